@@ -3,6 +3,9 @@ BIN := .venv/bin
 READY := .venv/.installed
 # Compiling every dependency would double the install, so Python compiles what is imported, and must keep it.
 unexport PYTHONDONTWRITEBYTECODE
+# uv installs many times faster than pip, but doesn't read pip's settings.
+PIPS_MIRROR = index=$${UV_DEFAULT_INDEX:-$$($(BIN)/pip config list | sed -n "s/.*\.index-url='\(.*\)'/\1/p" | head -n 1)}; \
+	[ -z "$$index" ] || export UV_DEFAULT_INDEX="$$index"; export UV_SYSTEM_CERTS=true
 
 .PHONY: dist test-image demo test test-fast test-recorded test-live test-model lint lock benchmark
 
@@ -14,9 +17,9 @@ test: $(READY)
 	@$(MAKE) --no-print-directory -j 2 lint test-fast test-recorded
 	@$(MAKE) --no-print-directory test-live
 
-# Needs no servers and no root.
+# Needs no servers and no root. A third worker fills the others' waits for git and the disk.
 test-fast: $(READY)
-	$(BIN)/pytest tests/unit -n 2 -q
+	$(BIN)/pytest tests/unit -n 3 -q
 
 # Replays a snapshot of every case in the fault benchmark.
 test-recorded: $(READY)
@@ -53,8 +56,9 @@ lock: $(READY)
 
 $(READY): pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Warden needs Python 3.11 or newer: run make PYTHON=python3.11")'
-	@echo "Installing Warden into .venv (about a minute, once)"
+	@echo "Installing Warden into .venv (under a minute, once)"
 	@$(PYTHON) -m venv .venv
-	@$(BIN)/pip install --quiet --disable-pip-version-check --no-compile --no-deps -r requirements.lock -e .
+	@$(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.lock uv
+	@$(PIPS_MIRROR); $(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps -r requirements.lock -e .
 	@$(BIN)/python -c 'import warden.assembly.service, warden.cluster.live, warden.fleet.runtime, warden.web.app'
 	@touch $@

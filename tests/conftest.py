@@ -16,6 +16,11 @@ settings.load_profile("quick")
 gc.set_threshold(20_000)  # as the command does
 
 
+def pytest_collection_finish():
+    """What has been imported stays to the end, so no collection of garbage need look at it."""
+    gc.freeze()
+
+
 @pytest.fixture(autouse=True)
 def isolated_environment(monkeypatch, tmp_path_factory):
     """No test sees the user's state, cluster or cloud credentials."""

@@ -48,6 +48,17 @@ def test_the_bot_can_push_only_its_own_branches(gitea, repository, checkout):
     assert set(refs(checkout, repository)) == {"refs/heads/main", "refs/heads/warden/shop/fix"}
 
 
+def test_the_bot_cannot_move_a_pull_request_s_own_ref(gitea, repository, checkout, number):
+    ref = f"refs/pull/{number}/head"
+    before = checkout.git("ls-remote", repository.clone_url, ref)
+    checkout.commit("Add more", files={"more.yaml": "more: true\n"})
+
+    pushed = repository.push(checkout.path, f"HEAD:{ref}", by=gitea.bot, check=False)
+
+    assert "hook declined" in pushed.stderr
+    assert ref in before and checkout.git("ls-remote", repository.clone_url, ref) == before
+
+
 def test_the_api_gives_the_bot_no_way_round(gitea, repository, checkout):
     before = refs(checkout, repository)
     for method, path, body in (

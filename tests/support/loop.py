@@ -12,7 +12,7 @@ from warden.lab.demo.service import Service
 from warden.lab.progress import wait_until
 from warden.lab.shop import Shop
 
-VERIFICATION = {"window_seconds": 6, "poll_seconds": 1, "apply_seconds": 8}
+VERIFICATION = {"window_seconds": 6, "poll_seconds": 2, "apply_seconds": 8}
 
 
 def until(label, done):

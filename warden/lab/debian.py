@@ -22,6 +22,8 @@ _SYSTEM_LIBRARIES = {"libc6", "libgcc-s1"}
 _CONFIGURATION = """\
 Dir::State::Lists "{work}/lists";
 Dir::Cache "{work}/cache";
+// Container images turn this cache off, and then every command parses the lists again.
+Dir::Cache::pkgcache "pkgcache.bin";
 APT::Sandbox::User "root";
 Acquire::Languages "none";
 Acquire::Retries "3";

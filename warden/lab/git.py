@@ -17,7 +17,7 @@ def git(folder: Path, *arguments: str, env: Mapping[str, str] | None = None, che
         "LC_ALL": "C",
     }
     return run(
-        ["git", "-C", folder, *arguments],
+        ["git", "-C", folder, "-c", "maintenance.auto=false", *arguments],
         env={**isolated, **(env or {})},
         check=check,
         remedy=f"look at the repository in {folder}",

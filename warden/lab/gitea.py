@@ -21,12 +21,12 @@ from warden.lab.daemon import Daemon
 from warden.lab.git import as_person, git
 from warden.lab.gitea_server import GiteaServer
 from warden.lab.progress import wait_until
+from warden.lab.replies import RESTART, successful
 from warden.lab.signals import termination_as_interrupt, uninterrupted
 
 ORGANISATION = "platform"
 _ADMIN, _HUMAN, _BOT, _CI = "lab-admin", "on-call", "warden-bot", "ci"
 _BOT_PREFIX = "warden/"
-_REMEDY = "if the lab is broken, run `warden lab down` and start it again"
 
 MergeStyle = Literal["merge", "squash", "rebase"]
 StatusState = Literal["pending", "success", "failure", "error"]
@@ -145,6 +145,14 @@ class Gitea:
             self.api(self.admin, "POST", f"{repository.path}/branch_protections", rule)
         every_tag = {"name_pattern": "/.*/", "whitelist_usernames": people}
         self.api(self.admin, "POST", f"{repository.path}/tag_protections", every_tag)
+        # Gitea takes note of a first push in the background. Until then, asking for a branch gets a 500.
+        wait_until(
+            "Waiting for Gitea to see the first push",
+            lambda: not self.api(self.admin, "GET", repository.path)["empty"],
+            seconds=60,
+            remedy=RESTART,
+            interval=0.05,
+        )
         return repository
 
 
@@ -298,12 +306,8 @@ def _send(url: str, method: str, path: str, login: tuple[str, str], body: object
     try:
         return loopback.request(method, f"{url}/api/v1{path}", json=body, auth=login)
     except httpx.TransportError as error:
-        raise LabError(f"Gitea at {url} did not answer ({error}): {_REMEDY}") from error
+        raise LabError(f"Gitea at {url} did not answer ({error}): {RESTART}") from error
 
 
 def _checked(reply: httpx.Response) -> Any:
-    if not reply.is_success:
-        call = f"{reply.request.method} {reply.request.url.path}"
-        cause = " ".join(reply.text.split())[:200]
-        raise LabError(f"Gitea refused {call} with {reply.status_code} ({cause}): {_REMEDY}")
-    return reply.json() if reply.content else None
+    return reply.json() if successful(reply, "Gitea").content else None

@@ -36,8 +36,14 @@ DISABLE_REGISTRATION = true
 [repository]
 DEFAULT_BRANCH = main
 MAX_CREATION_LIMIT = 0
+[git.config]
+core.hooksPath = {folder}/hooks
+maintenance.auto = false
+receive.autogc = false
 [queue]
 TYPE = channel
+; A larger batch waits to be filled.
+BATCH_LENGTH = 1
 [webhook]
 ALLOWED_HOST_LIST = loopback
 [actions]
@@ -46,6 +52,15 @@ ENABLED = false
 ENABLED = false
 [log]
 LEVEL = Warn
+"""
+# Each of Gitea's hooks starts the whole program, which is most of a push's cost. This stands in front of
+# them, and leaves out the runs in which Gitea checks nothing: its own pushes, and `update` but for a pull.
+_HOOK = """\
+#!/bin/sh
+name=${0##*/}
+[ "$GITEA_INTERNAL_PUSH" != true ] || exit 0
+[ "$name" != update ] || [ "${1#refs/pull/}" != "$1" ] || exit 0
+GOGC=off exec "hooks/$name.d/gitea" "$@"
 """
 
 
@@ -81,8 +96,12 @@ class GiteaServer:
         configuration.write_text(
             _CONFIGURATION.format(user=self._user.pw_name, folder=self._folder, port=port)
         )
+        (hooks := self._folder / "hooks").mkdir(exist_ok=True)
+        for name in ("pre-receive", "update", "proc-receive", "post-receive"):
+            (hooks / name).write_text(_HOOK)
+            (hooks / name).chmod(0o700)
         if toolbox.is_root():
-            for path in (configuration, self._folder):
+            for path in (configuration, self._folder, hooks, *hooks.iterdir()):
                 os.chown(path, self._user.pw_uid, self._user.pw_gid)
         self._run("Creating Gitea's database", "migrate")
         self._run(
@@ -98,7 +117,8 @@ class GiteaServer:
                 [self._programs / "gitea", "--config", self._folder / "app.ini", *arguments],
                 cwd=self._folder,
                 env={
-                    "PATH": f"{self._programs}:{os.defpath}",
+                    # Gitea starts git several times a request, and conda's takes twice as long to start.
+                    "PATH": f"{os.defpath}:{self._programs}",
                     "HOME": str(self._folder),
                     "USER": self._user.pw_name,
                     "GITEA_WORK_DIR": str(self._folder),

@@ -13,9 +13,11 @@ from warden.lab.node import Node
 from warden.lab.progress import wait_until
 
 _READER, _APPLIER = "warden-reader", "applier"
+_TOKEN_SECONDS = 365 * 86400
 _GROUPS = {
     **dict.fromkeys(("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"), "apis/apps/v1"),
     **dict.fromkeys(("Job", "CronJob"), "apis/batch/v1"),
+    **dict.fromkeys(("Role", "RoleBinding", "ClusterRoleBinding"), "apis/rbac.authorization.k8s.io/v1"),
 }
 
 
@@ -27,11 +29,12 @@ class Namespace:
     @classmethod
     def create(cls, node: Node, name: str) -> Self:
         namespace = cls(node, name)
-        uid = node.kubectl("create", "namespace", name, "--output=jsonpath={.metadata.uid}").stdout
         # Otherwise the applier could reach the whole node through a privileged pod.
-        node.kubectl("label", "namespace", name, "pod-security.kubernetes.io/enforce=baseline")
-        namespace.kubectl("apply", "-f", str(bundled("gitops-repo-template") / "rbac" / "applier.yaml"))
-        namespace.kubectl("apply", "-f", "-", stdin=yaml.safe_dump_all(_reader_objects(name, uid)))
+        metadata = {"name": name, "labels": {"pod-security.kubernetes.io/enforce": "baseline"}}
+        uid = node.api.post("/api/v1/namespaces", {"metadata": metadata})["metadata"]["uid"]
+        applier = yaml.safe_load_all((bundled("gitops-repo-template") / "rbac" / "applier.yaml").read_text())
+        for each in (*applier, *_reader_objects(name, uid)):
+            node.api.post(namespace._path(each["kind"]), each)
         namespace._folder.mkdir(parents=True, exist_ok=True)
         namespace.write_kubeconfig(_READER, namespace.reader_kubeconfig)
         namespace.write_kubeconfig(_APPLIER, namespace.applier_kubeconfig)
@@ -58,8 +61,11 @@ class Namespace:
         )
 
     def items(self, kind: str, selector: str = "") -> list[Any]:
-        path = f"/{_GROUPS.get(kind, 'api/v1')}/namespaces/{self.name}/{kind.lower()}s"
-        return list(self.node.read(path, labelSelector=selector)["items"])
+        return list(self.node.api.get(self._path(kind), labelSelector=selector)["items"])
+
+    def _path(self, kind: str) -> str:
+        scope = "" if kind.startswith("Cluster") else f"/namespaces/{self.name}"
+        return f"/{_GROUPS.get(kind, 'api/v1')}{scope}/{kind.lower()}s"
 
     def is_healthy(self) -> bool:
         """There are Deployments, and each has rolled out with all its pods ready."""
@@ -84,7 +90,7 @@ class Namespace:
 
     def delete(self) -> None:
         """Returns at once. Kubernetes empties the namespace in the background."""
-        self.node.kubectl("delete", "namespace", self.name, "--wait=false", "--ignore-not-found")
+        self.node.api.delete(f"/api/v1/namespaces/{self.name}")
         shutil.rmtree(self._folder, ignore_errors=True)
 
     @property
@@ -92,9 +98,10 @@ class Namespace:
         return "run `warden lab up` first, so that the pods stay for you to look at, and try again"
 
     def write_kubeconfig(self, account: str, path: Path) -> None:
-        token = self.kubectl("create", "token", account, "--duration=8760h").stdout.strip()
+        request = {"spec": {"expirationSeconds": _TOKEN_SECONDS}}
+        issued = self.node.api.post(f"{self._path('ServiceAccount')}/{account}/token", request)
         configuration = yaml.safe_load(self.node.kubeconfig.read_text())
-        configuration["users"][0]["user"] = {"token": token}
+        configuration["users"][0]["user"] = {"token": issued["status"]["token"]}
         configuration["contexts"][0]["context"]["namespace"] = self.name
         path.touch(mode=0o600)
         path.write_text(yaml.safe_dump(configuration))

@@ -1,22 +1,19 @@
 """The lab's Kubernetes node. node.sh configures it; this module owns its process and the deadlines."""
 
-import base64
 import os
-import ssl
 import subprocess
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
-
-import httpx
-import yaml
 
 from warden.domain.errors import LabError
 from warden.domain.go import BRIEF_GO_RUN, LONG_GO_RUN
 from warden.lab import toolbox
+from warden.lab.admin_api import AdminApi
 from warden.lab.commands import Result, last_line, run
 from warden.lab.daemon import Daemon
 from warden.lab.progress import wait_until
+from warden.lab.replies import RESTART
 
 _SCRIPT = Path(__file__).with_name("node.sh")
 _REMEDY = "the lab needs a root that may create namespaces and cgroups, as on a virtual machine"
@@ -29,6 +26,10 @@ class Node:
     @property
     def kubeconfig(self) -> Path:
         return self.folder / "admin.kubeconfig"
+
+    @cached_property
+    def api(self) -> AdminApi:
+        return AdminApi(self.kubeconfig)
 
     @property
     def daemon(self) -> Daemon:
@@ -50,7 +51,7 @@ class Node:
             self._script("clean")
 
     def answers(self) -> bool:
-        return self.daemon.pid() is not None and self._probe("--raw", "/readyz") == "ok"
+        return self.daemon.pid() is not None and self.api.probe("/readyz") is not None
 
     def environment(self, kubeconfig: Path) -> dict[str, str]:
         """For kubectl and scripts: the lab's programs, and no way to find the user's own cluster."""
@@ -71,35 +72,17 @@ class Node:
             stdin=stdin,
             check=check,
             seconds=120,
-            remedy="if the lab is broken, run `warden lab down` and start it again",
+            remedy=RESTART,
         )
-
-    def read(self, path: str, **query: str) -> Any:
-        """From the API server itself, since a kubectl for each poll would starve the pods."""
-        configuration = yaml.safe_load(self.kubeconfig.read_text())
-        cluster, user = configuration["clusters"][0]["cluster"], configuration["users"][0]["user"]
-        authority = base64.b64decode(cluster["certificate-authority-data"]).decode()
-        try:
-            reply = httpx.get(
-                cluster["server"] + path,
-                params=query,
-                headers={"Authorization": f"Bearer {user['token']}"},
-                verify=ssl.create_default_context(cadata=authority),
-                trust_env=False,
-                timeout=30,
-            )
-            return reply.raise_for_status().json()
-        except httpx.HTTPError as error:
-            raise LabError(f"Can't read {path} ({error}): see that the lab is running") from error
-
-    def _probe(self, *arguments: str) -> str:
-        return self.kubectl("get", "--request-timeout=10s", *arguments, check=False).stdout
 
     def _is_ready(self) -> bool:
         self._require_running()
+        if (reply := self.api.probe("/api/v1/nodes/node-1")) is None:
+            return False
+        node = reply.json()
+        conditions = {each["type"]: each["status"] for each in node["status"].get("conditions", ())}
         # A node is Ready a moment before its not-ready taint is lifted.
-        state = '{.status.conditions[?(@.type=="Ready")].status}{.spec.taints}'
-        return self._probe("node", "node-1", f"--output=jsonpath={state}") == "True"
+        return conditions.get("Ready") == "True" and not node["spec"].get("taints")
 
     def _require_running(self) -> None:
         if self.daemon.pid() is None:

@@ -162,7 +162,7 @@ run() {
   start containerd containerd --config "$dir/containerd.toml"
   start apiserver kube-apiserver --etcd-servers http://127.0.0.1:2379 --advertise-address $node_ip \
     --tls-cert-file "$dir/tls.crt" --tls-private-key-file "$dir/tls.key" --token-auth-file "$dir/tokens.csv" \
-    --authorization-mode RBAC --service-cluster-ip-range $service_net \
+    --authorization-mode RBAC --service-cluster-ip-range $service_net --enable-priority-and-fairness=false \
     --service-account-issuer https://kubernetes.default.svc \
     --service-account-key-file "$dir/sa.key" --service-account-signing-key-file "$dir/sa.key" \
     --kubelet-preferred-address-types InternalIP --kubelet-client-certificate "$dir/tls.crt" --kubelet-client-key "$dir/tls.key"
