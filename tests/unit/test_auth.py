@@ -225,13 +225,34 @@ def test_serve_says_exactly_what_an_exposed_address_lacks(shop, auth, monkeypatc
     assert "`auth.google`" in line and "[google]" in line and "_token" not in line
 
 
-def test_a_token_that_is_short_or_shared_stops_the_start(auth, tmp_path):
+@pytest.mark.parametrize("name", NAMES[1:])
+def test_a_sender_s_secret_that_is_short_or_shared_stops_the_start(auth, tmp_path, name):
     build_checks(AuthSettings(**auth)).require_all("0.0.0.0")
-    (tmp_path / "sender_token").write_text("short")
-    with pytest.raises(BadInput, match=r"auth\.sender_token` is under 16"):
-        build_checks(AuthSettings(**auth)).require_all("0.0.0.0")
+    (tmp_path / name).write_text("short")
+    with pytest.raises(BadInput, match=rf"auth\.{name}` is under 16"):
+        build_checks(AuthSettings(**auth))
     with pytest.raises(BadInput, match="a sender could read the API"):
-        build_checks(AuthSettings(**auth | {"sender_token": auth["operator_token"]}))
+        build_checks(AuthSettings(**auth | {name: auth["operator_token"]}))
+
+
+@pytest.mark.parametrize("name", NAMES[1:])
+def test_a_short_secret_that_a_rotation_brings_admits_no_sender(shop, auth, tmp_path, monkeypatch, name):
+    monkeypatch.setattr(secrets, "_LOCAL_CACHE_SECONDS", 0)
+    client = client_of(shop.service(auth=auth))
+    short, long = "s" * 15, "l" * 16
+    (tmp_path / name).write_text(f"{short}\n{long}")
+
+    def status(key):
+        signature = hmac.digest(key.encode(), BODY, "sha256").hex()
+        headers = {
+            "sender_token": bearer(key),
+            "pagerduty_secret": {"X-PagerDuty-Signature": f"v1={signature}"},
+            "grafana_secret": {"X-Grafana-Alerting-Signature": signature},
+            "flux_secret": {"X-Signature": f"sha256={signature}"},
+        }
+        return client.post("/alerts", content=BODY, headers=headers[name]).status_code
+
+    assert [status(short), status(long)] == [401, 202]
 
 
 def test_serve_takes_its_port_from_the_environment(shop, monkeypatch):

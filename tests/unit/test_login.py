@@ -19,7 +19,7 @@ from tests.support.scenes import broken_shop
 from tests.support.service import client_of
 from warden.assembly import secrets
 from warden.assembly.auth import build_checks
-from warden.auth import holders
+from warden.auth import holders, tokens
 from warden.domain.errors import BadInput, StorageError
 from warden.settings.auth import AuthSettings
 from warden.store.marks import halt_of
@@ -190,7 +190,7 @@ def test_with_the_store_down_no_session_is_trusted_and_a_sign_out_says_what_it_l
 
 
 def test_a_short_token_is_refused_on_loopback_and_after_a_rotation(client, auth, tmp_path, caplog):
-    holders._report_once.cache_clear()
+    tokens._report_once.cache_clear()
     short, long = "s" * 15, "l" * 16
     (tmp_path / "on-call").write_text(f"{short}\n{long}")
 

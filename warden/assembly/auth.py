@@ -1,14 +1,13 @@
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from warden.assembly.secrets import secret
 from warden.auth.google import GoogleCheck
 from warden.auth.google_keys import GoogleKeys
-from warden.auth.holders import Holder, Holders, refuse_guessable
+from warden.auth.holders import Holder, Holders
 from warden.auth.iap import IapCheck
 from warden.auth.people import Person, Role
 from warden.auth.senders import SenderCheck
-from warden.auth.tokens import values_of
+from warden.auth.tokens import Token
 from warden.domain.errors import BadInput
 from warden.settings.auth import AuthSettings, Family, IapSettings
 
@@ -17,7 +16,6 @@ _NEEDS: dict[Family, str] = {
     "google": "/pubsub and /sweep need `auth.google`",
     "operator": "the API, /metrics and the dashboard need `auth.people`, `auth.iap` or `auth.operator_token`",
 }
-_SENDER = "auth.sender_token"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,20 +46,12 @@ class Checks:
                 f"{'; '.join(_NEEDS[each] for each in missing)}. "
                 f"Set that, or list what you don't use in `auth.closed`: [{', '.join(missing)}]."
             )
-        for name, token in self.tokens().items():
-            refuse_guessable(name, token())
-
-    def tokens(self) -> dict[str, Callable[[], str]]:
-        """By setting."""
-        tokens = {_SENDER: self.alerts.token} if self.alerts and self.alerts.token else {}
-        holders = self.operator.holders.everyone if self.operator and self.operator.holders else ()
-        return tokens | {each.setting: each.token for each in holders}
 
 
 def build_sender_check(auth: AuthSettings) -> SenderCheck | None:
     refs = {"pagerduty": auth.pagerduty_secret, "grafana": auth.grafana_secret, "flux": auth.flux_secret}
-    signing = {sender: secret(ref, f"auth.{sender}_secret") for sender, ref in refs.items() if ref}
-    token = secret(auth.sender_token, _SENDER) if auth.sender_token else None
+    signing = {sender: Token(secret(ref, f"auth.{sender}_secret")) for sender, ref in refs.items() if ref}
+    token = Token(secret(auth.sender_token, "auth.sender_token")) if auth.sender_token else None
     return SenderCheck(token=token, signing_secrets=signing) if token or signing else None
 
 
@@ -75,9 +65,8 @@ def build_checks(auth: AuthSettings) -> Checks:
             service_accounts=frozenset(auth.google.service_accounts),
             keys=GoogleKeys(auth.google.keys_url),
         )
-    checks = Checks(alerts=senders, google=google, operator=people, closed=auth.closed)
-    _refuse_a_token_with_two_owners(checks)
-    return checks
+    _refuse_a_token_with_two_owners(senders, holders)
+    return Checks(alerts=senders, google=google, operator=people, closed=auth.closed)
 
 
 def _build_holders(auth: AuthSettings) -> Holders | None:
@@ -90,9 +79,7 @@ def _build_holders(auth: AuthSettings) -> Holders | None:
         ),
     ]
     everyone = tuple(
-        Holder(person=person, setting=setting, token=secret(ref, setting))
-        for person, setting, ref in listed
-        if ref
+        Holder(person=person, token=Token(secret(ref, setting))) for person, setting, ref in listed if ref
     )
     return Holders(everyone=everyone, session_seconds=round(auth.session_hours * 3600)) if everyone else None
 
@@ -103,10 +90,15 @@ def _build_iap(iap: IapSettings) -> IapCheck:
     return IapCheck(audience=iap.audience, roles=roles, keys=GoogleKeys(iap.keys_url))
 
 
-def _refuse_a_token_with_two_owners(checks: Checks) -> None:
-    owners: dict[str, str] = {}
-    for name, token in checks.tokens().items():
-        for value in values_of(token()):
-            if (first := owners.setdefault(value, name)) != name:
-                harm = "a sender could read the API" if first == _SENDER else "one could act as the other"
-                raise BadInput(f"`{first}` and `{name}` are the same, so {harm}. Give each its own.")
+def _refuse_a_token_with_two_owners(senders: SenderCheck | None, holders: Holders | None) -> None:
+    of_senders = senders.tokens() if senders else []
+    of_people = [each.token for each in holders.everyone] if holders else []
+    owners: dict[str, Token] = {}
+    for token in of_senders + of_people:
+        for value in token.values():
+            if (first := owners.setdefault(value, token)) is not token:
+                opens_the_api = first in of_senders and token in of_people
+                harm = "a sender could read the API" if opens_the_api else "one could act as the other"
+                raise BadInput(
+                    f"`{first.setting}` and `{token.setting}` are the same, so {harm}. Give each its own."
+                )

@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from functools import partial
 
 from warden.secrets.local import read_file, read_variable
@@ -8,7 +7,7 @@ _LOCAL_CACHE_SECONDS = 1
 _MANAGER_CACHE_SECONDS = 60
 
 
-def secret(ref: str, name: str) -> Callable[[], str]:
+def secret(ref: str, name: str) -> RotatingSecret:
     """`ref` is a SecretRef, and `name` its setting. This and each later call may raise SecretError."""
     kind, _, place = ref.partition(":")
     if kind == "secret-manager":

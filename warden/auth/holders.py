@@ -4,26 +4,21 @@ A session is signed with a key made from the token that began it. So any replica
 when that token is removed, or when its person's epoch changes. Its role is looked up each time.
 """
 
-import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
 
 import jwt
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from warden.auth.people import Person
-from warden.auth.tokens import is_among, values_of
-from warden.domain.errors import BadInput
+from warden.auth.tokens import Token, is_among
 from warden.secrets import SecretError
 
-SHORTEST_TOKEN = 16
 _VERSION = 1
 _SKEW_SECONDS = 30
-_log = logging.getLogger(__name__)
 
 Epochs = Callable[[Person], str]
 
@@ -31,19 +26,7 @@ Epochs = Callable[[Person], str]
 @dataclass(frozen=True, kw_only=True)
 class Holder:
     person: Person
-    setting: str
-    token: Callable[[], str]
-
-    def __post_init__(self) -> None:
-        # On loopback too, where a token means that a proxy or other users can reach Warden.
-        refuse_guessable(self.setting, self.token())
-
-    def values(self) -> list[str]:
-        """Without a short one that a rotation has brought."""
-        given = values_of(self.token())
-        if (values := [each for each in given if len(each) >= SHORTEST_TOKEN]) != given:
-            _report_once(self.setting)
-        return values
+    token: Token
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,29 +61,12 @@ class Holders:
         current, failures = [], []
         for holder in self.everyone:
             try:
-                current.append((holder.person, holder.values()))
+                current.append((holder.person, holder.token.values()))
             except SecretError as error:
                 failures.append(error)
         if failures and not current:
             raise failures[0]
         return current
-
-
-def refuse_guessable(setting: str, secret: str) -> None:
-    if any(len(each) < SHORTEST_TOKEN for each in values_of(secret)):
-        raise BadInput(_too_short(setting))
-
-
-def _too_short(setting: str) -> str:
-    return (
-        f"`{setting}` is under {SHORTEST_TOKEN} characters, so it could be guessed. "
-        "Make one with `openssl rand -hex 32`."
-    )
-
-
-@cache
-def _report_once(setting: str) -> None:
-    _log.error("%s The short one admits nobody.", _too_short(setting))
 
 
 def _is_signed(session: str, token: str, site: str) -> bool:

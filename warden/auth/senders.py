@@ -3,12 +3,10 @@
 import hmac
 import re
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from warden.auth.tokens import is_among, token_in, values_of
-
-Secret = Callable[[], str]
+from warden.auth.tokens import Token, is_among, token_in
 
 # Each sender's header, and what precedes the hexadecimal HMAC-SHA256 in it.
 _SIGNATURES = {
@@ -24,13 +22,16 @@ _TIMESTAMP_SECONDS = 300
 class SenderCheck:
     """Header names are in lower case. A check raises SecretError while its secret can't be read."""
 
-    token: Secret | None = None
-    signing_secrets: Mapping[str, Secret] = field(default_factory=dict)  # by sender
+    token: Token | None = None
+    signing_secrets: Mapping[str, Token] = field(default_factory=dict)  # by sender
+
+    def tokens(self) -> list[Token]:
+        return [each for each in (self.token, *self.signing_secrets.values()) if each]
 
     def has_token(self, headers: Mapping[str, str], query_token: str = "") -> bool:
         """Azure Monitor can send a token only in the URL."""
         given = [each for each in (token_in(headers.get("authorization", "")), query_token) if each]
-        return any(self.token and is_among(each, values_of(self.token())) for each in given)
+        return any(self.token and is_among(each, self.token.values()) for each in given)
 
     def claims_signature(self, headers: Mapping[str, str]) -> bool:
         """If not, a caller with no token can be refused before its body is read."""
@@ -40,7 +41,7 @@ class SenderCheck:
         return any(_is_signed_by(each, key, headers, body) for each, key in self.signing_secrets.items())
 
 
-def _is_signed_by(sender: str, secret: Secret, headers: Mapping[str, str], body: bytes) -> bool:
+def _is_signed_by(sender: str, secret: Token, headers: Mapping[str, str], body: bytes) -> bool:
     header, prefix = _SIGNATURES[sender]
     if header not in headers:
         return False
@@ -48,6 +49,6 @@ def _is_signed_by(sender: str, secret: Secret, headers: Mapping[str, str], body:
         if not re.fullmatch(r"[0-9]{1,12}", stamp) or abs(time.time() - int(stamp)) > _TIMESTAMP_SECONDS:
             return False
         body = f"{stamp}:".encode() + body
-    expected = [prefix + hmac.digest(key.encode(), body, "sha256").hex() for key in values_of(secret())]
+    expected = [prefix + hmac.digest(key.encode(), body, "sha256").hex() for key in secret.values()]
     # PagerDuty sends one for each of its secrets while it rotates them.
     return any(is_among(given.strip(), expected) for given in headers[header].split(",", 16))

@@ -27,7 +27,7 @@ class RotatingSecret:
         cache_seconds: float,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        self._name, self._read, self._cache_seconds, self._clock = name, read, cache_seconds, clock
+        self.name, self._read, self._cache_seconds, self._clock = name, read, cache_seconds, clock
         self._lock = threading.Lock()
         self._value = self._problem = ""
         self._read_at = self._due = -math.inf
@@ -56,7 +56,7 @@ class RotatingSecret:
         try:
             value = _text(self._read())
         except SecretError as error:
-            self._problem = f"`{self._name}` {error}"
+            self._problem = f"`{self.name}` {error}"
             if isinstance(error, SecretOutage) and (left := self._grace_left()) > 0:
                 _log.warning("%s Its last value is used for %d s more.", self._problem, left)
             elif self._value:

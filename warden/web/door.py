@@ -13,7 +13,6 @@ from warden.assembly.auth import Checks
 from warden.auth.errors import Unauthenticated
 from warden.auth.people import Person, local_user
 from warden.auth.senders import SenderCheck
-from warden.secrets.rotating import RotatingSecret
 from warden.settings.auth import Family
 from warden.web.bodies import read_body
 from warden.web.limits import Room
@@ -122,7 +121,7 @@ class Door:
         in_url = request.query_params.get("token", "") if request.scope["query_string"] else ""
         has_token = partial(check.has_token, request.headers, in_url)
         # In a storm, the trip to a thread costs more than the check.
-        is_at_hand = isinstance(check.token, RotatingSecret) and check.token.is_fresh
+        is_at_hand = check.token is not None and check.token.read.is_fresh
         if has_token() if is_at_hand else await run(threads, has_token):
             return None
         if check.claims_signature(request.headers):
