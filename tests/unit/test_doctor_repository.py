@@ -26,6 +26,7 @@ from warden.forge.name_patterns import examples, gitea_glob, github_glob, matche
 
 MAIN, TARGET = {"push": {"branches": ["main"]}}, "pull_request_target"
 APPLY = {"run": "kubectl -n shop \\\n apply -k ."}
+ON_MAIN = "github.ref == 'refs/heads/main'"
 URL = "ssh://git@git.example.test/Platform/shop.git"
 FORK = "${{ github.event.pull_request.head.repo.full_name }}"
 HOME = Home(names=frozenset({"platform/shop"}), base="main", default_branch="main")
@@ -70,7 +71,17 @@ def head(**more):
         (TARGET, job(head(path="pr"), {"uses": "./pr/action"}), "failed", "runs the head's code"),
         (TARGET, job(head(path="pr"), {"run": "bash base/check.sh pr"}), "passed", ""),
         (TARGET, job(head(ref="${{ env.REF }}"), {"run": "make"}), "failed", "runs the head's code"),
-        (TARGET, job(head(ref="${{ github.base_ref }}"), {"run": "make"}), "passed", ""),
+        ({TARGET: MAIN["push"]}, job(head(ref="${{ github.base_ref }}"), {"run": "make"}), "passed", ""),
+        (TARGET, job(head(ref="${{ github.base_ref }}"), {"run": "make"}), "failed", "runs the head's code"),
+        ("push", job(APPLY, **{"if": f"${{{{ x && {ON_MAIN} }}}}"}), "passed", ""),
+        ("push", job(APPLY, **{"if": "${{ github.ref }} == 'refs/heads/main'"}), "unchecked", "a condition"),
+        ("push", job(APPLY, **{"if": f"${{{{ x }}}} && ${{{{ {ON_MAIN} }}}}"}), "unchecked", "a condition"),
+        ("push", job(APPLY, **{"if": f"${{{{ {ON_MAIN} }}}}\n"}), "unchecked", "a condition"),
+        ("status", job(head(), {"run": "make"}, **{"if": ON_MAIN}), "failed", "head's code on status"),
+        ("issues", job(APPLY, **{"if": ON_MAIN}), "unchecked", "on issues, which counts as main"),
+        ("issues", job(APPLY), "failed", "on issues"),
+        ("repository_dispatch", job(APPLY, environment="prod"), "unchecked", "the bot's too"),
+        ("repository_dispatch", job({"run": "make"}), "passed", ""),
         (TARGET, job({"run": "gh pr checkout 1"}), "unchecked", "changes its checkout"),
         (TARGET, job({"run": "echo ${{ github.head_ref }}"}), "failed", "an author's text"),
         (TARGET, job({"run": "true"}, environment={"name": "Prod"}), "failed", "applier's environment"),
@@ -102,6 +113,40 @@ def test_workflows(tmp_path, on, body, status, words):
     files |= {"scripts/outer.sh": '"$(dirname "$0")/inner.sh"', "scripts/inner.sh": "helm upgrade shop ."}
     files["ship/action.yml"] = "runs:\n  steps:\n    - run: flux reconcile ks shop"
     says(triggers.workflows(*read_jobs(Repo(tmp_path, files).gitops().head()), "main", "main"), status, words)
+
+
+@pytest.mark.parametrize(
+    ("on", "expression", "status"),
+    [
+        ("issues", "github.event.issue.title", "failed"),
+        ("discussion_comment", "github.event['comment']['BODY']", "failed"),
+        ("delete", "github.event.ref", "failed"),
+        ("gollum", "github.event.pages[0].page_name", "failed"),
+        ("status", "github.event.branches[0].name", "failed"),
+        ("check_suite", "github.event.check_suite.head_commit.author.email", "failed"),
+        ("workflow_run", "github.event.workflow_run.head_commit.author.name", "failed"),
+        ({"workflow_run": MAIN["push"]}, "github.event.workflow_run.display_title", "failed"),
+        ("repository_dispatch", "github.event.client_payload.tag", "failed"),
+        (TARGET, "github.event.pull_request.head.repo.default_branch", "failed"),
+        (TARGET, "format('{0}', github.event.pull_request.title)", "failed"),
+        (TARGET, "toJSON(github.event)", "failed"),
+        (TARGET, "github.event.pull_request.number", "passed"),
+        (TARGET, "github.event.repository.default_branch", "passed"),
+        ("delete", "github.event.ref_type", "passed"),
+    ],
+)
+def test_an_author_s_text_in_a_script(tmp_path, on, expression, status):
+    text = f"echo '${{{{ {expression} }}}}'"
+    jobs = {
+        "sh": job({"run": text}),
+        "js": job({"uses": "actions/github-script@v7", "with": {"script": text}}),
+    }
+    files = {".github/workflows/it.yml": json.dumps({"on": on, "jobs": jobs})}
+    read, unread = read_jobs(Repo(tmp_path, files).gitops().head())
+
+    assert len(read) == 2
+    for each in read:
+        says(triggers.workflows([each], unread, "main", "main"), status, "pastes" * (status == "failed"))
 
 
 @pytest.mark.parametrize(

@@ -11,14 +11,24 @@ from warden.domain.errors import RenderError
 from warden.domain.objects import at
 from warden.domain.text import some
 
-# These run the base branch's workflow, with its secrets, on behalf of somebody's pull request.
-_ON_BEHALF = ("pull_request_target", "workflow_run", "issue_comment")
+# These run with the default branch's ref and secrets, on behalf of somebody's commit or words.
+_ON_BEHALF = (
+    *("pull_request_target", "workflow_run", "check_run", "check_suite", "status", "delete", "fork"),
+    *("issue_comment", "issues", "discussion", "discussion_comment", "label", "milestone", "gollum"),
+)
 _ON_THE_DEFAULT = ("schedule", "repository_dispatch")
 _NOT_OPEN = ("workflow_call", *_ON_THE_DEFAULT, *_ON_BEHALF)
-_BASE = re.compile(r"\$\{\{\s*github\.(sha|ref|base_ref|event\.pull_request\.base\.(sha|ref))\s*\}\}")
+_OWN_REF = re.compile(r"\$\{\{\s*github\.(sha|ref)\s*\}\}")
+_TARGET = re.compile(r"\$\{\{\s*github\.(base_ref|event\.pull_request\.base\.(sha|ref))\s*\}\}")
 _FORK = re.compile(r"\$\{\{[^}]*\bhead[._]repo[^}]*\}\}")
 _SWITCHES = re.compile(r"\bgh pr checkout\b|\bgit\s+(checkout|switch|merge|pull|reset|worktree)\s")
-_AUTHORS_TEXT = re.compile(r"\$\{\{[^}]*(head_ref|head_branch|head\.(ref|label)|\.(title|body|message))\b")
+_EXPRESSION = re.compile(r"\$\{\{((?:(?!\}\}).)*)\}\}", re.DOTALL)
+_AUTHORS_TEXT = re.compile(
+    r"(head_ref|head_branch|head\.(ref|label)|head[._]repo\w*\.default_branch|event\.ref|client_payload"
+    r"|\.(title|display_title|body|message|description|email|page_name)"
+    r"|(author|committer|label|(labels|branches)\S*)\.name)\b|toJSON\(\s*github(\.event[\w.]*)?\s*\)",
+    re.IGNORECASE,
+)
 
 
 def workflows(
@@ -32,6 +42,8 @@ def workflows(
             yield from _on_the_default(job, base)
         for event in (each for each in _ON_BEHALF if each in job.triggers):
             yield from _on_behalf(job, event, base, guarded)
+        if "repository_dispatch" in job.triggers:
+            yield from _dispatched(job)
     deploying = [job.name for job in jobs if job.deploys]
     if not jobs:
         yield passed("The repository has no workflows.")
@@ -42,7 +54,7 @@ def workflows(
 
 
 def _unmerged(job: Job, base: str) -> Findings:
-    if job.deploys and (refs := [ref for ref, _ in _checkouts(job) if not _is_base(ref, base)]):
+    if job.deploys and (refs := [ref for ref, _ in _checkouts(job) if not _is_base(job, ref, base)]):
         yield unchecked(
             f"{job} deploys, and checks out {some(refs)}.", f"Check that this is always on {base}."
         )
@@ -77,6 +89,15 @@ def _on_the_default(job: Job, base: str) -> Findings:
         )
 
 
+def _dispatched(job: Job) -> Findings:
+    yield from _pasted(job, "repository_dispatch")
+    if job.deploys or job.is_trusted:
+        yield unchecked(
+            f"{job} runs on repository_dispatch, which any token that can push may send, the bot's too.",
+            "Check that the payload can't choose what it runs or deploys.",
+        )
+
+
 def _open_events(job: Job, base: str) -> Iterator[str]:
     for event, filters in job.triggers.items():
         if event == "push":
@@ -97,13 +118,21 @@ def _open_events(job: Job, base: str) -> Iterator[str]:
 
 
 def _is_pinned(job: Job, base: str) -> bool:
-    plain = (re.sub(r"\s|\$\{\{|\}\}", "", each) for each in job.conditions)
+    # Anything beside a ${{ }}, even a space, makes the condition a string, which is always true.
+    sound = (each for each in job.conditions if "${{" not in each or _EXPRESSION.fullmatch(each))
+    plain = (re.sub(r"\s|\$\{\{|\}\}", "", each) for each in sound)
     terms = (term for each in plain if not re.search(r"\|\||!\(", each) for term in each.split("&&"))
     return f"github.ref=='refs/heads/{base}'" in terms
 
 
-def _is_base(ref: str, base: str) -> bool:
-    return ref.removeprefix("refs/heads/") == base or bool(_BASE.fullmatch(ref))
+def _is_base(job: Job, ref: str, base: str) -> bool:
+    if _TARGET.fullmatch(ref):  # a pull request may target any branch, one of the bot's own too
+        return "pull_request_target" not in job.triggers or _is_only_for(job, "pull_request_target", base)
+    return ref.removeprefix("refs/heads/") == base or bool(_OWN_REF.fullmatch(ref))
+
+
+def _is_only_for(job: Job, event: str, branch: str) -> bool:
+    return as_list(at(job.triggers, event, "branches")) == [branch]
 
 
 def _is_checkout(step: Any) -> bool:
@@ -120,12 +149,13 @@ def _checkouts(job: Job) -> Iterator[tuple[str, str]]:
 
 
 def _on_behalf(job: Job, event: str, base: str, guarded: set[str]) -> Findings:
-    if event == "workflow_run" and as_list(at(job.triggers, event, "branches")) == [base]:
+    yield from _pasted(job, event)
+    if event == "workflow_run" and _is_only_for(job, event, base):
         if job.deploys or job.is_trusted:
             how = f"Check that its `if` requires a push, since a fork's branch may be called {base} too."
             yield unchecked(f"{job} follows another workflow's run on {base}.", how)
         return
-    heads = [folder for ref, folder in _checkouts(job) if not _is_base(ref, base)]
+    heads = [folder for ref, folder in _checkouts(job) if not _is_base(job, ref, base)]
     scripts = "\n".join(str(at(step, "run") or "") for step in job.steps)
     as_data = "Run only the base branch's scripts, and give them the head as data, in a folder of its own."
     if any(_runs_from(job, step, folder) for step in job.steps for folder in heads):
@@ -134,14 +164,19 @@ def _on_behalf(job: Job, event: str, base: str, guarded: set[str]) -> Findings:
         yield unchecked(f"{job} gives the head to {some(actions)} on {event}, which may run it.", as_data)
     elif _SWITCHES.search(scripts):
         yield unchecked(f"{job} changes its checkout on {event}, perhaps to the head.", as_data)
-    if _AUTHORS_TEXT.search(scripts):
-        yield failed(f"{job} pastes an author's text into a script on {event}.", "Pass it through `env`.")
     if job.deploys or guarded & {name.casefold() for name in job.environments}:
         what = f"{job} deploys, or has the applier's environment, on {event}, which counts as {base}."
         remedy = f"Give the applier's environment only to a job that runs on a push to {base}."
         yield unchecked(what, remedy) if job.conditions and not heads else failed(what, remedy)
     elif job.is_trusted and not job.rehearses:
         yield unchecked(f"{job} holds a credential on {event}.", "Check that it can't reach the cluster.")
+
+
+def _pasted(job: Job, event: str) -> Findings:
+    scripts = "\n".join(str(at(step, "run") or at(step, "with", "script") or "") for step in job.steps)
+    dotted = (re.sub(r"\['([\w-]+)'\]", r".\1", each) for each in _EXPRESSION.findall(scripts))
+    if any(map(_AUTHORS_TEXT.search, dotted)):
+        yield failed(f"{job} pastes an author's text into a script on {event}.", "Pass it through `env`.")
 
 
 def _runs_from(job: Job, step: Any, folder: str) -> bool:
