@@ -99,7 +99,9 @@ class Story:
             obj(
                 "Pod",
                 name,
-                metadata=born | {"ownerReferences": [owner | {"kind": "ReplicaSet", "name": name}]},
+                metadata=born
+                | {"ownerReferences": [owner | {"kind": "ReplicaSet", "name": name}]}
+                | {"annotations": at(template, "metadata", "annotations") or {}},
                 spec=template["spec"] | {"restartPolicy": "Always"},
                 status={
                     "startTime": ago(minutes=minutes),

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.cases import APP, Story, deployment, ended, fixed, obj, running, service, variable, waiting
+from warden.diagnosis.wording import DNS
 
 IMAGE, MEMORY = f"{APP}.image", f"{APP}.resources.limits.memory"
 PROBE = {"httpGet": {"path": "/up", "port": 8080}, "initialDelaySeconds": 30, "periodSeconds": 5}
@@ -104,13 +105,102 @@ def test_a_listener_that_moved_goes_back_with_its_declared_port():
     assert fixed(story.diagnose()) == {"PORT": "8080", "ports.p.containerPort": 8080}
 
 
-def test_one_bad_line_of_a_file_is_undone_and_the_good_one_stays():
+def reading_a_file(text):
     mounted = deployment(volumeMounts=[{"name": "v", "mountPath": "/etc/app"}])
     mounted["spec"]["template"]["spec"]["volumes"] = {"v": {"name": "v", "configMap": {"name": "conf"}}}
-    story = Story(mounted, obj("ConfigMap", "conf", data={"ini": "depth = 4\nmode = fast\n"}))
+    return Story(mounted, obj("ConfigMap", "conf", data={"ini": text}))
+
+
+def test_one_bad_line_of_a_file_is_undone_and_the_good_one_stays():
+    story = reading_a_file("depth = 4\nmode = fast\n")
     story.commit("ConfigMap/conf", {"data.ini": "depth = 8\nmode = fats\n"})
     story.pod(ended(), "error: unknown mode fats")
     assert fixed(story.diagnose()) == {"ini": ["mode = fast\n"]}
+
+
+@pytest.mark.parametrize("values", [["8"], ["deep", "4"]], ids=["tuned", "mended"])
+def test_a_setting_that_is_missed_because_its_file_moved_is_left_alone(values):
+    story = reading_a_file("mode = fast\nmax_depth = 4\n")
+    for value in values:
+        story.commit("ConfigMap/conf", {"data.ini": f"mode = fast\nmax_depth = {value}\n"})
+    culprit = story.commit("web", {f"{APP}.volumeMounts.v.mountPath": "/etc/web"})
+    story.pod(ended(), "open /etc/app/ini: no such file or directory", "FATAL max_depth: invalid integer ''")
+
+    diagnosis = story.diagnose()
+
+    assert (diagnosis.commit, [each.ref.kind for each in diagnosis.fix.deltas]) == (culprit, ["Deployment"])
+
+
+@pytest.mark.parametrize(
+    ("values", "restored"),
+    [(["deep"], "4"), (["deep", "4"], None), (["deep", "4", "deep"], "4"), (["8", "deep", "8"], None)],
+)
+def test_a_setting_s_name_alone_never_undoes_a_mend(values, restored):
+    story = reading_a_file("mode = fast\nmax_depth = 4\n")
+    for value in values:
+        story.commit("ConfigMap/conf", {"data.ini": f"mode = fast\nmax_depth = {value}\n"})
+    story.pod(ended(), "FATAL max_depth must be an integer")
+
+    assert fixed(story.diagnose()) == (restored and {"ini": [f"max_depth = {restored}\n"]})
+
+
+@pytest.mark.parametrize("place", ["variable", "checksum", "generated name"])
+def test_a_value_that_the_error_quotes_is_innocent_if_a_healthy_pod_started_with_it(place):
+    story = reading_a_file("spool = /tmp/spool\n")
+    if place == "variable":
+        story.commit("web", variable("SPOOL", "/var/mail"), days_ago=0.1)
+    else:
+        story.commit("ConfigMap/conf", {"data.ini": "spool = /var/mail\n"}, days_ago=0.1)
+    if place == "checksum":
+        story.also("web", {"spec.template.metadata.annotations.checksum/conf": "a" * 64})
+    if place == "generated name":
+        story.by_hand("web", {"spec.template.spec.volumes.v.configMap.name": "conf-5f6h7k8m9t"})
+    story.pod(running(), minutes=60)
+    culprit = story.commit("web", {IMAGE: "web:2"})
+    story.pod(ended(), "cannot create /var/mail/new: no such file or directory")
+
+    diagnosis = story.diagnose()
+
+    assert (diagnosis.commit, fixed(diagnosis)) == (culprit, {"image": "web:1"})
+    assert diagnosis.ruled_out[0].endswith("a healthy pod runs with it")
+
+
+def test_a_checksum_of_something_else_is_no_alibi_for_a_later_change():
+    story = reading_a_file("mode = fast\n")
+    story.commit("web", {"spec.template.metadata.annotations.checksum/other": "a" * 64}, days_ago=1)
+    story.pod(running(), minutes=60)
+    story.commit("ConfigMap/conf", {"data.ini": "mode = fats\n"})
+    story.commit("web", {IMAGE: "web:2"})
+    story.pod(ended(), "error: unknown mode fats")
+    assert fixed(story.diagnose()) == {"ini": ["mode = fast\n"]}
+
+
+def test_a_restriction_that_was_lifted_is_not_blamed_beside_a_new_one():
+    story = reading_a_file("mode = fast\n")
+    for context in ({"readOnlyRootFilesystem": True}, None):
+        story.commit("web", {f"{APP}.securityContext": context})
+    story.commit("web", {f"{APP}.volumeMounts.v.mountPath": "/var/tmp"})
+    story.pod(ended(), "cannot create /var/tmp/spool: Read-only file system")
+    assert fixed(story.diagnose()) == {"volumeMounts.v.mountPath": "/etc/app"}
+
+
+@pytest.mark.parametrize(
+    ("line", "is_dns"),
+    [
+        ("lookup db on 192.0.2.53:53: server misbehaving", True),
+        ("DNS lookup failed", True),
+        ("order lookup failed: 404 Not Found", False),
+    ],
+)
+def test_not_every_lookup_is_of_a_name(line, is_dns):
+    assert bool(DNS.search(line)) == is_dns
+
+
+def test_two_settings_of_one_commit_go_back_though_only_one_is_quoted():
+    story = healthy(env={"POOL_SIZE": "4", "MAX_DEPTH": "4"})
+    story.commit("web", variable("POOL_SIZE", "four") | variable("MAX_DEPTH", "0"))
+    story.pod(ended(), "error: POOL_SIZE is invalid: 'four'", "error: MAX_DEPTH must be positive")
+    assert fixed(story.diagnose()) == {"POOL_SIZE": "4", "MAX_DEPTH": "4"}
 
 
 def test_two_faults_share_one_fix():
@@ -258,6 +348,52 @@ def test_a_service_that_forbids_its_caller_is_left_to_a_person(names, days_ago, 
     assert (diagnosis.category, diagnosis.fix) == (category, None)
     assert diagnosis.commit == (commit if is_blamed else None)
     assert "can-i" not in diagnosis.next_command
+
+
+@pytest.mark.parametrize(
+    ("change", "days_ago", "line", "is_named"),
+    [
+        ({IMAGE: "db:2"}, 0, "GET http://db/rows: 500 Internal Server Error", True),
+        (variable("ZONES", "east"), 0, "ERROR lookup failed: HTTP/1.1 404 Not Found", True),
+        (variable("ZONES", "east"), 3, "ERROR lookup failed: HTTP/1.1 404 Not Found", False),
+        (variable("LOG_LEVEL", "warn"), 0, "GET http://db/rows failed with status 404", False),
+        ({IMAGE: "db:2"}, 0, "ERROR row 404 is malformed", False),
+    ],
+)
+def test_a_new_change_to_a_callee_that_answers_with_an_error_is_a_lead(change, days_ago, line, is_named):
+    story = calling_db()
+    commit = story.commit("db", change, days_ago=days_ago)
+    story.pod(running(), workload="db", minutes=5 + days_ago * 24 * 60)
+    story.pod(ended(), line)
+
+    diagnosis = story.diagnose()
+
+    assert (diagnosis.fix, diagnosis.commit) == (None, None)
+    assert (diagnosis.category == "ambiguous", commit.short in diagnosis.summary) == (is_named, is_named)
+
+
+def test_a_doubtful_change_to_the_caller_does_not_hide_one_to_the_callee():
+    story = calling_db()
+    commits = [story.commit("web", variable("REGION", "west")), story.commit("db", {IMAGE: "db:2"})]
+    story.pod(running(), workload="db")
+    story.pod(ended(), "ERROR server returned error: HTTP/1.1 404 Not Found")
+
+    diagnosis = story.diagnose()
+
+    assert diagnosis.fix is None and all(each.short in diagnosis.summary for each in commits)
+
+
+@pytest.mark.parametrize(("is_ready", "category"), [(False, "ambiguous"), (True, "healthy")])
+def test_a_warning_of_an_error_reply_counts_only_where_a_probe_fails(is_ready, category):
+    story = calling_db()
+    story.by_hand("web", {f"{APP}.readinessProbe": PROBE})
+    story.git = dict(story.live)
+    story.commit("db", {IMAGE: "db:2"})
+    story.pod(running(), workload="db")
+    lines = ["WARN call failed: HTTP/1.1 404 Not Found"] * 5
+    story.pod(running(ready=is_ready), *lines, minutes=60, was_ready=True)
+
+    assert story.diagnose().category == category
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from warden.diagnosis.escalation import explain, look_closer
+from warden.diagnosis.callees import leads
+from warden.diagnosis.escalation import explain, look_closer, unsettled
 from warden.diagnosis.examination import Patient
 from warden.diagnosis.findings import Findings
 from warden.diagnosis.image_history import unrun_images, used_images
@@ -70,17 +71,16 @@ def undecided(findings: Findings) -> Diagnosis:
     evidence = findings.evidence([suspect.symptom for suspect in suspects])
     if drift := next((suspect.change for suspect in suspects if suspect.change.commit is None), None):
         return replace(out_of_step(findings, drift, symptom), evidence=evidence)
-    authored = [(findings.author_of(each.change), each.change.delta) for each in suspects]
-    options = "; ".join(f"{commit.short} ({delta})" for commit, delta in authored[:4])
+    first, changes = suspects[0].candidate, [each.change for each in suspects]
+    changes += [c for c in leads(first.patient, symptom, first.in_force, first.history) if c not in changes]
+    authored = [(findings.author_of(change), change.delta) for change in changes]
     # Whichever of a commit's lines it is, it is that commit.
     commits = {commit for commit, _ in authored}
     is_one_commit = len(commits) == 1 and all(s.has_rival and not s.link.is_doubtful for s in suspects)
     return Diagnosis(
         category=Category.AMBIGUOUS,
         commit=commits.pop() if is_one_commit else None,
-        summary=(
-            f"{findings.what_fails(symptom)}. The evidence doesn't settle the cause. It may be {options}."
-        ),
+        summary=f"{findings.what_fails(symptom)}. {unsettled(symptom, authored)}",
         evidence=evidence,
         next_command=look_closer(symptom),
     )

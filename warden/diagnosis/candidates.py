@@ -7,7 +7,7 @@ from datetime import timedelta
 from functools import cached_property
 
 from warden.diagnosis.addresses import Address, addresses_of
-from warden.diagnosis.configuration import Objects, config_ref, config_uses
+from warden.diagnosis.configuration import Objects, config_ref, config_uses, has_current_version
 from warden.diagnosis.examination import Patient
 from warden.diagnosis.images import behind_later_tags, repository_of
 from warden.diagnosis.pods import age, last_run, statuses, was_ready
@@ -203,10 +203,7 @@ class Candidate:
         """Evidence that the workload was well with this change, or sick without it."""
         patient = self.patient
         pods = [patient.pods[name] for name in symptom.pods]
-        # A pod that is younger than the runs that failed may just not have failed yet.
-        settled = 2 * max((last_run(pod, symptom.container) for pod in pods), default=timedelta())
-        healthy = [pod for pod in patient.healthy_pods if age(pod, patient.scene.now) > settled]
-        if self.pod_path and any(map(self.is_carried_by, healthy)):
+        if self.runs_well(symptom):
             return "a healthy pod runs with it"
         if any(not self.is_carried_by(pod) and not self._has_an_earlier_mistake(pod) for pod in pods):
             return "pods without it fail in the same way"
@@ -218,10 +215,31 @@ class Candidate:
             return "it has been live for over a day"
         return None
 
+    def runs_well(self, symptom: Symptom) -> bool:
+        """Whether a healthy pod started with it."""
+        patient, commit, now = self.patient, self.change.commit, self.patient.scene.now
+        # A pod that is younger than the runs that failed may just not have failed yet.
+        runs = (last_run(patient.pods[name], symptom.container) for name in symptom.pods)
+        settled = 2 * max(runs, default=timedelta())
+        healthy = [pod for pod in patient.healthy_pods if age(pod, now) > settled]
+        if self.pod_path:
+            return any(map(self.is_carried_by, healthy))
+        # A checksum may be of some other file, so the pod must also be newer than the commit.
+        later = (pod for pod in healthy if commit and age(pod, now) <= now - commit.time)
+        return any(has_current_version(pod, patient.workload, self.delta.ref) for pod in later)
+
     @property
     def reverts_something(self) -> bool:
         """It put an earlier value back, so the value that it replaced may well be the bad one."""
-        return any(change.delta.old == self.delta.new for change in self.earlier[1:])
+        return self.is_mend or any(change.delta.old == self.delta.new for change in self.earlier[1:])
+
+    @cached_property
+    def is_mend(self) -> bool:
+        """Its value stood first, gave way to another, and was put back. A fault that returns came second."""
+        value, same = self.delta.new, self.history.of_field(self.delta.ref, self.delta.path)
+        swaps = [(change.delta.old, change.delta.new) for change in same]
+        other = next((old for old, new in swaps if new == value), None)
+        return [each for each in swaps if each in ((value, other), (other, value))][-1:] == [(value, other)]
 
     def _has_an_earlier_mistake(self, pod: Object) -> bool:
         """One bad value may have replaced another, while the healthy pods have neither."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from warden.domain.changes import DIGEST
 from warden.domain.objects import (
     FieldPath,
     Object,
@@ -15,6 +16,7 @@ from warden.domain.objects import (
     mapping_at,
     pod_spec,
     ref_of,
+    template_path,
     without_content_hash,
 )
 
@@ -47,6 +49,16 @@ class ConfigUse:
 
 def config_ref(workload: Object, name: str) -> Ref:
     return Ref(ref_of(workload).namespace, "ConfigMap", without_content_hash(name))
+
+
+def has_current_version(pod: Object, workload: Object, config: Ref) -> bool:
+    """Whether a generated name or a checksum shows that the pod started with the ConfigMap as it is now."""
+    names = {use.name for use in config_uses(workload) if config_ref(workload, use.name) == config}
+    if names - {config.name}:
+        return names <= {use.name for use in config_uses(pod)}
+    annotations = mapping_at(workload, *template_path(workload["kind"]), "metadata", "annotations")
+    sums = {key: value for key, value in annotations.items() if DIGEST.fullmatch(str(value))}
+    return bool(names and sums) and sums.items() <= mapping_at(pod, "metadata", "annotations").items()
 
 
 def config_uses(workload: Object) -> Iterator[ConfigUse]:

@@ -1,7 +1,7 @@
 """What to tell a person when no change in git explains the failure, and what they should run next."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from warden.diagnosis.configuration import uses_secrets
@@ -9,9 +9,11 @@ from warden.diagnosis.examination import Patient
 from warden.diagnosis.links.policies import refusals
 from warden.diagnosis.symptoms import VAGUE, Kind, Symptom
 from warden.diagnosis.wording import CREDENTIAL, FORBIDDEN, NETWORK, NOT_PERMITTED
-from warden.domain.changes import covers
+from warden.domain.changes import Commit, Delta, covers
 from warden.domain.incidents import Category
-from warden.domain.objects import Ref, at, containers, pod_spec
+from warden.domain.objects import WORKLOAD_KINDS, Ref, at, containers, pod_spec
+
+MAX_OPTIONS = 4
 
 
 class Explanation(NamedTuple):
@@ -31,6 +33,14 @@ def target(ref: Ref) -> str:
 def explain(patient: Patient, symptom: Symptom) -> Explanation:
     known = (explanation for rule in _RULES if (explanation := rule(patient, symptom)))
     return next(known, Explanation(Category.UNKNOWN, "No change in git explains it.", look_closer(symptom)))
+
+
+def unsettled(symptom: Symptom, authored: Sequence[tuple[Commit, Delta]]) -> str:
+    options = []
+    for commit, delta in authored[:MAX_OPTIONS]:
+        is_elsewhere = delta.ref.kind in WORKLOAD_KINDS and delta.ref != symptom.workload
+        options.append(f"{commit.short} ({f'{delta.ref.name}, ' * is_elsewhere}{delta})")
+    return f"The evidence doesn't settle the cause. It may be {'; '.join(options)}."
 
 
 def look_closer(symptom: Symptom) -> str:

@@ -134,6 +134,8 @@ class Findings:
 
 
 def _acquittal(symptom: Symptom, candidate: Candidate) -> str:
+    if symptom.kind in VAGUE and candidate.runs_well(symptom):
+        return "a healthy pod runs with it"
     if any(linked(symptom, [candidate])):
         return "something else explains the failure better"
     if candidate.pod_path and symptom.kind in VAGUE and (alibi := candidate.alibi(symptom)):

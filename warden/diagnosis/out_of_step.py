@@ -18,7 +18,8 @@ def out_of_step(findings: Findings, drift: Change, symptom: Symptom) -> Diagnosi
     if fixing is None:
         difference = f"was changed by hand ({delta})" if delta.path else "is in git, and not in the cluster"
         summary = (
-            f"{start}. The cluster has drifted from git: {where} {difference}. Apply the repository again."
+            f"{start}. The cluster has drifted from git: {where} {difference}. Apply the repository again, "
+            "unless Warden's `path` or `values` are another environment's."
         )
         return Diagnosis(category=Category.DRIFT, summary=summary, next_command=command)
     breaking = next((c for c in same[same.index(fixing) + 1 :] if _is_live(c.delta.new, delta)), None)

@@ -214,7 +214,9 @@ class _PodReading:
     ) -> Symptom:
         log = self._scene.logs.get((self._name, name))
         lines = log.lines if log else ()
-        failures = failure_lines(lines, has_ended=kind in (Kind.CRASH, Kind.INIT))
+        failures = failure_lines(
+            lines, has_ended=kind in (Kind.CRASH, Kind.INIT), fails_probe=kind is Kind.PROBE
+        )
         return Symptom(
             kind=kind,
             workload=self._workload,

@@ -70,8 +70,10 @@ def find_suspects(patients: Sequence[Patient], in_force: Sequence[Change], histo
 
 
 def linked(symptom: Symptom, candidates: Sequence[Candidate]) -> Iterator[Suspect]:
+    # Where healthy pods lack one change, another that they have is not the fault, whatever the error names.
+    is_controlled = symptom.kind in VAGUE - {Kind.ERRORS} and any(each.has_contrast for each in candidates)
     for candidate in candidates:
-        if candidate.reached(symptom):
+        if candidate.reached(symptom) and not (is_controlled and candidate.runs_well(symptom)):
             links = filter(None, (link(symptom, candidate) for link in LINKS))
             link = max(links, key=lambda link: link.strength, default=None)
             # A pod that may still be starting is convicted only on direct evidence.
@@ -87,7 +89,9 @@ def _strongest(suspects: list[Suspect]) -> list[Suspect]:
         return suspects[:1]  # any one of them mends it: drift if there is any, or else the newest
     suspects = _narrowest(suspects)
     if suspects[0].link.strength is Strength.DIRECT:
-        return suspects  # each is a fault of its own
+        # Each is a fault of its own, but one fault can make good settings and earlier fixes look wrong.
+        firm = [s.change.commit for s in suspects if not (s.link.is_by_name or s.candidate.is_mend)]
+        return [suspect for suspect in suspects if not firm or suspect.change.commit in firm]
     suspects = _best(suspects, lambda s: s.change.commit is None)
     # A ConfigMap's change doesn't show in a pod, so healthy pods can't speak for or against it.
     if any(suspect.candidate.has_contrast for suspect in suspects):

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from warden.diagnosis.escalation import explain, kubectl, look_closer, target
+from warden.diagnosis.callees import leads
+from warden.diagnosis.escalation import MAX_OPTIONS, explain, kubectl, look_closer, target, unsettled
 from warden.diagnosis.examination import Patient
 from warden.diagnosis.findings import Findings
 from warden.diagnosis.mitigation import mitigation_for, recent_raise
@@ -40,6 +41,7 @@ def unlinked(findings: Findings) -> Diagnosis:
             diagnosis = (
                 _drifted(findings, patient, symptom) or diagnosis or _stillborn(findings, patient, symptom)
             )
+        diagnosis = diagnosis or _callee_changed(findings, patient, symptom)
         if patient is not findings.patients[0] and patient.ref not in findings.history.objects:
             category, sentence = Category.OUTSIDE, "This repository doesn't define that workload."
     if findings.no_source:
@@ -92,6 +94,21 @@ def _stillborn(findings: Findings, patient: Patient, symptom: Symptom) -> Diagno
         ),
         commit=commit,
         next_command=f"git show {commit.short}",
+    )
+
+
+def _callee_changed(findings: Findings, patient: Patient, symptom: Symptom) -> Diagnosis | None:
+    assert findings.history
+    if not (changes := leads(patient, symptom, findings.in_force, findings.history)):
+        return None
+    authored = [(findings.author_of(change), change.delta) for change in changes[:MAX_OPTIONS]]
+    return Diagnosis(
+        category=Category.AMBIGUOUS,
+        summary=(
+            f"{findings.what_fails(symptom)}. A call is answered with an error, and what it calls has just "
+            f"changed. {unsettled(symptom, authored)}"
+        ),
+        next_command=f"git show {authored[0][0].short}",
     )
 
 

@@ -13,7 +13,8 @@ def _any(*phrases: str) -> re.Pattern[str]:
 
 DNS = _any(
     r"no such host|bad address|name or service not known|name resolution|nxdomain|enotfound|eai_again",
-    r"(n[o']t|unable to|fail\w* to) resolve|unknown ?host|getaddrinfo|host not found|\blookup\b",
+    r"(n[o']t|unable to|fail\w* to) resolve|unknown ?host|getaddrinfo|host not found",
+    r"\b(dns|host|hostname|name|address) lookup|\blookup (?!fail|error)\S+(:| on )",
 )
 TIMEOUT = _any(r"\btimed? ?out\b(?![=:] ?\d)|etimedout|deadline exceeded")
 NO_CONNECTION = _any(
@@ -33,6 +34,10 @@ CREDENTIAL = _any(
     r"credential|password|\btoken\b|api[ _-]?key|\bsecret\b",
 )
 FORBIDDEN = _any(r"forbidden|\b403\b|cannot (get|list|watch|create|update|patch) resource")
+ERROR_REPLY = _any(
+    r"(http\S*|status|code|answered|returned|responded|got)\W{1,3}(with |error )?[45]\d\d\b",
+    r"\b[45]\d\d\W{1,2}(bad|not|method|gone|conflict|unprocessable|unsupported|internal|client|server)",
+)
 NOT_PERMITTED = _any(r"permission denied|read-only file|not permitted|runAsNonRoot|eacces|eperm|erofs")
 NO_FILE = _any(
     r"no such file|not found|enoent|(n[o']t|unable to) (open|read|find|stat)|not exist|missing|\b404\b"
@@ -74,13 +79,17 @@ def is_failure(text: str) -> bool:
     return bool(_FAILURE.search(_NO_FAILURE.sub("", text)))
 
 
-def failure_lines(lines: Sequence[LogLine], *, has_ended: bool) -> list[str]:
+def failure_lines(lines: Sequence[LogLine], *, has_ended: bool, fails_probe: bool = False) -> list[str]:
     """The distinct lines that may say why, newest first. A process's last words count whatever they are."""
     texts = [line.text for line in reversed(lines) if not _STACK_FRAME.match(line.text)]
     failures = [text for text in texts if is_failure(text)]
     found = [text for text in failures if not _QUIET_LEVEL.search(text)]
     if not found:
-        found = [text for text in failures if text in texts[:5] and NETWORK.search(text)]
+        # A healthy pod may warn of a 404 all day.
+        latest = (text for text in failures if text in texts[:5])
+        found = [
+            text for text in latest if NETWORK.search(text) or (fails_probe and ERROR_REPLY.search(text))
+        ]
     if has_ended:
         # A failure is often announced in one line and explained in the next few, in words of any kind.
         announced = max((index for index, text in enumerate(texts[:8]) if text in found), default=0)

@@ -22,7 +22,7 @@ from warden.domain.objects import (
 )
 
 _MAX_COMPARED_ITEMS = 2000
-_DIGEST = re.compile(r"[0-9a-f]{32,64}")
+DIGEST = re.compile(r"[0-9a-f]{32,64}")
 _KEYED = re.compile(r"\s*([\w.-]+)\s*[=:]")
 _WHOLE_LINE = re.compile(r"[\w.-]+(\s*[=:]\s*[^\s{\[|>].*[^,\\{\[]|\s*[=:]\s*\w|\s.*;)")
 _QUANTITY_FIELDS = {"cpu", "memory", "ephemeral-storage", "storage", "sizeLimit"}
@@ -244,7 +244,7 @@ def _entries(added: list[Any]) -> list[list[Any]]:
 def _is_checksum(path: FieldPath, old: Any, new: Any) -> bool:
     """Charts copy a ConfigMap's digest into an annotation. It follows the ConfigMap, and is no setting."""
     values = [value for value in (old, new) if value is not None]
-    return path[-2:-1] == ("annotations",) and all(_DIGEST.fullmatch(str(value)) for value in values)
+    return path[-2:-1] == ("annotations",) and all(DIGEST.fullmatch(str(value)) for value in values)
 
 
 def _has_parts(value: Any) -> bool:

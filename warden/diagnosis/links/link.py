@@ -23,6 +23,7 @@ class Link:
     reason: str
     citation: Citation | None = None
     is_doubtful: bool = False  # too weak to act on, and strong enough to cast doubt on an equal link
+    is_by_name: bool = False  # the error has the setting's name, and nothing that the change wrote
     back_to: Change | None = None  # the change whose old value is the last good one, if not this one
     along: tuple[Change, ...] = ()  # changes that only make sense undone together with it
     obstacle: str | None = None  # why a person must decide, where the change alone doesn't show it

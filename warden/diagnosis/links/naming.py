@@ -48,7 +48,7 @@ def named_in_log(symptom: Symptom, candidate: Candidate) -> Link | None:
         # "Giving up after 30 tries" names a setting too, and isn't about it.
         lines = [error for error in lines if COMPLAINT.search(error.quote)]
     links = filter(None, (_naming(symptom, candidate, line) for line in lines))
-    link = max(links, key=lambda link: link.strength, default=None)
+    link = max(links, key=lambda link: (link.strength, not link.is_by_name), default=None)
     return None if link and link.strength < Strength.FIELD and candidate.alibi(symptom) else link
 
 
@@ -70,12 +70,12 @@ def _naming(symptom: Symptom, candidate: Candidate, line: Citation) -> Link | No
     if any(candidate.introduced_addresses()) and not (exact and complains):
         return None  # an address is judged by whether it resolves
     is_gone = candidate.delta.new in (None, [], "")
-    if (
-        (name and (value or (is_gone and complains)))
-        or (exact and complains)
-        or (complains and len(value) > 2)
-    ):
+    if (name and (value or (is_gone and complains))) or (complains and len(value) > 2):
         strength = Strength.DIRECT
+    elif exact and complains:
+        # A program also complains of a good setting that never reached it.
+        strength = Strength.ECHO if candidate.is_mend else Strength.DIRECT
+        return Link(strength, f"the error names {name}", line, is_doubtful=candidate.is_mend, is_by_name=True)
     elif name and is_gone:
         strength = Strength.FIELD
     elif exact or len(value) > 2 or (complains and (name or value)):

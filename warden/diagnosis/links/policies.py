@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
-from warden.diagnosis.candidates import Candidate, is_tuning
+from warden.diagnosis.callees import serving_behind
+from warden.diagnosis.candidates import Candidate
 from warden.diagnosis.examination import Patient
 from warden.diagnosis.links.link import Link, Strength, points_elsewhere
-from warden.diagnosis.links.naming import is_descriptive
-from warden.diagnosis.references import backends_of
 from warden.diagnosis.symptoms import VAGUE, Kind, Symptom
 from warden.diagnosis.wording import FORBIDDEN, NETWORK, NOT_PERMITTED
 from warden.domain.changes import text_of
@@ -85,16 +83,10 @@ def lost_access(symptom: Symptom, candidate: Candidate) -> Link | None:
 
 def refused_by_callee(symptom: Symptom, candidate: Candidate) -> Link | None:
     """A Service in the namespace forbids the calls, and the settings of what is behind it have changed."""
-    patient = candidate.patient
-    if symptom.kind not in VAGUE or is_tuning(candidate.delta):
-        return None
-    for error, service in refusals(patient, symptom):
-        for backend in backends_of(patient.objects[service], patient.objects):
-            theirs = replace(candidate, patient=replace(patient, workload=backend))
-            is_serving = any(map(theirs.is_carried_by, theirs.patient.healthy_pods))
-            if theirs.configures and is_serving and theirs.is_fresh() and not is_descriptive(theirs):
-                reason = f"{service.name} forbids its calls, and this is one of its settings"
-                return Link(Strength.ECHO, reason, error, obstacle="Undoing it may let more callers in.")
+    for error, service in refusals(candidate.patient, symptom) if symptom.kind in VAGUE else ():
+        if any(theirs.configures for theirs in serving_behind(service, candidate)):
+            reason = f"{service.name} forbids its calls, and this is one of its settings"
+            return Link(Strength.ECHO, reason, error, obstacle="Undoing it may let more callers in.")
     return None
 
 
