@@ -7,6 +7,7 @@ from tests.support.repositories import (
     DEPLOYMENT,
     JSON_PATCH,
     SERVICE,
+    TEMPLATE,
     URL,
     Link,
     Repo,
@@ -107,6 +108,20 @@ def test_a_bad_change_is_undone_and_its_neighbours_stay(tmp_path, good, bad, cul
     repo = Repo(tmp_path, {FILE: good})
     repo.commit({FILE: bad})
     assert result(repo.case().undo(culprit)) == {FILE: expected}
+
+
+@pytest.mark.parametrize(
+    ("good", "bad"), [("resources:", "resource:"), ("limits:", "limit:"), ("memory:", "ram:")]
+)
+def test_a_misspelt_key_is_mended_and_its_block_is_not_written_twice(tmp_path, good, bad):
+    values = "resources:\n  limits:\n    memory: 128Mi\n"
+    template = TEMPLATE.replace(
+        "{{ toJson .Values.resources }}", "{limits: {memory: {{ .Values.resources.limits.memory }} } }"
+    )
+    repo = Repo(tmp_path, chart(template=template) | {"live.yaml": values})
+    repo.change("live.yaml", good, bad)
+    case = repo.case("chart", value_files=("live.yaml",), release="web")
+    assert result(case.undo("memory")) == {"live.yaml": values}
 
 
 def test_one_line_of_a_configuration_file_goes_back(tmp_path):

@@ -6,7 +6,10 @@ from markdown_it import MarkdownIt
 
 from tests.support.scenes import ERROR, LOCAL_FORGE, POD, WORKLOAD, broken_shop
 from tests.support.stepping import Stepper, page
+from warden.domain.changes import Delta
+from warden.domain.objects import Ref
 from warden.fleet.markdown import code, paragraphs, plain, section
+from warden.fleet.proposals import _headline
 
 HOSTILE = "@all fixes #1 ![x](http://example.test/x.png) ``` </details> <img src=x> ` [a](b)"
 PIECES = st.sampled_from(
@@ -48,3 +51,11 @@ def test_a_whole_pull_request_keeps_hostile_text_as_text_and_leads_with_what_mat
         body.index(part) for part in ("**Cause:**", "```diff", "**Proof:**", "**Undo:**", "**Failing:**")
     ]
     assert places == sorted(places)
+
+
+def test_the_title_of_a_rename_shows_the_name_that_comes_back():
+    halves = [("LENGTH", "8", None), ("HOURS", None, "8")]
+    ref = Ref("shop", "ConfigMap", "settings")
+    deltas = [Delta(ref=ref, path=("data", key), old=old, new=new) for key, old, new in halves]
+
+    assert _headline(deltas) == "shop/settings: HOURS (none) → 8, and 1 more"

@@ -174,7 +174,9 @@ def _why_a_draft(consequence: Consequence, terms: Terms) -> str:
 
 
 def _headline(deltas: Sequence[Delta]) -> str:
-    delta, more = deltas[0], f", and {len(deltas) - 1} more" * (len(deltas) > 1)
+    # Of a rename's two halves, the one that comes back is the fix.
+    delta = next((each for each in deltas if each.new is not None), deltas[0])
+    more = f", and {len(deltas) - 1} more" * (len(deltas) > 1)
     delta = _narrowed(delta) if len(str(delta)) > _SHORT_CHANGE else delta
     change = str(delta) if len(str(delta)) <= 100 else f"{delta.field} → {shown(delta.new, 50)}"
     return plain(f"{delta.ref.namespace}/{delta.ref.name}: {change}{more}")[:200]

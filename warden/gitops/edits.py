@@ -5,7 +5,7 @@ These are only guesses, and many are nonsense. Rendering decides which is right.
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from itertools import accumulate, pairwise
 
@@ -28,6 +28,7 @@ class Edit:
     end: int
     text: bytes
     is_undo: bool = field(default=False, compare=False)  # it puts back what an earlier version had
+    revives: bytes = field(default=b"", compare=False)  # what stands under a key whose name it puts back
 
     def applied_to(self, content: bytes) -> bytes:
         return content[: self.start] + self.text + content[self.end :]
@@ -125,7 +126,11 @@ def undo_edits(path: str, content: bytes, earlier: bytes) -> Iterator[Edit]:
         if not removed:
             yield from (now.replacing(path, i, now.block_end(i), []) for i in range(max(i1 - 2, 0), i1))
         for i, j in _pairs(now, then, added, removed):
-            yield from _within_line(path, now.starts[i], now.rows[i], then.rows[j])
+            own, former = (_uncommented(row).partition(b":") for row in (now.rows[i], then.rows[j]))
+            is_renamed = own[1] and own[1:] == former[1:]
+            block = b"\n".join([own[2], *now.rows[i + 1 : now.block_end(i)]]) if is_renamed else b""
+            for edit in _within_line(path, now.starts[i], now.rows[i], then.rows[j]):
+                yield replace(edit, revives=block)
             yield now.replacing(path, i, now.block_end(i), then.rows[j : then.block_end(j)])
         for i in (i for i in added if now.rows[i].strip()):
             end = now.block_end(i)

@@ -111,6 +111,9 @@ def _ranked(edits: list[Edit], tree: Tree, remaining: Sequence[Delta]) -> tuple[
             )
             for leaving, coming in goals
         )
+        if edit.revives:  # a misspelt key is mended, sooner than its block is written a second time
+            revived = max(sum(map(len, coming & (added | words(edit.revives)))) for _, coming in goals)
+            hits, strays = max((hits, strays), (revived, 0)) if revived else (hits, strays)
         nearby = words(content[max(edit.start - 200, 0) : edit.start])
         return hits, strays, -(edit.end - edit.start + len(edit.text)), len(context & nearby)
 
