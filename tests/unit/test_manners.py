@@ -25,6 +25,7 @@ from tests.support.service import client_of
 from tests.support.stepping import Stepper, page
 from tests.support.storage import put
 from warden.domain.incidents import Outcome, Stage
+from warden.fleet.reports import report
 from warden.forge.local import LocalForge
 from warden.ledger.chain import Ledger
 from warden.store.records import Caps
@@ -265,6 +266,30 @@ def test_a_branch_that_a_person_pushed_to_is_left_alone(shop):
     incident = steps.wait(incident, PAST_THE_QUIET, every=150)
 
     assert (incident.pull_request.state, incident.refuted) == ("open", None)
+
+
+@pytest.mark.parametrize(
+    ("changed", "line", "outcome"),
+    [
+        ("POOL_SIZE", "FATAL invalid POOL_SIZE: 'four'", Outcome.ESCALATED),
+        ("BANNER", "FATAL invalid licence", Outcome.REVERT_PROPOSED),
+    ],
+)
+def test_a_fix_is_not_taken_back_for_a_fault_that_came_after_it(tmp_path, changed, line, outcome):
+    shop = broken_shop(tmp_path, env={changed: "small"})
+    steps = stepper_of(shop)
+    incident = steps.proposed(WORKLOAD)
+    git(shop.repo, "pull", shop.bare(), incident.pull_request.branch)
+    push(shop, {FILE: (shop.repo / FILE).read_text().replace("small", "four")})
+    shop.objects = json.loads(json.dumps(shop.objects).replace(BAD_URL, GOOD_URL).replace("small", "four"))
+    shop.logs = {name: [line] for name in shop.logs}
+    shop.save()
+
+    incident = steps.wait(incident, 600)
+
+    assert (incident.outcome, incident.revert is None) == (outcome, outcome is Outcome.ESCALATED)
+    assert incident.revert or git(shop.repo, "rev-parse", "HEAD")[:7] in incident.reason
+    assert report(incident).next_command is None  # not the first fault's commit
 
 
 def test_what_a_person_merged_instead_is_what_gets_verified(shop, steps):

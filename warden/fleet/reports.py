@@ -116,7 +116,7 @@ def report(incident: Incident) -> Report:
     diagnosis, seen, usage = incident.diagnosis, incident.verification, incident.usage
     commit = diagnosis.commit if diagnosis else None
     command = seen.next_command if seen else diagnosis.next_command if diagnosis else None
-    if commit and not command and incident.outcome is Outcome.ESCALATED:
+    if commit and not command and not seen and incident.outcome is Outcome.ESCALATED:
         command = f"git show {commit.short}"
     idea = diagnosis.suggestion if diagnosis else None
     return Report(
