@@ -79,7 +79,13 @@ def test_an_investigation_that_proposes_nothing_still_exits_0(shop):
 def test_a_typed_workload_outside_the_estate_is_bad_usage(shop):
     result = warden("investigate", "bank/Deployment/vault", *shop.flags, "--namespace", "shop")
 
-    assert "No estate covers namespace bank. Add it to" in complaint(result, 2)
+    assert "No estate covers namespace bank. The settings cover shop. Add it to" in complaint(result, 2)
+
+
+def test_a_branch_that_a_remote_lacks_is_put_down_to_the_branch(shop):
+    flags = ["--repo", shop.bare().as_uri(), "--snapshot", shop.snapshot, "--branch", "absent"]
+
+    assert warden("investigate", WORKLOAD, *flags).stderr.endswith("Check --branch.\n")
 
 
 def test_the_users_tree_index_and_refs_are_untouched(shop):
@@ -129,6 +135,7 @@ def test_open_pr_twice_gives_one_pull_request_and_closed_means_no(shop, tmp_path
         (["shop/Widget/web"], "not a kind"),
         (["shop/Deployment/basket"], "There is no workload"),
         (["absent.json"], "No such file"),
+        (["web"], "NAMESPACE/KIND/NAME"),
         ([f"shop/Deployment/{'x' * 300}"], "not a Kubernetes name"),
         ([WORKLOAD, "--open-pr"], "needs a forge"),
         ([WORKLOAD, "--engine", "oracle"], "--help"),
@@ -199,6 +206,12 @@ def test_a_home_that_cannot_be_used_is_named(shop, monkeypatch):
 @pytest.mark.parametrize("argument", ["--bogus", "investgate", "investigate"])
 def test_a_usage_error_is_one_line(argument):
     assert "--help" in complaint(warden(argument), 2)
+
+
+def test_a_finished_command_leaves_each_database_whole_in_one_file(shop):
+    subprocess.run([sys.executable, "-m", "warden", "investigate", WORKLOAD, *shop.flags], check=True)
+
+    assert sorted(path.name for path in home().glob("*.db*")) == ["ledger.db", "state.db"]
 
 
 def test_help_imports_nothing_heavy():

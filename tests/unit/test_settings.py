@@ -7,6 +7,7 @@ from click.testing import CliRunner
 from tests.support.scenes import complaint, warden
 from warden.assembly.estates import build_rules
 from warden.cli import options
+from warden.domain.errors import BadInput
 from warden.domain.redaction import use_patterns
 from warden.policy.diffs import Limits
 
@@ -70,6 +71,18 @@ def test_a_kubeconfig_flag_beats_a_snapshot_from_the_file_or_the_environment(mon
     (estate,) = loaded("--kubeconfig", "reader").estates
 
     assert (estate.kubeconfig, estate.snapshot) == (Path("reader"), None)
+
+
+def test_a_kubeconfig_flag_serves_every_estate_of_one_cluster_and_no_others(file):
+    two = "estates: [{name: a, repo: r, path: a, kubeconfig: k}, {name: b, repo: r, kubeconfig: k%s}]"
+    file.write_text(two % "")
+    estates = loaded("--kubeconfig", "mine").estates
+    assert [(each.path, each.kubeconfig) for each in estates] == [("a", Path("mine")), (None, Path("mine"))]
+
+    for difference, flag in (("2", "kubeconfig"), (", context: c", "kubeconfig"), ("", "path")):
+        file.write_text(two % difference)
+        with pytest.raises(BadInput, match="Add --estate with one of a, b"):
+            loaded(f"--{flag}", "mine")
 
 
 def test_the_same_repository_spelt_otherwise_keeps_its_settings():

@@ -1,6 +1,6 @@
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,9 +15,7 @@ if TYPE_CHECKING:
     from warden.domain.alerts import Alert
     from warden.fleet.reports import Report
     from warden.ledger.checkpoints import Notary
-
-_CHOOSE = "Choose an estate with --estate."
-_WIDEN = "Add it to the estate's `namespaces`, or give it with --namespace."
+    from warden.settings.estates import EstateSettings
 
 
 @click.command()
@@ -66,7 +64,7 @@ def investigate(target: str, open_pr: bool, show_prompts: bool, as_json: bool, *
                 f"There is no workload {target}. Check it with `{incident.diagnosis.next_command}`."
             )
         if is_typed and incident.outcome == "dismissed":
-            raise BadInput(f"{incident.reason} {_CHOOSE if len(fleet.estates) > 1 else _WIDEN}")
+            raise BadInput(f"{incident.reason} {_how_to_cover(settings.estates)}")
     for estate, namespace in dict.fromkeys(
         (each.estate, each.workload.namespace) for each in incidents if each.workload and each.diagnosis
     ):
@@ -83,6 +81,16 @@ def investigate(target: str, open_pr: bool, show_prompts: bool, as_json: bool, *
     if failures := dict.fromkeys(incident.reason for incident in incidents if incident.outcome == "failed"):
         click.echo("\n".join(f"warden: {' '.join(str(reason).split())}" for reason in failures), err=True)
         raise click.exceptions.Exit(1)
+
+
+def _how_to_cover(estates: Sequence["EstateSettings"]) -> str:
+    from warden.domain.text import some
+
+    covered = some(namespace for estate in estates for namespace in estate.namespaces)
+    known = f"The settings cover {covered}. " if covered else ""
+    if len(estates) > 1:
+        return f"{known}Choose an estate with --estate."
+    return f"{known}Add it to the estate's `namespaces`, or give it with --namespace."
 
 
 def _sign(notary: "Notary") -> None:
@@ -104,7 +112,7 @@ def _alerts(target: str) -> tuple[tuple["Alert", ...], bool]:
         or path.suffix in (".json", ".txt")
         or os.path.isfile(path)  # noqa: PTH113 - Path.is_file raises for a very long name
     ):
-        if target.count("/") == 1 and not path.suffix and not os.path.lexists(path):
+        if target.count("/") <= 1 and not path.suffix and not os.path.lexists(path):
             raise BadInput("There is no such alert file. A workload is written NAMESPACE/KIND/NAME.")
         delivery = read_file(path)
         if delivery.note:

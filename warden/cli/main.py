@@ -1,3 +1,4 @@
+import atexit
 import gc
 import io
 import logging
@@ -92,7 +93,14 @@ def cli() -> None:
     """Turn a Kubernetes alert into the smallest pull request that fixes it."""
 
 
+def _leave_quickly() -> None:
+    """Python would take every library's classes apart, which is a sixth of a cold run."""
+    gc.collect()  # closes the databases, so that each is whole in its one file
+    gc.freeze()
+
+
 def main() -> None:
+    atexit.register(_leave_quickly)
     gc.set_threshold(20_000)  # the imports make no garbage, and looking for it is a tenth of a cold run
     # Warden reports each failure itself, in one line. Its libraries would repeat it with a traceback.
     logging.getLogger().addHandler(logging.NullHandler())

@@ -102,14 +102,20 @@ def load_settings(
 
 
 def _with_flags(estates: tuple[EstateSettings, ...], flags: dict[str, Any]) -> tuple[EstateSettings, ...]:
-    """Flags adjust the only estate, or describe one of their own."""
+    """Flags adjust the only estate, describe one of their own, or say how to read the cluster of all."""
     names, flags = ", ".join(each.name for each in estates) or "none", dict(flags)
     if name := flags.pop("estate", None):
         if not (estates := tuple(each for each in estates if each.name == name)):
             raise BadInput(f"There is no estate {name}. The settings have: {names}.")
     elif len(estates) > 1 and "repo" not in flags:
-        raise BadInput(f"The flags don't say which estate they adjust. Add --estate with one of {names}.")
-    base = estates[0].model_dump(exclude_unset=True) if len(estates) == 1 else {}
+        clusters = {(each.cluster, *(repr(getattr(each, key)) for key in _CLUSTER_KEYS)) for each in estates}
+        if len(clusters) > 1 or flags.keys() - _CLUSTER_KEYS:
+            raise BadInput(f"The flags don't say which estate they adjust. Add --estate with one of {names}.")
+        return tuple(_adjusted(each.model_dump(exclude_unset=True), flags) for each in estates)
+    return (_adjusted(estates[0].model_dump(exclude_unset=True) if len(estates) == 1 else {}, flags),)
+
+
+def _adjusted(base: dict[str, Any], flags: dict[str, Any]) -> EstateSettings:
     if "repo" in flags and os.path.realpath(flags["repo"]) != os.path.realpath(base.get("repo", "/")):
         base = {
             key: value
@@ -121,7 +127,7 @@ def _with_flags(estates: tuple[EstateSettings, ...], flags: dict[str, Any]) -> t
     if "repo" not in base | flags:
         raise BadInput("No repository is given. Add --repo, or describe one estate in warden.yaml.")
     try:
-        return (EstateSettings(**base | flags),)
+        return EstateSettings(**base | flags)
     except ValidationError as error:
         raise first_problem(error, EstateSettings, "The source flags") from None
 
