@@ -142,7 +142,7 @@ def test_a_verification_is_stored_and_entered_and_the_auditor_knows_it(service, 
 
     result = act(client, "ledger/verify").json()
 
-    assert [result[each] for each in ("entries", "uncovered", "fault", "is_signed")] == [2, 1, None, True]
+    assert [result[each] for each in ("entries", "uncovered", "fault", "signed")] == [2, 1, None, True]
     assert verified(service.fleet.store).by == "on-call"
     assert story(service, "verifications") == [
         ("person:on-call", "Verified the ledger, and found its 2 entries sound.")

@@ -7,6 +7,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from tests.support.scenes import LOCAL_FORGE, alertmanager_body, broken_shop
+from tests.support.schemas import fields_and_values, shape
 from tests.support.service import client_of, drain
 
 PROMISED = Path(__file__).parents[1] / "samples/format-1/api.txt"
@@ -27,16 +28,6 @@ def document(client):
     return client.get("/openapi.json").json()
 
 
-def shape(schema):
-    if "$ref" in schema:
-        return schema["$ref"].rpartition("/")[2]
-    if "anyOf" in schema:
-        return " | ".join(map(shape, schema["anyOf"]))
-    inner = schema.get("items") or schema.get("additionalProperties")
-    name = schema.get("format") or schema.get("type", "any")
-    return f"{name} of {shape(inner)}" if isinstance(inner, dict) else name
-
-
 def promises(document):
     for path, operations in document["paths"].items():
         for method, operation in operations.items():
@@ -50,11 +41,7 @@ def promises(document):
             for status, reply in {"body": operation.get("requestBody", {}), **operation["responses"]}.items():
                 for kind, content in reply.get("content", {}).items() if "X" not in status else ():
                     yield f"{name} {status}: {kind} {shape(content.get('schema', {}))}"
-    for name, schema in document["components"]["schemas"].items():
-        yield from (f"{name} = {each}" for each in schema.get("enum", ()))
-        for key, each in schema.get("properties", {}).items():
-            yield f"{name}.{key}: {shape(each)}"
-            yield from (f"{name}.{key} = {value}" for value in each.get("enum", ()))
+    yield from fields_and_values(document["components"]["schemas"])
 
 
 def test_every_promise_is_kept(document):

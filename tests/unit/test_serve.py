@@ -22,7 +22,7 @@ from tests.support.scenes import (
     complaint,
     warden,
 )
-from tests.support.service import client_of, drain
+from tests.support.service import client_of, drain, service_of
 from tests.support.storage import put
 from warden.alerts.reader import MAX_BODY_BYTES
 from warden.cluster import live
@@ -248,19 +248,52 @@ def test_serve_refuses_a_credential_that_can_do_more_than_read(shop, monkeypatch
     assert f"can {' '.join(right)}" in complaint(result, 2)
 
 
-def test_a_forge_webhook_counts_only_with_its_signature(shop, tmp_path):
+@pytest.fixture
+def hooked_fleet(shop, tmp_path):
     (secret := tmp_path / "secret").write_text("s3cret\n")
     forge = LOCAL_FORGE | {"repository": str(shop.bare()), "webhook_secret": f"file:{secret}"}
-    client = client_of(fleet := shop.fleet({"repo": str(shop.bare())}, forge=forge))
+    return shop.fleet({"repo": str(shop.bare())}, forge=forge)
+
+
+def post_event(client, body, key=b"s3cret"):
+    signature = "sha256=" + hmac.new(key, body.encode(), "sha256").hexdigest()
+    return client.post("/forge/webhook", content=body, headers={"X-Hub-Signature-256": signature})
+
+
+@pytest.mark.parametrize("news", ["webhook", "resolved"])
+def test_news_that_comes_during_a_look_at_the_forge_gets_another_look(hooked_fleet, monkeypatch, news):
+    service = service_of(hooked_fleet)
+    client, advance, looks = client_of(service), type(service.fleet).advance, []
+
+    def tell(incident):
+        if news == "resolved":
+            client.post("/alerts", content=json.dumps(alertmanager_body()).replace("firing", "resolved"))
+            return service.crew.route(incident.estate)
+        event = json.dumps({"pull_request": {"head": {"ref": incident.pull_request.branch}}})
+        return post_event(client, event)
+
+    def told_just_too_late(fleet, incident, hold):
+        after = advance(fleet, incident, hold)
+        if incident.stage == "await_merge":
+            looks.append(tell(after) if not looks else None)
+        return after
+
+    monkeypatch.setattr(type(service.fleet), "advance", told_just_too_late)
     client.post("/alerts", json=alertmanager_body())
-    drain(fleet)
+    drain(service)
+
+    assert len(looks) == 2
+    assert service.fleet.store.marks("woken ") == {}
+
+
+def test_a_forge_webhook_counts_only_with_its_signature(hooked_fleet):
+    client = client_of(hooked_fleet)
+    client.post("/alerts", json=alertmanager_body())
+    drain(hooked_fleet)
     event = json.dumps({"pull_request": {"head": {"ref": listed(client)[0]["pull_request"]["branch"]}}})
 
-    def post(body, key):
-        signature = "sha256=" + hmac.new(key, body.encode(), "sha256").hexdigest()
-        return client.post("/forge/webhook", content=body, headers={"X-Hub-Signature-256": signature})
-
-    assert post(event, b"s3cret").json() == {"woken": 1}
-    assert post("{}", b"s3cret").json() == {"woken": 0}
-    assert [post(event, b"wrong").status_code, post("[", b"s3cret").status_code] == [401, 400]
+    assert post_event(client, event).json() == {"woken": 1}
+    assert post_event(client, "{}").json() == {"woken": 0}
+    assert post_event(client, event, b"wrong").status_code == 401
+    assert post_event(client, "[").status_code == 400
     assert client.post("/forge/webhook", content=event).status_code == 401

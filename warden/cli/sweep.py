@@ -48,7 +48,7 @@ def sweep(as_json: bool, **flags: Any) -> None:
         click.echo(
             f"{', '.join(counts)}.{late}" + "".join(f" Another sweep has {name}." for name in swept.skipped)
         )
-    if swept.is_halted:
+    if swept.halted:
         raise Halted("Warden is halted, so nothing was swept. Run `warden resume` to go on.")
     if swept.errors:
         raise WardenError(" ".join(dict.fromkeys(swept.errors)))

@@ -13,9 +13,9 @@ from warden.fleet.dispatch import Dispatcher
 from warden.fleet.estate import Estate
 from warden.fleet.fleet import Fleet, Interrupted
 from warden.fleet.routing import Router
-from warden.fleet.steps import WAITING
+from warden.fleet.steps import WAITING, may_look_early
 from warden.store.leases import holding
-from warden.store.marks import halt_of
+from warden.store.marks import halt_of, take_waking
 from warden.store.records import Lease, incident_lease
 from warden.telemetry import events, logs, spans
 
@@ -101,7 +101,9 @@ class Crew:
                 kept = replace(spent, pull_request=incident.pull_request, revert=incident.revert)
                 incident = self._ended(kept, Outcome.ESCALATED, str(error))
                 self._save(before, incident, lease, self.fleet.clock())
-            may_go_on = pause is None
+            may_go_on = pause is None or (
+                may_look_early(incident) and take_waking(self.fleet.store, incident.id)
+            )
 
     def _next(self, before: Incident, lease: Lease) -> tuple[Incident, timedelta | None]:
         """The incident after one step, and how long it must then wait, if at all."""

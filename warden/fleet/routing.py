@@ -22,7 +22,7 @@ from warden.fleet.gathering import gather
 from warden.fleet.owners import find_workload
 from warden.fleet.recollection import still_suppresses
 from warden.fleet.situations import OUTAGE, Situation, key_of, new_incident, of_node, of_nothing, of_workload
-from warden.store.marks import set_resolved, silences
+from warden.store.marks import set_resolved, silences, wake
 from warden.store.records import ReceivedAlert
 from warden.telemetry import events
 
@@ -130,7 +130,7 @@ class Router:
         last = self._store.latest(situation.key)
         if last is None or last.stage is Stage.CLOSED:
             return Routing("resolved", "Resolved, with no open incident.")
-        self._store.hasten(last.id, self._fleet.clock())
+        wake(self._store, last.id, self._fleet.clock())
         return Routing("resolved", "Resolved. Its incident closes once the cluster agrees.", last.id)
 
     def _situation(self, alert: Alert) -> Situation:

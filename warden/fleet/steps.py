@@ -42,6 +42,11 @@ WAITING = (Stage.CORRECT, Stage.REVERT, Stage.AWAIT_MERGE, Stage.VERIFY)
 _VERIFICATION_ENDS = timedelta(days=7)
 
 
+def may_look_early(incident: Incident) -> bool:
+    """It waits only for its next poll. One that has been set back must wait out its pause."""
+    return incident.stage in WAITING and not incident.setback
+
+
 class Steps(Shift):
     def take(self) -> Incident:
         steps: dict[Stage, Callable[[], Incident]] = {

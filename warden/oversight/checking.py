@@ -28,7 +28,7 @@ def check_ledger(fleet: Fleet, trusted: Collection[str], *, by: str) -> Verified
             entries=found.entries,
             uncovered=found.uncovered,
             fault=found.fault,
-            is_signed=found.latest is not None,
+            signed=found.latest is not None,
         )
         set_verified(store, result)  # first, since a broken ledger may take no entry
         if found.fault != WIPED:  # an entry would hide that from the next check

@@ -10,7 +10,7 @@ from warden.fleet.crew import Crew
 from warden.fleet.dispatch import Dispatcher
 from warden.fleet.estate import Estate
 from warden.fleet.routing import Router
-from warden.fleet.steps import WAITING
+from warden.fleet.steps import may_look_early
 from warden.oversight.bookkeeping import Bookkeeping
 from warden.oversight.hindsight import Hindsight
 from warden.oversight.rounds import unreported
@@ -32,7 +32,7 @@ class Swept:
     pruned: int = 0
     skipped: list[str] = field(default_factory=list)  # estates that another sweep had
     errors: list[str] = field(default_factory=list)
-    is_halted: bool = False
+    halted: bool = False
     checkpoint: str | None = None  # the ledger's latest, as NUMBER:HASH
 
 
@@ -46,8 +46,8 @@ class Sweep:
 
     def run(self) -> Swept:
         fleet = self.crew.fleet
-        swept = Swept(is_halted=halt_of(fleet.store) is not None)
-        if swept.is_halted:
+        swept = Swept(halted=halt_of(fleet.store) is not None)
+        if swept.halted:
             self.sign(swept)
             return swept
         with holding(fleet.store, "sweep", self.crew.lease_term) as lease:
@@ -65,7 +65,7 @@ class Sweep:
         """Takes a checkpoint, and applies the ledger's retention unless Warden is halted."""
         if self.bookkeeping:
             try:
-                pin = self.bookkeeping.run(may_remove=not swept.is_halted)
+                pin = self.bookkeeping.run(may_remove=not swept.halted)
                 swept.checkpoint = str(pin) if pin else None
             except WardenError as failure:
                 swept.errors.append(f"ledger: {failure}")
@@ -89,7 +89,7 @@ class Sweep:
                 swept.errors.append(error := f"{estate.name}: {failure}")
             now = self.crew.fleet.clock()
             for incident in store.open_incidents():
-                if incident.estate == estate.name and incident.stage in WAITING and not incident.setback:
+                if incident.estate == estate.name and may_look_early(incident):
                     store.hasten(incident.id, now)
             due = store.due(estate.name, now, _MOST_AT_ONCE)
             swept.resumed += [each for each in due if each not in (*swept.opened, *swept.corrections)]

@@ -54,7 +54,7 @@ class Verified:
     entries: int
     uncovered: int  # by any checkpoint
     fault: str | None
-    is_signed: bool
+    signed: bool
 
 
 Fate = Literal["withdrawn", "reverted"]
@@ -93,6 +93,19 @@ def set_resolved(store: Store, key: str, time: datetime) -> None:
     store.set_mark(f"resolved {key}", _TIME.dump_json(time).decode())
 
 
+def wake(store: Store, incident_id: str, now: datetime) -> None:
+    """Has the incident looked at now. A step that is under way may miss the news, so it finds a mark."""
+    store.set_mark(f"woken {incident_id}", _TIME.dump_json(now).decode())
+    store.hasten(incident_id, now)
+
+
+def take_waking(store: Store, incident_id: str) -> bool:
+    """Whether it has been woken since this was last asked. Ask after the save, which undoes a hastening."""
+    if is_woken := store.mark(name := f"woken {incident_id}") is not None:
+        store.set_mark(name, None)
+    return is_woken
+
+
 def taken_back(store: Store, fate: Fate, url: str) -> TakenBack | None:
     text = store.mark(f"taken {fate} {url}")
     return _read(_TAKEN_BACK, text) if text else None
@@ -121,7 +134,8 @@ def set_verified(store: Store, record: Verified) -> None:
 
 
 def prune_marks(store: Store, before: datetime) -> None:
-    ends = {name: _read(_TIME, text) for name, text in store.marks("resolved ").items()}
+    times = store.marks("resolved ") | store.marks("woken ")
+    ends = {name: _read(_TIME, text) for name, text in times.items()}
     ends |= {name: _read(_SILENCE, text).until for name, text in store.marks("silence ").items()}
     ends |= {name: _read(_TAKEN_BACK, text).time for name, text in store.marks("taken ").items()}
     for name in (name for name, end in ends.items() if end < before):

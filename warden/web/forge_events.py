@@ -10,6 +10,7 @@ from warden.assembly.service import Service
 from warden.domain.pull_requests import PullRequest
 from warden.forge.webhooks import MAX_BODY_BYTES, Concern, concern, is_signed
 from warden.secrets import SecretError
+from warden.store.marks import wake
 from warden.web.bodies import read_body
 from warden.web.description import ANY_BODY
 from warden.web.refusals import refusing_with
@@ -22,11 +23,11 @@ class Woken(BaseModel):
 def routes(service: Service) -> APIRouter:
     router, fleet = APIRouter(), service.fleet
 
-    def wake(estates: set[str], event: Concern) -> int:
+    def wake_concerned(estates: set[str], event: Concern) -> int:
         incidents = fleet.store.open_incidents()
         woken = [each for each in incidents if each.estate in estates and _is_about(event, each.pull_request)]
         for incident in woken:
-            fleet.store.hasten(incident.id, fleet.clock())
+            wake(fleet.store, incident.id, fleet.clock())
             service.dispatcher.incident_is_due(incident.estate, incident.id)
         return len(woken)
 
@@ -48,7 +49,7 @@ def routes(service: Service) -> APIRouter:
             raise HTTPException(401, "The signature doesn't match any `forge.webhook_secret`.")
         with refusing_with(400):
             event = concern(body)
-        return Woken(woken=await asyncio.to_thread(wake, estates, event) if event else 0)
+        return Woken(woken=await asyncio.to_thread(wake_concerned, estates, event) if event else 0)
 
     return router
 
