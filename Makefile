@@ -6,6 +6,10 @@ unexport PYTHONDONTWRITEBYTECODE
 # uv installs many times faster than pip, but doesn't read pip's settings.
 PIPS_MIRROR = index=$${UV_DEFAULT_INDEX:-$$($(BIN)/pip config list | sed -n "s/.*\.index-url='\(.*\)'/\1/p" | head -n 1)}; \
 	[ -z "$$index" ] || export UV_DEFAULT_INDEX="$$index"; export UV_SYSTEM_CERTS=true
+# Thousands of small repositories and databases are made sooner in memory, and a run that passes leaves none.
+# In a container, /dev/shm may be small or refuse to run programs.
+MEMORY = $(shell findmnt -bno AVAIL,OPTIONS /dev/shm 2>/dev/null | awk '$$1 > 4e9 && !/noexec/ {print "/dev/shm"; exit}')
+PYTEST_IN_MEMORY = TMPDIR="$(or $(TMPDIR),$(MEMORY),/tmp)" $(BIN)/pytest -o tmp_path_retention_policy=failed
 
 .PHONY: dist test-image demo test test-fast test-recorded test-live test-model lint lock benchmark
 
@@ -19,11 +23,11 @@ test: $(READY)
 
 # Needs no servers and no root. A third worker fills the others' waits for git and the disk.
 test-fast: $(READY)
-	$(BIN)/pytest tests/unit -n 3 -q
+	$(PYTEST_IN_MEMORY) tests/unit -n 3 -q
 
 # Replays a snapshot of every case in the fault benchmark.
 test-recorded: $(READY)
-	$(BIN)/pytest tests/recorded -n 2 -q
+	$(PYTEST_IN_MEMORY) tests/recorded -n 2 -q
 
 # These mostly wait for pods, so there are more workers than cores. A file's tests share their set-up.
 test-live: $(READY)
