@@ -15,13 +15,14 @@ class RememberingCluster:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._answers: dict[object, Any] = {}
+        self._first_answered: datetime | None = None
 
     @property
     def evidence_kind(self) -> Literal["live", "recorded"]:
         return self._cluster.evidence_kind
 
     def now(self) -> datetime:
-        return self._cluster.now()
+        return self._first_answered or self._cluster.now()
 
     def get(self, ref: Ref) -> Object | None:
         return self._once(ref, lambda: self._cluster.get(ref))
@@ -39,5 +40,7 @@ class RememberingCluster:
     def _once(self, key: object, read: Callable[[], Answer]) -> Answer:
         if key not in self._answers:
             self._answers[key] = read()
+            # Only an answer tells how far the cluster's clock is from this one.
+            self._first_answered = self.now()
         answer: Answer = self._answers[key]
         return answer

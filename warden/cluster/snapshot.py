@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from itertools import product
 from pathlib import Path
 from typing import Literal
 
@@ -20,7 +21,7 @@ from warden.domain.text import decode, printable
 VERSION = 1
 MAX_BYTES = 256 * 2**20
 # Redaction learns from each object, so those whose messages may quote a secret come last.
-_READING_ORDER = (*(kind for kind in RESOURCES if kind not in ("Pod", "Event")), "Pod", "Event")
+_READ_LAST = ("Pod", "Event")
 _TIME_FIELD = re.compile(r"\w+(Time|Timestamp)|startedAt|finishedAt")
 
 
@@ -66,12 +67,18 @@ def take_snapshot(cluster: Cluster, namespaces: Sequence[str]) -> Snapshot:
     objects: dict[Ref, Object] = {}
     logs: dict[str, Log] = {}
     denied: dict[str, str] = {}
-    for namespace in namespaces:
-        for kind in _READING_ORDER:
+
+    def read(*kinds: str) -> None:
+        for kind, namespace in product(kinds, namespaces):
             try:
-                objects |= {ref_of(obj): obj for obj in cluster.objects(namespace, kind)}
+                objects.update({ref_of(obj): obj for obj in cluster.objects(namespace, kind)})
             except ReadDenied as error:
                 denied[f"{namespace}/{kind}"] = str(error)
+
+    read(*(kind for kind in RESOURCES if kind not in _READ_LAST))
+    taken = cluster.now()  # the pods' statuses are judged by it, and their logs may take minutes
+    read(*_READ_LAST)
+    for namespace in namespaces:
         try:
             for ref, pod in objects.items():
                 if (ref.namespace, ref.kind) == (namespace, "Pod"):
@@ -81,7 +88,7 @@ def take_snapshot(cluster: Cluster, namespaces: Sequence[str]) -> Snapshot:
     return Snapshot(
         format="warden-snapshot",
         version=1,
-        taken=cluster.now(),
+        taken=taken,
         namespaces=list(namespaces),
         objects=list(objects.values()),
         logs=logs,

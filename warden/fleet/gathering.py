@@ -31,7 +31,9 @@ Listing = tuple[str, Mapping[str, str] | None]
 def survey(cluster: Cluster, namespace: str) -> Scene:
     """The namespace without its pods, events and logs."""
     empty = Scene(namespace=namespace, now=cluster.now(), objects={})
-    return _with_objects(cluster, empty, [(kind, None) for kind in (*WORKLOAD_KINDS, *_SURROUNDINGS)])
+    scene = _with_objects(cluster, empty, [(kind, None) for kind in (*WORKLOAD_KINDS, *_SURROUNDINGS)])
+    # The clock stops before any pod is read. By a later time, a run that has since ended would seem to last.
+    return replace(scene, now=cluster.now())
 
 
 def gather(
@@ -74,7 +76,7 @@ def _with_objects(cluster: Cluster, scene: Scene, listings: Sequence[Listing]) -
     with ThreadPoolExecutor(_THREADS) as pool:
         for found in pool.map(read, listings):
             objects |= {ref_of(obj): obj for obj in found}
-    return replace(scene, objects=objects, unread=dict(sorted(unread.items())), now=cluster.now())
+    return replace(scene, objects=objects, unread=dict(sorted(unread.items())))
 
 
 def _worth_reading(scene: Scene, workload: Object) -> list[Object]:
