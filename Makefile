@@ -1,4 +1,4 @@
-# pyenv builds Python without optimisation, so the system's build of the same version is faster, if there is one.
+# pyenv builds Python without optimisation. The system's build of the same version is faster, if there is one.
 SYSTEM_TWIN = $(shell python3 -c 'import sys, sysconfig; \
 	"--enable-optimizations" in sysconfig.get_config_var("CONFIG_ARGS") or print("/usr/bin/python3.%d" % sys.version_info[1])')
 PYTHON ?= $(shell twin=$(SYSTEM_TWIN); "$$twin" -c 'import ensurepip' 2>/dev/null && echo "$$twin" || echo python3)

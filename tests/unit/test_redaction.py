@@ -1,11 +1,14 @@
 import base64
 import copy
+import re
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import warden
 from warden.domain.redaction import MASK, Redactor, looks_secret, redact_object, redact_text
 
 SECRET = "hunter2" + "xyz"
@@ -243,3 +246,11 @@ def test_threads_share_a_redactor():
 
     with ThreadPoolExecutor(8) as pool:
         assert set(pool.map(learn_and_mask, range(200))) == {MASK}
+
+
+def test_no_pattern_repeats_a_group_possessively():
+    """Before 3.11.5, as on Debian 12, Python matches those wrongly. An atomic group means the same."""
+    possessive = re.compile(r"(?<!\\)\)(?:[*+?]|\{[\d,]+\})\+")
+    assert possessive.search("(?:ab?c)*+") and not possessive.search("(?>(?:ab?c)*)")
+    sources = Path(warden.__file__).parent.rglob("*.py")
+    assert [source.name for source in sources if possessive.search(source.read_text())] == []

@@ -50,9 +50,10 @@ _IN_CONTEXT = tuple(
 )
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
-    r"(?:((?:[^-]|-(?!----))*+)(?=-----END)|((?:(?:\s|\\[rn])*+[A-Za-z0-9+/=]{16,}+)++))"  # whole, or cut off
+    r"(?:((?>(?:[^-]|-(?!----))*))(?=-----END)"  # whole
+    r"|((?>(?:(?>(?:\s|\\[rn])*)[A-Za-z0-9+/=]{16,}+)+)))"  # cut off
 )
-_URL = re.compile(r"://((?:[^\s\"<>:]|:(?!//))++)")
+_URL = re.compile(r"://((?>(?:[^\s\"<>:]|:(?!//))+))")
 _PORT = re.compile(r"(?:\d{1,5}|\$[({]\w+[)}])(?:[/?#,;')]|$)")
 _BARE_HOST_AND_PATH = re.compile(r"[^.:/?#@]*+[/#][^?@]*+@")
 _GO_ADDRESS = re.compile(r"@(?:tcp[46]?|unix|cloudsql)\(")

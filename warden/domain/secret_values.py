@@ -14,7 +14,7 @@ _HINT = re.compile(r"pass|pw|secret|token|key|auth|cred|cookie|salt|pepper|psk|j
 _REFERENCE = r"\$\([\w.-]+\)|\$\{[\w.-]+\}|\$[A-Z_][A-Z0-9_]*|\$?\{\{[^{}\n]{0,200}\}\}|\$\(cat [\w/.-]+\)"
 _IS_REFERENCE = re.compile(_REFERENCE)
 _HARMLESS = re.compile(
-    rf"(?:{_REFERENCE})*+|(?i:true|false|yes|no|on|off|null|none|nil|undefined|enabled|disabled)"
+    rf"(?>(?:{_REFERENCE})*)|(?i:true|false|yes|no|on|off|null|none|nil|undefined|enabled|disabled)"
     r"|[01~]|\*+|\[\]|<nil>|<none>|<empty>|\.?/[a-z]{3,}(?:/[\w.-]+)+|https?://[\w.-]+(?::\d+)?/?"
 )
 SCHEME = re.compile(r"(?:bearer|basic|token|digest|negotiate|apikey) +(?=\S)", re.IGNORECASE)
@@ -42,23 +42,23 @@ _NEW_ITEM = re.compile(r"\n(?:[ \t+-][ \t]*+- |- (?! ))")  # a diff's margin is 
 _MARGIN = re.compile(r"[ \t+-]*")
 
 _QUOTED = re.compile(
-    r'''"""((?:[^"]|"(?!""))*+)|"((?:[^"\\\r\n]|\\.)*+)|b?'((?:[^'\r\n]|'')*+)'''
-    r"""|\\{1,3}"((?:(?!\\{1,3}")[^\r\n])*+)"""
+    r'''"""((?>(?:[^"]|"(?!""))*))|"((?>(?:[^"\\\r\n]|\\.)*))|b?'((?>(?:[^'\r\n]|'')*))'''
+    r"""|\\{1,3}"((?>(?:(?!\\{1,3}")[^\r\n])*))"""
 )
 _BLOCK_HEADER = re.compile(r"[|>][+\d-]{0,2}[ \t]*+(?:#[^\n]*+)?\r?(?=\n|$)")
 _NEXT_LINE = re.compile(r"\n([ \t]*+)([^\n]*+)")
-_TO_LINE_END = re.compile(r"(?:[ \t]*+(?!(?<=[ \t])#)\S++)*+")
-_TO_FLOW_END = re.compile(rf"(?:{_REFERENCE}|[^,}}\r\n])*+")
+_TO_LINE_END = re.compile(r"(?>(?:[ \t]*+(?!(?<=[ \t])#)\S++)*)")
+_TO_FLOW_END = re.compile(rf"(?>(?:{_REFERENCE}|[^,}}\r\n])*)")
 _TO_PARAMETER_END = re.compile(r"[^\s&\"'\\]*+")
 _TO_WORD_END = re.compile(
-    rf"""(?:{_REFERENCE} | \[[^\[\]\n]{{0,512}}\]
+    rf"""(?>(?:{_REFERENCE} | \[[^\[\]\n]{{0,512}}\]
     | (?! [;&,][\w.-]{{1,40}}(?:[ ]\w{{1,20}})?[=:] | [;,](?:[\s"]|$) | \\n
         | \\?["')\]}}]{{1,4}}(?:[\s,:;]|$) ) \S
-    )*+""",
+    )*)""",
     re.VERBOSE,
 )
 _SECRET_KIND = re.compile(r"^kind: *[\"']?Secret[\"']?\s*?$", re.MULTILINE)
-_DOCUMENT = re.compile(r"(?:(?!---)[^\n]*+\n?)*+(?:---)?")
+_DOCUMENT = re.compile(r"(?>(?:(?!---)[^\n]*+\n?)*)(?:---)?")
 _SECRET_DATA = re.compile(r"^(?:data|stringData):[ \t]*+", re.MULTILINE)
 _ENTRY = re.compile(r"^[ \t]++([\w.\"'-]++):[ \t]*+", re.MULTILINE)
 
