@@ -12,7 +12,8 @@ def dependents(scene: Scene, changed: Collection[Ref]) -> list[Ref]:
     objects = comparable_objects(scene)
     every = [Patient(scene, objects, workload) for workload in scene.workloads()]
     services = {ref for ref in changed if ref.kind == "Service"}
-    direct = [each.ref for each in every if each.ref in changed or each.config_maps.intersection(changed)]
+    configs = {ref for ref in changed if ref.kind == "ConfigMap"}
+    direct = [each.ref for each in every if each.ref in changed or (configs and configs & each.config_maps)]
 
     def serves(service: Ref) -> bool:
         backends = behind(objects[service], scene, objects) if service in objects else []

@@ -23,10 +23,11 @@ _LEFT_OUT = ("Pod", "Event", "ReplicaSet", "ControllerRevision", "EndpointSlice"
 def comparable_objects(scene: Scene) -> dict[Ref, Object]:
     """The live objects under the names that git knows. Of a generated ConfigMap, the version in use."""
     objects = {ref: obj for ref, obj in scene.objects.items() if ref.kind not in _LEFT_OUT}
-    in_use = {use.name for workload in scene.workloads() for use in config_uses(workload)}
-    for config in sorted(
-        scene.of_kind("ConfigMap"), key=lambda obj: (ref_of(obj).name in in_use, created(obj))
-    ):
+    configs = scene.of_kind("ConfigMap")
+    has_versions = len({without_content_hash(ref_of(config).name) for config in configs}) < len(configs)
+    users = scene.workloads() if has_versions else []  # slow to read in a crowded namespace
+    in_use = {use.name for workload in users for use in config_uses(workload)}
+    for config in sorted(configs, key=lambda obj: (ref_of(obj).name in in_use, created(obj))):
         ref = ref_of(config)
         objects[replace(ref, name=without_content_hash(ref.name))] = config
     return objects
