@@ -43,10 +43,11 @@ test-model: $(READY)
 benchmark: $(READY)
 	$(BIN)/python -m benchmarks
 
+# CI never reads mypy's cache, and writing it is a fifth of the check.
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/mypy $(if $(CI),--cache-dir=/dev/null)
 	$(BIN)/lint-imports
 
 # The sdist, and the wheel made from it.
