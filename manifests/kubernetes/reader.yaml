@@ -46,8 +46,11 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [get, list]
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [grpcroutes, httproutes]
+    verbs: [get, list]
   - apiGroups: [networking.k8s.io]
-    resources: [networkpolicies]
+    resources: [ingresses, networkpolicies]
     verbs: [get, list]
 ---
 # Nodes belong to no namespace, so they are the one thing granted across the cluster.

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from warden.cluster.managers import managers_of
 from warden.domain.objects import Object, keyed
 from warden.domain.redaction import Redactor
 from warden.domain.text import printable
@@ -9,6 +10,8 @@ from warden.domain.text import printable
 
 def admit(obj: Object, redactor: Redactor) -> Object:
     admitted: Object = keyed(redactor.object(obj))
+    if managers := managers_of(obj):
+        admitted["metadata"]["managedFields"] = redactor.object({"managers": managers})["managers"]
     if obj["kind"] == "Event":
         _clean_messages(admitted, redactor)
     _clean_messages(admitted.get("status"), redactor)

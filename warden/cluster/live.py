@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -10,10 +11,10 @@ from urllib.parse import quote
 from warden.cluster.admission import admit
 from warden.cluster.aks import Aks
 from warden.cluster.api_server import ApiServer
-from warden.cluster.logs import MAX_FETCHED_BYTES, TAIL_LINES, reduce_log
+from warden.cluster.logs import MAX_FETCHED_BYTES, OPENING_BYTES, TAIL_LINES, opening_of, reduce_log
 from warden.cluster.protocol import RESOURCES, LogUnavailable
 from warden.cluster.rights import FORBIDDEN, Right
-from warden.domain.errors import ClusterError, ReadDenied
+from warden.domain.errors import ApiMissing, ClusterError, ReadDenied
 from warden.domain.evidence import Log
 from warden.domain.objects import Object, Ref, at, list_at
 from warden.domain.redaction import Redactor
@@ -45,7 +46,12 @@ class LiveCluster:
         query: dict[str, Any] = {"limit": _PAGE, "labelSelector": selector}
         found: list[Object] = []
         for _ in range(_MAX_PAGES):
-            page = self._server.parsed(self._request("GET", _path(namespace, kind), action, query=query))
+            # Only the kinds that an add-on defines can be absent from a real API server.
+            absent = (404,) if kind in ("HTTPRoute", "GRPCRoute") else ()
+            body = self._request("GET", _path(namespace, kind), action, query=query, absent=absent)
+            if body is None:
+                raise ApiMissing(f"The cluster doesn't serve {RESOURCES[kind][1]}.")
+            page = self._server.parsed(body)
             found += [self._admit(item, kind) for item in page.get("items") or []]
             query["continue"] = at(page, "metadata", "continue")
             if not query["continue"]:
@@ -60,22 +66,27 @@ class LiveCluster:
         return [str(at(item, "metadata", "name")) for item in listed]
 
     def log(self, namespace: str, pod: str, container: str, *, previous: bool) -> Log | None:
-        path, action = _path(namespace, "Pod", pod) + "/log", f"read logs in {namespace}"
         query = {"container": container, "previous": previous, "timestamps": True}
-        # The byte limit keeps the start of the tail. Where lines are huge, ask for fewer, to get the end.
-        for lines in (TAIL_LINES, 5):
-            limits = {"tailLines": lines, "limitBytes": MAX_FETCHED_BYTES}
-            try:
-                body = self._request(
-                    "GET", path, action, query=query | limits, absent=(400, 404), cut_at=MAX_FETCHED_BYTES
-                )
-            except ReadDenied:
-                raise
-            except ClusterError as error:  # a log comes from the node, which may be the very fault
-                raise LogUnavailable(f"Can't get the log of {namespace}/{pod}. Check its node.") from error
+        # The byte limit keeps the start of the tail. Where lines are long, ask for fewer, to get the end.
+        for lines in (TAIL_LINES, TAIL_LINES // 5, 5):
+            body = self._log_bytes(namespace, pod, query | {"tailLines": lines}, MAX_FETCHED_BYTES)
             if body is None or len(body) < MAX_FETCHED_BYTES:
                 break
-        return None if body is None else reduce_log(body, asked_for=lines, redactor=self._redactor)
+        log = None if body is None else reduce_log(body, asked_for=lines, redactor=self._redactor)
+        if log and log.is_cut and (start := self._log_bytes(namespace, pod, query, OPENING_BYTES)):
+            return replace(log, opening=opening_of(start, log, self._redactor))
+        return log
+
+    def _log_bytes(self, namespace: str, pod: str, query: Mapping[str, Any], most: int) -> bytes | None:
+        path, action = _path(namespace, "Pod", pod) + "/log", f"read logs in {namespace}"
+        try:
+            return self._request(
+                "GET", path, action, query={**query, "limitBytes": most}, absent=(400, 404), cut_at=most
+            )
+        except ReadDenied:
+            raise
+        except ClusterError as error:  # a log comes from the node, which may be the very fault
+            raise LogUnavailable(f"Can't get the log of {namespace}/{pod}. Check its node.") from error
 
     def excess_rights(self, namespace: str) -> list[str]:
         return [str(right) for right in self.allowed(namespace, FORBIDDEN)]

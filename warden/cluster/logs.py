@@ -6,9 +6,10 @@ from warden.domain.evidence import Log, LogLine
 from warden.domain.redaction import Redactor
 from warden.domain.text import printable
 
-TAIL_LINES = 200
+TAIL_LINES = 600
 MAX_FETCHED_BYTES = 256 * 1024
-MAX_LINE_CHARACTERS = 500
+OPENING_BYTES = 32 * 1024
+MAX_LINE_CHARACTERS = 2000  # a structured line may hold a whole stack trace
 
 # The kubelet answers 200 with this when the container is gone. It is not the application's log.
 _NO_LOG = (b"unable to retrieve container logs for", b"failed to try resolving symlinks")
@@ -34,12 +35,20 @@ def reduce_log(body: bytes, *, asked_for: int, redactor: Redactor) -> Log | None
     }
     return Log(
         lines=tuple(
-            LogLine(time, row[:MAX_LINE_CHARACTERS].strip())
+            LogLine(time, row[:MAX_LINE_CHARACTERS].rstrip())
             for (time, _), row in zip(rows, texts, strict=False)
             if row.strip()
         ),
         note="; ".join(note for note, applies in notes.items() if applies) or None,
     )
+
+
+def opening_of(body: bytes, end: Log, redactor: Redactor) -> tuple[LogLine, ...]:
+    """The first lines of a long log, which show whether the container worked when it started."""
+    whole_lines = body[: body.rfind(b"\n") + 1]
+    log = reduce_log(whole_lines, asked_for=TAIL_LINES, redactor=redactor)
+    resumes = end.lines[0].time if end.lines else None
+    return tuple(line for line in (log.lines if log else ()) if line.time and resumes and line.time < resumes)
 
 
 def _split_time(row: str) -> tuple[datetime | None, str]:

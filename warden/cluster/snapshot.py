@@ -12,9 +12,9 @@ from pydantic import AwareDatetime, BaseModel, Field, ValidationError, field_val
 
 from warden.cluster.admission import admit
 from warden.cluster.protocol import RESOURCES, Cluster, LogUnavailable
-from warden.domain.errors import BadInput, ClusterError, ReadDenied
+from warden.domain.errors import ApiMissing, BadInput, ClusterError, NotRecorded, ReadDenied
 from warden.domain.evidence import Log, LogLine
-from warden.domain.objects import Object, Ref, at, leaves, mapping_at, ref_of, selects
+from warden.domain.objects import ROUTE_KINDS, Object, Ref, at, leaves, mapping_at, ref_of, selects
 from warden.domain.redaction import Redactor
 from warden.domain.text import decode, printable
 
@@ -50,6 +50,8 @@ class Snapshot(BaseModel):
     objects: list[Object]
     logs: dict[str, Log]  # by namespace/pod/container/current-or-previous
     denied: dict[str, str]  # by namespace/kind, namespace/log, or the key of one log
+    kinds: list[str] = [kind for kind in RESOURCES if kind not in ROUTE_KINDS]  # those that were asked for
+    unserved: list[str] = []  # those of them that the cluster has no API for
 
     @field_validator("objects")
     @classmethod
@@ -67,6 +69,7 @@ def take_snapshot(cluster: Cluster, namespaces: Sequence[str]) -> Snapshot:
     objects: dict[Ref, Object] = {}
     logs: dict[str, Log] = {}
     denied: dict[str, str] = {}
+    unserved: set[str] = set()
 
     def read(*kinds: str) -> None:
         for kind, namespace in product(kinds, namespaces):
@@ -74,6 +77,8 @@ def take_snapshot(cluster: Cluster, namespaces: Sequence[str]) -> Snapshot:
                 objects.update({ref_of(obj): obj for obj in cluster.objects(namespace, kind)})
             except ReadDenied as error:
                 denied[f"{namespace}/{kind}"] = str(error)
+            except ApiMissing:
+                unserved.add(kind)
 
     read(*(kind for kind in RESOURCES if kind not in _READ_LAST))
     taken = cluster.now()  # the pods' statuses are judged by it, and their logs may take minutes
@@ -93,6 +98,8 @@ def take_snapshot(cluster: Cluster, namespaces: Sequence[str]) -> Snapshot:
         objects=list(objects.values()),
         logs=logs,
         denied=denied,
+        kinds=list(RESOURCES),
+        unserved=sorted(unserved),
     )
 
 
@@ -146,10 +153,13 @@ class SnapshotCluster:
             raise LogUnavailable(self._clean(reason))
         if (log := snapshot.logs.get(key)) is None:
             return None
-        # As a whole, since a key spans lines.
-        texts = self._clean("\n".join(line.text.replace("\n", " ") for line in log.lines)).split("\n")
-        lines = (LogLine(line.time, text) for line, text in zip(log.lines, texts, strict=False))
-        return Log(lines=tuple(lines), note=log.note and self._clean(log.note))
+        note = log.note and self._clean(log.note)
+        return Log(lines=self._clean_lines(log.lines), note=note, opening=self._clean_lines(log.opening))
+
+    def _clean_lines(self, lines: Sequence[LogLine]) -> tuple[LogLine, ...]:
+        """As a whole, since a key spans lines."""
+        texts = self._clean("\n".join(line.text.replace("\n", " ") for line in lines)).split("\n")
+        return tuple(LogLine(line.time, text) for line, text in zip(lines, texts, strict=False))
 
     def excess_rights(self, namespace: str) -> list[str]:
         return []
@@ -167,6 +177,10 @@ class SnapshotCluster:
             )
         if reason := snapshot.denied.get(f"{namespace}/{kind}"):
             raise ReadDenied(self._clean(reason))
+        if kind in snapshot.unserved:
+            raise ApiMissing(f"The cluster doesn't serve {RESOURCES[kind][1]}.")
+        if kind in RESOURCES and kind not in snapshot.kinds:
+            raise NotRecorded(f"The snapshot doesn't hold {RESOURCES[kind][1]}. Take a new one.")
         return snapshot
 
     def _current(self) -> Snapshot:

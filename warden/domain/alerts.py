@@ -1,6 +1,7 @@
 """An alert, whoever sent it. All of its text is untrusted."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
 
@@ -39,6 +40,7 @@ class Alert:
     container: str | None = None
     resource: Subject | None = None  # an object that is neither a workload nor a pod
     hint: Hint | None = None
+    started: datetime | None = None  # when the sender says that it began to fire
 
 
 @dataclass(frozen=True, kw_only=True)

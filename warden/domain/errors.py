@@ -26,6 +26,14 @@ class ReadDenied(ClusterError):
     pass
 
 
+class ApiMissing(ClusterError):
+    """The cluster doesn't serve this kind, as where the Gateway API isn't installed."""
+
+
+class NotRecorded(ReadDenied):
+    """A snapshot doesn't hold this kind or this namespace."""
+
+
 class RepositoryError(WardenError):
     pass
 

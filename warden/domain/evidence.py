@@ -25,6 +25,22 @@ class LogLine:
 class Log:
     lines: tuple[LogLine, ...]
     note: str | None = None  # what was cut or replaced
+    opening: tuple[LogLine, ...] = ()  # the first lines, where `lines` holds only the last
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether lines are missing before `lines`. A snapshot records that only in the note."""
+        return "only the last" in (self.note or "")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trend:
+    """What Prometheus has recorded of a failure: an alert's own state, or the share of requests that fail."""
+
+    citation: Citation
+    is_failing: bool  # at the latest sample
+    last_good: datetime | None  # the last sample that was seen to be well before the latest failure
+    first_bad: datetime | None  # where that failure began, or None if there has been none
 
 
 @dataclass(frozen=True, kw_only=True)

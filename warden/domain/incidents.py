@@ -107,6 +107,26 @@ class Ground:
     values: tuple[str, ...] = ()  # what to look for in them
 
 
+class Standing(StrEnum):
+    SUSPECTED = "suspected"
+    RULED_OUT = "ruled_out"  # there is evidence against it
+    NOT_IMPLICATED = "not_implicated"  # there is none either way
+
+
+@dataclass(frozen=True, kw_only=True)
+class TimelineEntry:
+    """One row of "what changed"."""
+
+    kind: Literal["commit", "rollout", "edit"]  # an edit is one by hand
+    time: datetime | None
+    author: str | None  # a commit's author, or the client that made an edit
+    commit: str | None
+    target: Ref
+    change: str
+    standing: Standing
+    reason: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class Diagnosis:
     category: Category
@@ -126,6 +146,11 @@ class Diagnosis:
     inspected: tuple[Inspected, ...] = ()
     symptoms: tuple[str, ...] = ()  # their kinds
     rivals: tuple[str, ...] = ()  # the fields of the changes that fit the evidence equally
+    signatures: tuple[str, ...] = ()  # the patterns of the failure's errors, without numbers and ids
+    last_good: datetime | None = None
+    onset: datetime | None = None  # the first moment known to be bad
+    what_changed: tuple[TimelineEntry, ...] = ()  # newest first
+    not_checked: tuple[str, ...] = ()  # what couldn't be read, and each bound that was reached
 
 
 @dataclass(frozen=True, kw_only=True)

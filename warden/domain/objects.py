@@ -15,6 +15,7 @@ Object = dict[str, Any]
 FieldPath = tuple[str, ...]
 
 WORKLOAD_KINDS = ("Deployment", "StatefulSet", "DaemonSet", "CronJob", "Job")
+ROUTE_KINDS = ("Ingress", "HTTPRoute", "GRPCRoute")
 VALUES_KIND = "ChartValues"  # stands in for the objects of a release whose chart can't be rendered
 
 _ITEM_KEYS = {
