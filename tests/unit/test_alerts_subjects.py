@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.support.scenes import broken_shop, incidents, warden
 from warden.alerts.reader import read_delivery
 from warden.alerts.subjects import parse_subject
 from warden.domain.errors import BadInput
@@ -35,6 +36,29 @@ def path(subject):
         ),
         ("namespace=shop deployment=../secrets", None),
         ("namespace=a/b deployment=web", None),
+        ("namespace=shop job=web", "shop/-/web"),
+        ("job=shop/web", "shop/-/web"),
+        ("namespace=shop job=monitoring/web", "shop/-/web"),
+        ("namespace=shop job=pushgateway exported_job=export", "shop/-/export"),
+        ("namespace=shop name=web", "shop/-/web"),
+        ("namespace=shop name=web job=kube-state-metrics", "shop/-/web"),
+        ("namespace=shop job=postgres-exporter", None),
+        ("namespace=shop job=kubernetes-pods", None),
+        ("namespace=shop job=../.. name=a;b", None),
+        ("namespace=a/b job=web", None),
+        ("namespace=shop ingress=front job=web", "shop/Ingress/front"),
+        ("namespace=shop httproute=front", "shop/HTTPRoute/front"),
+        ("namespace=shop grpc_route_name=front", "shop/GRPCRoute/front"),
+        ("namespace=edge pod=ingress-nginx-1 exported_namespace=shop ingress=front", "shop/Ingress/front"),
+        ("namespace=shop pod=ingress-nginx-1 ingress=front exported_service=web", "shop/Service/web"),
+        ("namespace=edge pod=ingress-nginx-1", "edge/Pod/ingress-nginx-1"),
+        (
+            "namespace=edge pod=gw-1 destination_workload=web destination_workload_namespace=shop",
+            "shop/-/web",
+        ),
+        ("namespace=shop destination_workload=unknown destination_service_name=web", "shop/Service/web"),
+        ("destination_service=web.shop.svc.cluster.local", "shop/Service/web"),
+        ("namespace=shop pod=web-1 destination_service_name=PassthroughCluster", "shop/Pod/web-1"),
     ],
 )
 def test_the_subject_in_labels(labels, subject):
@@ -73,6 +97,8 @@ def test_the_subject_in_prose(text, subject):
         ("cj cronjobs.batch", "CronJob"),
         ("po pods", "Pod"),
         ("svc", "Service"),
+        ("httproute httproutes.gateway.networking.k8s.io", "HTTPRoute"),
+        ("GRPCRoute grpcroutes.v1.gateway.networking.k8s.io", "GRPCRoute"),
     ],
 )
 def test_a_kind_is_spelled_as_kubectl_allows(spellings, kind):
@@ -91,3 +117,41 @@ def test_a_kind_is_spelled_as_kubectl_allows(spellings, kind):
 def test_a_bad_subject_says_which_part_is_wrong(text, cause):
     with pytest.raises(BadInput, match=cause):
         parse_subject(text)
+
+
+@pytest.mark.parametrize(
+    ("summary", "subject"),
+    [
+        ("Deployment shop/api is behind web", "shop/Deployment/api"),
+        ("checkout is down", "shop/-/checkout"),
+        ("Too many requests are failing", "shop/-/web"),
+        ("web payments are failing.", "shop/-/web"),
+    ],
+)
+def test_the_prose_comes_before_a_job_unless_it_is_vague(summary, subject):
+    alert = {"labels": {"namespace": "shop", "job": "web"}, "annotations": {"summary": summary}}
+    (read,) = read_delivery(json.dumps({"alerts": [alert]}).encode()).alerts
+    assert path(read.subject) == subject
+
+
+@pytest.mark.parametrize(
+    ("labels", "summary", "outcome"),
+    [
+        ({"namespace": "shop", "job": "web"}, "", "proposed"),
+        ({"namespace": "shop", "name": "web"}, "", "proposed"),
+        ({"namespace": "shop", "job": "nobody"}, "", "escalated"),
+        ({"namespace": "shop", "job": "kube-state-metrics"}, "", "escalated"),
+        ({}, "Slow, namespace: shop", "escalated"),
+        ({}, "Slow, namespace: bank", "dismissed"),
+        ({"namespace": "bank"}, "", "dismissed"),
+        ({}, "", "dismissed"),
+    ],
+)
+def test_an_alert_in_a_covered_namespace_is_never_dismissed(tmp_path, labels, summary, outcome):
+    alert = {"labels": labels, "annotations": {"summary": summary}, "startsAt": "2026-03-10T03:02:11Z"}
+    (file := tmp_path / "alert.json").write_text(json.dumps({"alerts": [alert]}))
+    config = broken_shop(tmp_path).settings_file({"namespaces": ["shop"]})
+
+    (incident,) = incidents(warden("investigate", file, "--config", config, "--json"))
+
+    assert incident["outcome"] == outcome

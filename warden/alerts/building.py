@@ -2,12 +2,15 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime
 
 from warden.alerts.fields import Status, clean, clean_line
 from warden.alerts.labels import Target
 from warden.alerts.prose import read_prose
-from warden.domain.alerts import Alert, Subject
+from warden.domain.alerts import Alert, Hint, Subject
 
 _HEARTBEAT = "a heartbeat, which always fires"
 _IGNORED = {
@@ -21,7 +24,14 @@ _IGNORED = {
 
 
 def build_alert(
-    *, source: str, identity: object, status: Status, name: str, texts: Iterable[str], target: Target
+    *,
+    source: str,
+    identity: object,
+    status: Status,
+    name: str,
+    texts: Iterable[str],
+    target: Target,
+    started: datetime | None = None,
 ) -> Alert:
     """`identity` is JSON that stays the same from this alert's first delivery to its last."""
     name = clean_line(name)
@@ -29,8 +39,11 @@ def build_alert(
     cluster = clean_line(target.cluster or "")
     hint = None if target.subject else read_prose(f"{name}\n{text}")
     subject = target.subject or target.resource
-    hinted = False
-    if hint and hint.name:
+    workload, hinted = target.workload, False
+    if target.fallback and not _outweighs(hint, target.fallback, text):
+        namespace = target.fallback.namespace or (hint.namespace if hint else None)
+        subject, workload = replace(target.fallback, namespace=namespace), target.fallback.name
+    elif hint and hint.name:
         # A Flux object's namespace says nothing about where its workloads are.
         labelled = None if target.resource else target.namespace
         namespace = None if hint.kind == "Node" else labelled or hint.namespace
@@ -46,12 +59,24 @@ def build_alert(
         hinted=hinted,
         ignore_reason=_IGNORED.get(name.rpartition("/")[2]),  # Azure puts the rule group first
         namespace=target.namespace,
-        workload=target.workload,
+        workload=workload,
         pod=target.pod,
         container=target.container,
         resource=target.resource,
         hint=hint,
+        started=started,
     )
+
+
+def _outweighs(hint: Hint | None, labelled: Subject, text: str) -> bool:
+    """Whether the prose says more than a `job` or `name` label.
+
+    In "checkout payments are failing" it finds `payments`. That loses to `job=checkout`, which the text
+    bears out. A name that comes with its kind, as in "Deployment payments", wins.
+    """
+    if hint is None or hint.name is None:
+        return False
+    return hint.kind is not None or labelled.name not in re.findall(r"[\w-]+(?:\.[\w-]+)*", text.lower())
 
 
 def descriptions(annotations: dict[str, str]) -> list[str]:

@@ -10,9 +10,16 @@ from dataclasses import dataclass
 
 from warden.alerts.subjects import kind_named, valid_name, valid_namespace
 from warden.domain.alerts import Subject
-from warden.domain.objects import WORKLOAD_KINDS
+from warden.domain.objects import ROUTE_KINDS, WORKLOAD_KINDS
 
 _EXPORTER = re.compile(r"kube-state-metrics|node-exporter|blackbox-exporter|pushgateway|cadvisor|kubelet$")
+# A scrape job that measures other things than itself, or that is the control plane's.
+_EXPORTERS_JOB = re.compile(
+    r"exporter|blackbox|^kubernetes-|^(node|apiserver|federate|kube-(apiserver|scheduler|proxy|etcd|controller-manager))$"
+)
+_INGRESS_CONTROLLER = re.compile(r"ingress-nginx|nginx-ingress")
+_SERVICE_HOST = re.compile(r"(?P<name>[^.]+)\.(?P<namespace>[^.]+)\.svc(\..*)?")
+_NO_DESTINATION = ("unknown", "passthroughcluster", "blackholecluster")
 _ABOUT_A_POD = re.compile(r"Kube(?:Pod|Container)")
 _ABOUT_A_NODE = re.compile(r"(?:Kube)?Node[A-Z]|Kubelet")
 _SPELLING = re.compile(r"(exported)?(?:label)?(kubernetes|k8s|kube)?(.+?)(name)?")
@@ -40,7 +47,7 @@ _OTHER_KINDS = (
     "PodDisruptionBudget",
     "ResourceQuota",
     "Service",
-    "Ingress",
+    *ROUTE_KINDS,
 )
 
 
@@ -53,10 +60,11 @@ class Target:
     container: str | None = None
     resource: Subject | None = None
     subject: Subject | None = None
+    fallback: Subject | None = None  # from `job` or `name`, for when the prose names nothing either
 
 
 def read_labels(raw: Mapping[str, str], alert_name: str) -> Target:
-    labels = _without_exporter(_respelled(raw), alert_name)
+    labels = _at_destination(_without_exporter(_respelled(raw), alert_name))
     cluster = labels.get("cluster")
     namespace = valid_namespace(labels.get("namespace", ""))
     if "namespace" in labels and namespace is None:
@@ -90,7 +98,17 @@ def read_labels(raw: Mapping[str, str], alert_name: str) -> Target:
         container=valid_name(labels.get("container", "")),
         resource=subject if subject in (other, node) else None,
         subject=subject,
+        fallback=None if subject else _scrape_job(labels, namespace) or named("name", None),
     )
+
+
+def _scrape_job(labels: Mapping[str, str], namespace: str | None) -> Subject | None:
+    """A job usually bears its Service's name. A PodMonitor's is the monitor's own `namespace/name`."""
+    place, _, job = labels.get("scrapejob", "").rpartition("/")
+    name = valid_name(job)
+    if name is None or _EXPORTER.search(name) or _EXPORTERS_JOB.search(name):
+        return None
+    return Subject(namespace=namespace or valid_namespace(place), kind=None, name=name)
 
 
 def _respelled(raw: Mapping[str, str]) -> dict[str, str]:
@@ -102,7 +120,7 @@ def _respelled(raw: Mapping[str, str]) -> dict[str, str]:
             continue
         exported, prefix, word, suffix = spelling.groups(default="")
         if word == "job" and not (prefix or suffix):
-            continue  # the scrape job
+            word = "scrapejob"  # `job_name` is the Kubernetes Job
         labels.setdefault(exported + _ALIASES.get(word, word), raw[key].strip())
     return labels
 
@@ -113,6 +131,10 @@ def _without_exporter(labels: dict[str, str], alert_name: str) -> dict[str, str]
         dropped = set(_TARGET_LABELS)
     elif _ABOUT_A_POD.match(alert_name):
         dropped = {"service"}  # an exporter's own pod can crash too
+    elif "ingress" in labels:  # the controller reports on every Ingress
+        dropped = {key for key in _TARGET_LABELS if _is_reporter(labels.get(key, ""))}
+        if "pod" in dropped:
+            dropped.add("container")
     else:
         dropped = {key for key in _TARGET_LABELS if key in labels and _EXPORTER.search(labels[key])}
         if "pod" in dropped:
@@ -120,3 +142,26 @@ def _without_exporter(labels: dict[str, str], alert_name: str) -> dict[str, str]
             if _ABOUT_A_NODE.match(alert_name):
                 dropped.add("namespace")
     return {key: value for key, value in labels.items() if key not in dropped} | exported
+
+
+def _is_reporter(name: str) -> bool:
+    return bool(_EXPORTER.search(name) or _INGRESS_CONTROLLER.search(name))
+
+
+def _at_destination(labels: dict[str, str]) -> dict[str, str]:
+    """Istio's series may come from the caller's sidecar. What fails is the destination, if Istio knows it."""
+    for role in ("workload", "service"):
+        # A Service may be given as its host, such as web.shop.svc.cluster.local.
+        host = _SERVICE_HOST.fullmatch(labels.get(f"destination{role}", ""))
+        name = host["name"] if host else labels.get(f"destination{role}")
+        if name is None or name.lower() in _NO_DESTINATION:
+            continue
+        places = (
+            labels.get(f"destination{role}namespace"),
+            host and host["namespace"],
+            labels.get("namespace"),
+        )
+        namespace = next((each for each in places if each and each != "unknown"), None)
+        found = {role: name, "namespace": namespace, "cluster": labels.get("cluster")}
+        return {key: value for key, value in found.items() if value}
+    return labels

@@ -14,7 +14,9 @@ _ORDINARY_WORDS = vocabulary("""
     will seems looks down up stuck pending failed failing fails crashed crashing crashes crashlooping restarts
     restarting restarted unavailable unhealthy degraded ready running rollout replicas status error errors
     name namespace pod pods deployment service job node container cluster something everything nothing which
-    what memory cpu latency rate usage i o n
+    what memory cpu latency rate usage i o n request requests response responses target targets
+    probe probes check checks ratio budget traffic endpoint endpoints instance instances users
+    customers 4xx 5xx
 """)
 _WORD = r"[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?(?![\w-])"
 _START = r"(?<![\w./:@-])"

@@ -5,7 +5,7 @@ import re
 from warden.alerts.fields import clean_line
 from warden.domain.alerts import Subject
 from warden.domain.errors import BadInput
-from warden.domain.objects import WORKLOAD_KINDS
+from warden.domain.objects import ROUTE_KINDS, WORKLOAD_KINDS
 from warden.domain.redaction import redact_text
 
 _SHORT_NAMES = {
@@ -22,6 +22,8 @@ _SHORT_NAMES = {
     "PodDisruptionBudget": "pdb",
     "ResourceQuota": "quota",
     "Ingress": "ing",
+    "HTTPRoute": "httproute",
+    "GRPCRoute": "grpcroute",
     "Node": "no",
 }
 _KINDS = {
@@ -29,7 +31,9 @@ _KINDS = {
     for kind, short in _SHORT_NAMES.items()
     for spelling in (kind, short, kind + ("es" if kind.endswith("s") else "s"))
 }
-_API_GROUP = re.compile(r"(?:\.v\d\w*)?(?:\.(?:apps|batch|autoscaling|policy|networking\.k8s\.io))?$")
+_API_GROUP = re.compile(
+    r"(?:\.v\d\w*)?(?:\.(?:apps|batch|autoscaling|policy|(?:gateway\.)?networking\.k8s\.io))?$"
+)
 _DNS_LABEL = r"[a-z0-9](?:[a-z0-9-]*[a-z0-9])?"
 _NAME = re.compile(rf"{_DNS_LABEL}(?:\.{_DNS_LABEL})*")
 
@@ -60,7 +64,7 @@ def parse_subject(text: str) -> Subject:
     if kind is None:
         raise BadInput(
             f"'{clean_line(parts[1])}' is not a kind that Warden knows; write NAMESPACE/KIND/NAME "
-            f"with {', '.join(WORKLOAD_KINDS)}, Pod or Service"
+            f"with {', '.join(WORKLOAD_KINDS)}, Pod, Service, {', '.join(ROUTE_KINDS)}"
         )
     if namespace is None or name is None:
         what, value = ("namespace", parts[0]) if namespace is None else ("name", parts[2])

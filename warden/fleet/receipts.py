@@ -16,11 +16,12 @@ VERSION = 1
 def issue_receipt(incident: Incident, ledger: Ledger, now: datetime) -> str:
     """Enters it in the ledger, and returns its digest."""
     entries = ledger.of_incident(incident.id)
+    started = incident.alert.started
     receipt = {
         "format": "warden-receipt",
         "version": VERSION,
         "closed": now.isoformat(timespec="seconds"),
-        "alert": asdict(incident.alert),
+        "alert": asdict(incident.alert) | {"started": started and started.isoformat()},
         "incident": report(incident).model_dump(mode="json", exclude={"receipt"}),
         "verdicts": [
             {"entry": entry.position, "time": entry.time, "agent": entry.actor_name, "verdict": entry.kind}

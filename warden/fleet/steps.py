@@ -32,6 +32,7 @@ from warden.fleet.owners import find_workload
 from warden.fleet.proposals import REHEARSAL_AWAITED, rehearsal_sentence, revert_proposal, terms_of
 from warden.fleet.recollection import Recollection
 from warden.fleet.shift import Shift
+from warden.fleet.unnamed import diagnose_unnamed
 from warden.fleet.unowned import diagnose_without_workload
 from warden.fleet.watching import as_merged, look
 from warden.fleet.withdrawal import withdraw
@@ -62,13 +63,15 @@ class Steps(Shift):
         return steps[self.incident.stage]()
 
     def triage(self) -> Incident:
-        """Dismisses a duplicate, or an alert that names nothing to investigate."""
+        """Dismisses a duplicate, or an alert that names neither an object nor a covered namespace."""
         if known := Recollection(self.fleet.memory, self.incident, self.fleet.clock()).duplicate_of():
             reason = f"A duplicate: this failure is already known ({known.headline}, belief {known.id})."
             return replace(self.incident, remembered=(known,)).closed(Outcome.DISMISSED, reason)
         triage = Triage(self.incident.alert)
         self.run("triage", triage.task(), self.estate.namespaces or None)
         if triage.is_dismissed:
+            if diagnosis := diagnose_unnamed(self.incident.alert, self.estate.namespaces):
+                return replace(self.incident, diagnosis=diagnosis).closed(Outcome.ESCALATED)
             return self.incident.closed(
                 Outcome.DISMISSED, "The alert names no Kubernetes object to investigate."
             )

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from warden.alerts.building import build_alert, descriptions
 from warden.alerts.fields import MAX_NAME, AnyCase, Labels, Status, Text
 from warden.alerts.labels import read_labels
+from warden.alerts.times import Time
 from warden.domain.alerts import Alert, Delivery
 from warden.domain.errors import BadAlert
 
@@ -18,6 +19,7 @@ class _Alert(BaseModel):
     status: Annotated[Status | None, AnyCase] = None
     labels: Labels
     annotations: Labels = Field(default_factory=dict)
+    starts_at: Time = Field(default=None, alias="startsAt")
 
 
 class _Group(BaseModel):
@@ -55,4 +57,5 @@ def _alert(alert: _Alert, labels: dict[str, str], group_status: Status, source: 
         name=name,
         texts=descriptions(alert.annotations),
         target=read_labels(labels, name),
+        started=alert.starts_at,
     )

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from warden.alerts.building import build_alert, descriptions
 from warden.alerts.fields import AnyCase, Labels, Text
 from warden.alerts.labels import read_labels
+from warden.alerts.times import Time
 from warden.domain.alerts import Delivery
 
 
@@ -34,6 +35,7 @@ class _Essentials(BaseModel):
     rule: Text = Field(default="", alias="alertRule")
     state: Annotated[Literal["fired", "resolved"], AnyCase] = Field(alias="monitorCondition")
     description: Text = ""
+    fired: Time = Field(default=None, alias="firedDateTime")
 
 
 class _Data(BaseModel):
@@ -65,5 +67,6 @@ def read(body: dict[str, Any], source: str) -> Delivery:
         name=essentials.rule,
         texts=[essentials.description, *descriptions(context.annotations)],
         target=read_labels(labels, essentials.rule.rpartition("/")[2]),
+        started=essentials.fired,
     )
     return Delivery(source=source, alerts=(alert,))

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from warden.alerts.building import build_alert
 from warden.alerts.fields import AnyCase, Labels, Text
 from warden.alerts.labels import read_labels
+from warden.alerts.times import Time
 from warden.domain.alerts import Delivery
 
 
@@ -25,6 +26,7 @@ class _Incident(BaseModel):
     policy_name: Text = ""
     condition_name: Text = ""
     summary: Text = ""
+    started_at: Time = None
     resource: _Labelled | None = None
     metric: _Labelled | None = None
     metadata: _Metadata | None = None
@@ -52,5 +54,6 @@ def read(body: dict[str, Any], source: str) -> Delivery:
         name=name,
         texts=[incident.summary],
         target=read_labels(metadata.user_labels | metadata.system_labels | series, name),
+        started=incident.started_at,
     )
     return Delivery(source=source, alerts=(alert,))

@@ -8,6 +8,7 @@ from warden.alerts.building import build_alert
 from warden.alerts.fields import AnyCase, Labels, Text
 from warden.alerts.labels import Target
 from warden.alerts.subjects import valid_name, valid_namespace
+from warden.alerts.times import Time
 from warden.domain.alerts import Delivery, Subject
 from warden.domain.errors import BadAlert
 from warden.domain.redaction import redact_text
@@ -24,6 +25,7 @@ class _Event(BaseModel):
     severity: Annotated[Literal["error", "info", "trace"], AnyCase]
     reason: Text = ""
     message: Text = ""
+    timestamp: Time = None
     metadata: Labels = Field(default_factory=dict)
 
 
@@ -47,5 +49,6 @@ def read(body: dict[str, Any], source: str) -> Delivery:
         name=event.reason,
         texts=[event.message],
         target=Target(cluster=event.metadata.get("cluster"), namespace=namespace, resource=resource),
+        started=event.timestamp,
     )
     return Delivery(source=source, alerts=(alert,))

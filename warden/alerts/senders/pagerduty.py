@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from warden.alerts.building import build_alert
 from warden.alerts.fields import AnyCase, Status, Text, clean_line
 from warden.alerts.labels import Target
+from warden.alerts.times import Time
 from warden.domain.alerts import Delivery
 from warden.domain.errors import BadAlert
 
@@ -20,10 +21,12 @@ _STATUSES: dict[str, Status] = {
 class _Data(BaseModel):
     id: Text = ""
     title: Text = ""
+    created_at: Time = None
 
 
 class _Event(BaseModel):
     type: Annotated[str, AnyCase] = Field(alias="event_type")
+    occurred_at: Time = None
     data: _Data | None = None
 
 
@@ -42,6 +45,8 @@ def read(body: dict[str, Any], source: str) -> Delivery:
         return Delivery(source=source, alerts=(), note=f"a {clean_line(event.type)} event starts nothing")
     if event.data is None or not event.data.id:
         raise BadAlert("event.data.id is missing; send PagerDuty's V3 webhook body unchanged")
+    # A reopened incident keeps the `created_at` of a failure that has since ended.
+    started = event.occurred_at if event.type == "incident.reopened" else event.data.created_at
     alert = build_alert(
         source=source,
         identity=event.data.id,
@@ -49,5 +54,6 @@ def read(body: dict[str, Any], source: str) -> Delivery:
         name=event.data.title,
         texts=[event.data.title],
         target=Target(),
+        started=started,
     )
     return Delivery(source=source, alerts=(alert,))
