@@ -83,6 +83,9 @@ class Belief:
     until: datetime | None = None  # after this it only informs
     incident: str | None = None
     pull_request: int | None = None
+    # The failure that it was learned from. An operator's note has neither, nor has an older release's belief.
+    symptoms: tuple[str, ...] = ()  # their kinds
+    signatures: tuple[str, ...] = ()  # digests of the patterns of its errors
     # Memory fills these in.
     id: str = ""
     by: str = ""

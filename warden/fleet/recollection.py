@@ -12,7 +12,8 @@ from warden.domain.incidents import Diagnosis, Incident
 from warden.ledger import actors
 from warden.memory.book import Book
 from warden.memory.decisions import Facts, Question, decide
-from warden.memory.lessons import field_of, fingerprint, lessons
+from warden.memory.lessons import change_of, field_of, fingerprint, lessons
+from warden.memory.likeness import is_same_failure
 from warden.memory.memory import Memory
 
 _NOTES_SHOWN = 3
@@ -41,7 +42,11 @@ class Recollection:
     def told(self, diagnosis: Diagnosis) -> Incident:
         """The incident with its diagnosis, and with what people should be reminded of."""
         if self._support and diagnosis.fix:
-            doubt = f"Memory chose this among changes that fit equally: {self._support[0].headline}."
+            backer = self._support[0]
+            why = backer.headline
+            if not _is_relevant(backer, diagnosis):
+                why = f"#{backer.pull_request} changed the same field, though not for this failure"
+            doubt = f"Memory chose this among changes that fit equally: {why}."
             diagnosis = replace(diagnosis, fix=replace(diagnosis.fix, doubt=doubt))
         shown = [each.id for each in self._worth_saying(diagnosis)] if diagnosis.symptoms else []
         _, cited = self._decide("mention", {"shown": shown})
@@ -53,7 +58,8 @@ class Recollection:
 
     def _worth_saying(self, diagnosis: Diagnosis) -> list[Belief]:
         fields = {*map(field_of, diagnosis.fix.deltas)} if diagnosis.fix else {*diagnosis.rivals}
-        every = [b for b in self._book.recall(Influence.INFORM, self._now) if b.incident != self._incident.id]
+        held = [b for b in self._book.recall(Influence.INFORM, self._now) if b.incident != self._incident.id]
+        every = [each for each in held if _is_relevant(each, diagnosis)]
 
         def newest(*origins: Origin) -> list[Belief]:
             return [each for each in every if each.origin in origins]
@@ -63,12 +69,14 @@ class Recollection:
             [b for b in reviewed if b.claim is claim] for claim in (Claim.FIXED, Claim.REJECTED)
         )
         alike = [b for b in newest(Origin.TOOL) if _shape(diagnosis.summary).startswith(_shape(b.text))]
+        if diagnosis.fix:  # beside a fix, it is only the same failure, still going on
+            alike = []
         chosen = [
-            *self._support[:1],
+            *(each for each in self._support[:1] if _is_relevant(each, diagnosis)),
             *fixed[:1],
             *rejected[:1],
             *newest(Origin.OPERATOR)[:_NOTES_SHOWN],
-            *alike[: not diagnosis.fix],  # beside a fix, it is only the same failure, still going on
+            *alike[:1],
             *newest(Origin.AGENT, Origin.ALERT, Origin.LOG)[:1],
         ]
         return list(dict.fromkeys(chosen))
@@ -86,6 +94,19 @@ class Recollection:
         except DamagedMemory as error:  # the incident is handled as if it were the first
             self._damage = (str(error),)
             return Book("")
+
+
+def _is_relevant(belief: Belief, diagnosis: Diagnosis) -> bool:
+    """A belief that reads as "seen before" must come from the same kind of failure."""
+    if belief.origin is Origin.TOOL:
+        return not belief.symptoms or is_same_failure(belief, diagnosis)
+    if belief.origin is not Origin.REVIEW:
+        return True
+    is_same_change = diagnosis.fix is not None and belief.text == change_of(diagnosis.fix)
+    if not belief.symptoms:  # an older release's, where only the change itself can show it
+        return is_same_change
+    # A reviewer should hear that this very change was rejected, whatever it was offered for.
+    return is_same_failure(belief, diagnosis) or (is_same_change and belief.claim is Claim.REJECTED)
 
 
 def _shape(summary: str) -> str:

@@ -7,8 +7,9 @@ from functools import partial
 
 from warden.domain.beliefs import RANK_OF, Belief, Claim, Influence, Origin
 from warden.domain.changes import Delta
-from warden.domain.incidents import Incident, Outcome
+from warden.domain.incidents import Fix, Incident, Outcome
 from warden.memory.admission import LONGEST_TEXT, MOST_FIELDS
+from warden.memory.likeness import signature_digests
 
 # Runbooks and applications do say such things. An operator can confirm one that is true.
 _SAYS_KNOWN = re.compile(
@@ -31,6 +32,11 @@ def field_of(delta: Delta) -> str:
     return f"{delta.ref.kind}/{delta.ref.name} {delta.field}"[:_CUT]
 
 
+def change_of(fix: Fix) -> str:
+    """As a review's belief words it."""
+    return "; ".join(map(str, fix.deltas))[:_CUT]
+
+
 def lessons(incident: Incident, *, repeat: timedelta) -> Iterator[Belief]:
     """`repeat` is how long an escalation covers the same failure."""
     diagnosis, outcome, pull_request = incident.diagnosis, incident.outcome, incident.pull_request
@@ -48,7 +54,7 @@ def lessons(incident: Incident, *, repeat: timedelta) -> Iterator[Belief]:
 
     if pull_request and diagnosis.fix:
         fields = tuple(sorted(set(map(field_of, diagnosis.fix.deltas))))[:MOST_FIELDS]
-        change = "; ".join(map(str, diagnosis.fix.deltas))
+        change = change_of(diagnosis.fix)
         reviewed = partial(believe, Origin.REVIEW, pull_request=pull_request.number)
         if outcome is Outcome.REJECTED:
             yield reviewed(Claim.REJECTED, change, fields)
@@ -86,6 +92,7 @@ def _belief(
     until: datetime | None = None,
     pull_request: int | None = None,
 ) -> Belief:
+    assert incident.diagnosis
     return Belief(
         estate=incident.estate,
         workload=str(incident.workload),
@@ -99,4 +106,6 @@ def _belief(
         until=until,
         incident=incident.id,
         pull_request=pull_request,
+        symptoms=incident.diagnosis.symptoms,
+        signatures=signature_digests(incident.diagnosis),
     )
