@@ -6,7 +6,8 @@ from warden.cluster.live import LiveCluster
 from warden.cluster.protocol import RESOURCES
 from warden.cluster.rbac import permits, spelled_out
 from warden.cluster.rights import FORBIDDEN, Right
-from warden.doctor.checks import NO_NAMESPACE, Findings, failed, passed
+from warden.doctor.checks import NO_NAMESPACE, Findings, failed, passed, unchecked
+from warden.domain.objects import ROUTE_KINDS
 from warden.domain.text import some
 
 _BIND = "Use the account and roles that `warden init --print rbac` prints."
@@ -17,16 +18,25 @@ _NEEDED = [
 ]
 _ON_NODES = [right for right in _NEEDED if right.resource == "nodes"]
 _IN_A_NAMESPACE = [Right("get", "pods", "", "log"), *(right for right in _NEEDED if right not in _ON_NODES)]
+# An older role lacks these. Warden works without them, and each diagnosis says what it couldn't read.
+_ROUTES = [RESOURCES[kind][1] for kind in ROUTE_KINDS]
 
 
 def reads(cluster: LiveCluster, namespaces: Sequence[str]) -> Findings:
     for namespace, needed in [("", _ON_NODES), *((each, _IN_A_NAMESPACE) for each in namespaces)]:
         allowed = cluster.allowed(namespace, needed)
-        if missing := [right for right in needed if right not in allowed]:
-            yield failed(f"In {namespace or 'the cluster'} the reader may not {some(missing)}.", _BIND)
+        missing = [right for right in needed if right not in allowed]
+        if essential := [right for right in missing if right.resource not in _ROUTES]:
+            yield failed(f"In {namespace or 'the cluster'} the reader may not {some(essential)}.", _BIND)
+        elif missing:
+            yield unchecked(
+                f"In {namespace} the reader may not read {some(right.resource for right in missing)}. Warden "
+                "still works, but can't follow such a route to its workload, or see a fault in one.",
+                "Apply the roles that `warden init --print rbac` prints, and run this again.",
+            )
     if not namespaces:
         yield NO_NAMESPACE
-    yield passed(f"It may read nodes, and the workloads, events and logs of {some(namespaces)}.")
+    yield passed(f"It may read nodes, and the workloads, routes, events and logs of {some(namespaces)}.")
 
 
 def limits(cluster: LiveCluster, namespaces: Sequence[str]) -> Findings:
