@@ -137,6 +137,7 @@ def _warn_of_excess_rights(cluster: "Cluster", namespace: str) -> None:
 
 def _lines(report: "Report") -> Iterator[str]:
     from warden.domain.text import printable
+    from warden.fleet import what_changed
 
     def row(label: str, text: str) -> str:
         return f"  {click.style(f'{label:<10}', dim=True)}{printable(text)}"
@@ -156,7 +157,16 @@ def _lines(report: "Report") -> Iterator[str]:
         row("flagged" if each.flagged else "evidence", f"{each.source}: {each.quote}")
         for each in report.evidence
     )
-    yield from (row("ruled out", reason) for reason in report.ruled_out)
+    if window := what_changed.window(report.last_good, report.onset):
+        yield row("when", window)
+    for each in report.what_changed:
+        yield row(
+            "changed",
+            f"{what_changed.origin(each)}  {what_changed.change(each)}  [{what_changed.verdict(each)}]",
+        )
+    if not report.what_changed:
+        yield from (row("ruled out", reason) for reason in report.ruled_out)
+    yield from (row("unchecked", " ".join(gap.split())) for gap in report.not_checked)
     yield from (row("rival", field) for field in report.rivals)
     yield from (row("before", f"{each.headline}: {each.text}") for each in report.remembered)
     if report.next_command:

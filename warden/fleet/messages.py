@@ -9,6 +9,7 @@ from warden.domain.incidents import Incident, Outcome, Stage
 from warden.domain.pull_requests import PullRequest
 from warden.domain.redaction import redact_text
 from warden.domain.text import printable
+from warden.fleet import what_changed
 from warden.fleet.reports import report
 from warden.fleet.situations import OUTAGE
 from warden.notify.protocol import LinkName, Message
@@ -50,6 +51,7 @@ def message_of(
     incident: Incident, event: Event, *, message_id: str, now: datetime, public_url: str | None
 ) -> Message:
     shown, seen, alert = report(incident), incident.verification, incident.alert
+    changes: tuple[str, ...] = ()
     if event == "correction":
         headline, cause, citation, command = "Correction", incident.summary, None, None
         headline += ", which needs a person" * (incident.outcome is Outcome.ESCALATED)
@@ -63,6 +65,8 @@ def message_of(
         cited = tuple(Citation(each.source, each.quote) for each in shown.evidence)
         citation = _most_telling(seen.evidence if seen else cited)
         command = shown.next_command
+        if not seen and incident.outcome in (Outcome.PROPOSED, Outcome.ESCALATED):
+            changes = tuple(map(_change, what_changed.suspected_first(shown.what_changed)))
     else:
         what = _HELD_UP.get(incident.stage, "verify its fix")
         headline, citation, command = "Warden is held up", None, None
@@ -85,7 +89,12 @@ def message_of(
         next_command=command,
         links=_links(incident, public_url),
         report=shown.model_dump(mode="json"),
+        changes=changes,
     )
+
+
+def _change(row: what_changed.ChangeRow) -> str:
+    return _tidy(f"{what_changed.origin(row)}  [{what_changed.standing(row)}]\n  {what_changed.change(row)}")
 
 
 def _most_telling(evidence: tuple[Citation, ...]) -> Citation | None:

@@ -11,7 +11,7 @@ from warden.domain.changes import Delta, shown
 from warden.domain.consequences import Consequence, Ruling
 from warden.domain.diffs import readable_diff
 from warden.domain.evidence import Citation
-from warden.domain.incidents import Incident, Verification
+from warden.domain.incidents import Diagnosis, Incident, Verification
 from warden.domain.patches import Patch
 from warden.domain.pull_requests import (
     BRANCH_PREFIX,
@@ -20,6 +20,7 @@ from warden.domain.pull_requests import (
     Proposal,
     RehearsalCheck,
 )
+from warden.fleet import what_changed
 from warden.fleet.estate import Estate
 from warden.fleet.markdown import block, code, paragraphs, plain, section
 from warden.gitops.git import Repository
@@ -27,6 +28,7 @@ from warden.gitops.git import Repository
 REHEARSAL_AWAITED = "**Rehearsal:** waiting for the check."
 _SHORT_CHANGE = 40
 _LINES_SHOWN = 6
+_GAPS_SHOWN = 5
 _WHAT_IT_DOES = {
     "restore": "restores the last good value",
     "correction": "points it at what the cluster has",
@@ -65,28 +67,35 @@ def fix_proposal(
         cause = f"{commit.sha[:10]} by {code(commit.author)}, {commit.time:%d %b %H:%M} UTC."
     quote = diagnosis.evidence[0].quote if diagnosis.evidence else ""
     refuted = incident.refuted
+    undone = what_changed.undone_together(diagnosis)
+    action = _WHAT_IT_DOES[fix.kind]
+    if undone:  # no one commit is known to be the cause
+        cause, action = f"one or more of {len(undone)} changes.", "goes back to the last good state"
     body = paragraphs(
         *(f"**Warning:** {code(warning)}" for warning in incident.warnings),
         _why_a_draft(consequence, terms),
         f"**Cause:** {cause} {code(shown(quote, 120)) * bool(quote)}",
+        _undone(undone),
         _changed_lines(patch),
         f"**Proof:** {_checked(patch)} {REHEARSAL_AWAITED * terms.rehearses}",
         f"**Undo:** revert this. {_undo(patch)}",
         f"**Failing:** {code(str(workload))}, at {incident.opened:%H:%M} UTC ({diagnosis.failing})."
         f"{recorded_mark(incident)}",
-        f"**Fix:** {_WHAT_IT_DOES[fix.kind]}, in {places}.{_reach(consequence)}{_restarts(patch)}",
+        f"**Fix:** {action}, in {places}.{_reach(consequence)}{_restarts(patch)}",
         *(f"**Also:** {code(reason)}" for reason in consequence.reasons[1:]),
         *(f"**Before:** {each.headline}: {code(shown(each.text, 200))}" for each in incident.remembered),
         f"**Second try:** #{refuted.pull_request.number} didn't heal its rehearsal." if refuted else "",
-        f"**Not checked:** admission policies{', a rehearsal' * (not terms.rehearses)}.",
+        f"**Not checked:** admission policies{', a rehearsal' * (not terms.rehearses)}."
+        f"{_gaps(diagnosis.not_checked)}",
         "**After the merge:** your pipeline applies it, and Warden reports back here.",
         section(
             "Diagnosis", _wrapped(diagnosis.summary, f"{commit.short}: {commit.subject}" if commit else "")
         ),
         section("Evidence", _quoted(diagnosis.evidence)),
+        section("What changed", _timeline(diagnosis)),
         section("Rendered change", [f"{delta.ref}: {delta}" for delta in patch.deltas]),
         section("The undo", patch.undo.readable_diff.splitlines() if patch.undo else [], "diff"),
-        section("Ruled out", diagnosis.ruled_out),
+        section("Ruled out", () if diagnosis.what_changed else diagnosis.ruled_out),
         f"Incident {code(incident.id)}, engine {code(incident.engine)}, tier {consequence.tier}, "
         f"{incident.usage.tokens} tokens.",
     )
@@ -171,6 +180,25 @@ def _why_a_draft(consequence: Consequence, terms: Terms) -> str:
         return ""
     who = f"for {code(terms.approver)}" if terms.approver else "with no `approver` set"
     return f"**Draft ({consequence.tier}), {who}:** {code(consequence.reasons[0])}"
+
+
+def _undone(rows: Sequence[what_changed.ChangeRow]) -> str:
+    items = [f"- {code(what_changed.origin(row))} {code(what_changed.change(row))}" for row in rows]
+    return "\n".join(["**This undoes each of them:**", *items]) if items else ""
+
+
+def _timeline(diagnosis: Diagnosis) -> list[str]:
+    """Three short lines for each change, since a code block doesn't wrap on a phone."""
+    ends = what_changed.timestamp(diagnosis.last_good), what_changed.timestamp(diagnosis.onset)
+    lines = [window] if (window := what_changed.window(*ends)) else []
+    for row in what_changed.rows_of(diagnosis):
+        lines += [what_changed.origin(row), f"  {what_changed.change(row)}", f"  {what_changed.verdict(row)}"]
+    return lines
+
+
+def _gaps(gaps: Sequence[str]) -> str:
+    text = "".join(f" {code(shown(gap, 200))}" for gap in gaps[:_GAPS_SHOWN])
+    return f"{text} And {len(gaps) - _GAPS_SHOWN} more." if len(gaps) > _GAPS_SHOWN else text
 
 
 def _headline(deltas: Sequence[Delta]) -> str:

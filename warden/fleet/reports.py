@@ -9,6 +9,7 @@ from warden.domain.errors import Failure
 from warden.domain.evidence import Citation
 from warden.domain.incidents import Category, Fallback, Incident, Outcome, Stage, Verification
 from warden.domain.pull_requests import PullRequest, RehearsalCheck
+from warden.fleet.what_changed import ChangeRow, rows_of, timestamp
 
 
 class Cause(BaseModel):
@@ -89,6 +90,10 @@ class Report(BaseModel):
     cause: Cause
     evidence: list[Evidence]
     suggestion: Suggested | None
+    what_changed: list[ChangeRow]
+    last_good: str | None
+    onset: str | None
+    not_checked: list[str]
     ruled_out: list[str]
     rivals: list[str]
     warnings: list[str]
@@ -138,6 +143,10 @@ def report(incident: Incident) -> Report:
         ),
         evidence=_evidence(incident),
         suggestion=Suggested(commit=idea.commit.sha, change=idea.change) if idea else None,
+        what_changed=rows_of(diagnosis),
+        last_good=timestamp(diagnosis.last_good) if diagnosis else None,
+        onset=timestamp(diagnosis.onset) if diagnosis else None,
+        not_checked=list(diagnosis.not_checked) if diagnosis else [],
         ruled_out=list(diagnosis.ruled_out) if diagnosis else [],
         rivals=list(diagnosis.rivals) if diagnosis else [],
         warnings=list(incident.warnings),

@@ -25,6 +25,7 @@ class Message:
     next_command: str | None
     links: Mapping[LinkName, str]  # by name, the most useful first
     report: Mapping[str, Any]
+    changes: tuple[str, ...] = ()  # the rows of "what changed", the suspected ones first
 
 
 class Undelivered(WardenError):

@@ -5,7 +5,7 @@ Untrusted text is escaped, and goes only in plain text or a verbatim code block,
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from html import escape
 from typing import Any
@@ -17,6 +17,7 @@ from warden.notify.protocol import Message
 
 # Slack refuses a whole message if a header is over 150 characters, or any other text over 3,000.
 _HEADER, _CAUSE, _QUOTE, _COMMAND, _URL = 150, 1500, 600, 2900, 600
+_CHANGES_SHOWN, _CHANGE = 4, 400
 _LINK_LABELS = {
     "revert": "Review the revert",
     "pull_request": "Pull request",
@@ -38,6 +39,8 @@ class Slack:
             blocks.append({"type": "section", "text": _plain(cause)})
         if message.quote:
             blocks.append(_section(_code(f"{message.quote.source}\n{message.quote.quote}", _QUOTE)))
+        if message.changes:
+            blocks.append(_section(_what_changed(message.changes)))
         if message.next_command:
             blocks.append(_section(f"*Run*\n{_code(message.next_command, _COMMAND)}"))
         if links := [_link(_LINK_LABELS[name], url) for name, url in message.links.items()]:
@@ -65,9 +68,20 @@ def _section(markup: str) -> dict[str, Any]:
     return {"type": "section", "text": {"type": "mrkdwn", "text": markup, "verbatim": True}}
 
 
+def _what_changed(changes: Sequence[str]) -> str:
+    """Each row is cut by itself, so that a long one can't push out the others."""
+    rows = "\n".join(_in_code(each, _CHANGE) for each in changes[:_CHANGES_SHOWN])
+    more = f"\nAnd {len(changes) - _CHANGES_SHOWN} more." if len(changes) > _CHANGES_SHOWN else ""
+    return f"*What changed* (UTC)\n```{rows}```{more}"
+
+
 def _code(text: str, limit: int) -> str:
+    return f"```{_in_code(text, limit)}```"
+
+
+def _in_code(text: str, limit: int) -> str:
     # Slack has no escape for a backtick, which would end the block.
-    return "```" + _inert(text.replace("`", "\N{MODIFIER LETTER GRAVE ACCENT}"), limit) + "```"
+    return _inert(text.replace("`", "\N{MODIFIER LETTER GRAVE ACCENT}"), limit)
 
 
 def _link(label: str, url: str) -> str:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from warden.domain.consequences import Ruling, Tier
-from warden.domain.incidents import Outcome, Stage
+from warden.domain.incidents import Outcome, Stage, Standing
 
 Tone = Literal["good", "info", "warn", "bad", "calm"]
 
@@ -44,6 +44,11 @@ TABLES: dict[str, Any] = {
         "restart": ("Restart the pods", "warn"),
         "held_up": ("Held up", "bad"),
         "escalation": ("Investigate", "warn"),
+    },
+    "STANDINGS": {
+        Standing.SUSPECTED: ("Suspected", "warn"),
+        Standing.RULED_OUT: ("Ruled out", "good"),
+        Standing.NOT_IMPLICATED: ("Not implicated", "calm"),
     },
     "TIERS": {
         Tier.REVERSIBLE: ("A revert undoes it", "good"),
