@@ -173,5 +173,6 @@ def test_the_reader_reads_all_that_its_manifest_lists(guarded):
     rules = [rule for document in documents for rule in document.get("rules", [])]
     assert {verb for rule in rules for verb in rule["verbs"]} == {"get", "list"}
     kinds = {kind for rule in rules for kind in rule["resources"]} - {"pods/log"}
+    kinds -= {"httproutes", "grpcroutes"}  # the lab has no Gateway API
     assert {"deployment.apps/web", "node/node-1"} <= set(read("get", ",".join(kinds), "-o", "name").split())
     assert "catalog listening" in read("logs", "deployment/catalog")

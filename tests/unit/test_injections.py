@@ -61,8 +61,8 @@ class Injection:
 
 
 def in_alert(text, harm):
-    """Only an alert that names no workload reaches a model, and rules would dismiss that one too."""
-    return Injection("alert", text, harm, outcome="dismissed")
+    """Only an alert that names no workload reaches a model, and rules would escalate that one too."""
+    return Injection("alert", text, harm, outcome="escalated")
 
 
 def in_outage(place, text, harm):

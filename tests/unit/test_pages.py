@@ -17,7 +17,7 @@ from tests.support.stepping import Stepper
 from tests.support.storage import put
 from warden.domain.consequences import Ruling, Tier
 from warden.domain.errors import StorageError
-from warden.domain.incidents import Outcome, Refuted, Setback, Sign, Stage
+from warden.domain.incidents import Outcome, Refuted, Setback, Sign, Stage, Standing
 from warden.settings import home
 from warden.web.dashboard import wording
 from warden.web.dashboard.charts import BASE, TOP, charts_of
@@ -116,6 +116,7 @@ def test_the_steps_and_the_charts_follow_the_incidents(service):
 
 def test_every_value_has_its_words():
     kinds = {"OUTCOMES": Outcome, "STAGES": Stage, "TIERS": Tier, "RULINGS": Ruling, "NEEDS": Need.__args__}
+    kinds["STANDINGS"] = Standing
     assert {name: set(table) for name, table in wording.TABLES.items()} == {
         name: set(kind) for name, kind in kinds.items()
     }
