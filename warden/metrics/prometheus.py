@@ -1,25 +1,30 @@
-"""Code writes every query, and pins it to one workload's pods. A model only names the metric."""
+"""Code writes every query, and pins it to one workload's pods or one alert. A model only names the metric."""
 
 import json
+import math
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import httpx
 from pydantic import BaseModel, ValidationError
 
+from warden.domain.alerts import Alert
 from warden.domain.errors import Rejected
+from warden.domain.evidence import Trend
 from warden.domain.objects import Ref
 from warden.domain.redaction import Redactor
 from warden.domain.text import printable
-from warden.metrics.pod_names import pod_pattern
+from warden.metrics import alert_history, error_share, request_counters
+from warden.metrics.promql import LOOK_BACK, STEP, duration, pods_of
 
 MAX_SERIES = 50
 _MAX_BYTES = 2 * 2**20
 _POINTS = 6
 _SECONDS = 10
+_SCRAPE_GAP = timedelta(seconds=90)  # the default interval is a minute
 _DULL = ("__name__", "namespace", "job", "instance", "endpoint", "id", "uid", "name", "image", "metrics_path")
 
 
@@ -30,6 +35,14 @@ class _Series(BaseModel):
 
 class _Matrix(BaseModel):
     result: list[_Series]
+
+
+class _Instant(BaseModel):
+    metric: dict[str, str]
+
+
+class _Vector(BaseModel):
+    result: list[_Instant]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +83,63 @@ class Prometheus:
         except (ValidationError, ValueError):
             raise self._not_prometheus() from None
 
+    def alert_trend(self, alert: Alert, now: datetime) -> Trend | None:
+        """When the alert became pending, and whether it has ended. None if Prometheus has no record of it."""
+        if not alert.name:
+            return None
+        history = self._history(alert_history.alert_query(alert), now)
+        active = sorted({moment for _, values in history for moment in values})
+        return alert_history.alert_trend(self._clean(alert.name), active, now, self._was_scraping)
+
+    def error_trend(self, workload: Ref, now: datetime) -> Trend | None:
+        """The share of its requests that are 5xx. None where that shows neither failing nor well."""
+        counters = request_counters.counters_in(
+            self._instant(request_counters.discovery_query(workload), now)
+        )
+        trends = []
+        for counter in counters:
+            samples = self._requests(request_counters.rate_query(workload, counter), now)
+            trend = error_share.error_trend(self._clean(counter.metric), samples, now)
+            if trend and trend.is_failing:
+                return trend
+            if trend:
+                trends.append(trend)
+        return trends[0] if trends else None
+
+    def _requests(self, query: str, now: datetime) -> list[error_share.Sample]:
+        failed: dict[datetime, float] = {}
+        served: dict[datetime, float] = {}
+        for labels, rates in self._history(query, now):
+            counts = failed if labels.get("failed") else served
+            counts.update({moment: rate * STEP.total_seconds() for moment, rate in rates.items()})
+        return [
+            error_share.Sample(moment, served.get(moment, 0) + failed.get(moment, 0), failed.get(moment, 0))
+            for moment in sorted({*failed, *served})
+        ]
+
+    def _was_scraping(self, moment: datetime) -> bool:
+        """A plain `up` would go on answering for five minutes after the last scrape."""
+        return bool(self._instant(f"count(count_over_time(up[{duration(_SCRAPE_GAP)}]))", moment))
+
+    def _instant(self, query: str, moment: datetime) -> list[dict[str, str]]:
+        """The labels of each series."""
+        answer = self._get("query", {"query": query, "time": moment.timestamp(), "timeout": f"{_SECONDS}s"})
+        try:
+            return [each.metric for each in _Vector.model_validate(answer).result]
+        except ValidationError:
+            raise self._not_prometheus() from None
+
+    def _history(self, query: str, now: datetime) -> list[tuple[dict[str, str], dict[datetime, float]]]:
+        """Each series' labels, and its values at each step of the look-back."""
+        # Whole seconds, or rounding could drop the last step, and a firing alert would seem to be over.
+        end = int(now.timestamp())
+        span = {"start": end - int(LOOK_BACK.total_seconds()), "end": end, "step": STEP.total_seconds()}
+        answer = self._get("query_range", {"query": query, "timeout": f"{_SECONDS}s", **span})
+        try:
+            return [(each.metric, _by_time(each)) for each in _Matrix.model_validate(answer).result]
+        except (ValueError, OverflowError, OSError):
+            raise self._not_prometheus() from None
+
     def _labels(self, labels: Mapping[str, str]) -> str:
         # Each value alone first, as a pattern for a whole value expects it. Quotes keep a phrase together.
         shown = {key: self._clean(value) for key, value in labels.items() if key not in _DULL}
@@ -102,5 +172,9 @@ class Prometheus:
 
 
 def _selector(workload: Ref) -> str:
-    """JSON's quoting is also PromQL's."""
-    return f"{{namespace={json.dumps(workload.namespace)},pod=~{json.dumps(pod_pattern(workload))}}}"
+    return f"{{{pods_of(workload)}}}"
+
+
+def _by_time(series: _Series) -> dict[datetime, float]:
+    values = {datetime.fromtimestamp(second, UTC): float(value) for second, value in series.values}
+    return {moment: value for moment, value in values.items() if math.isfinite(value) and value >= 0}
