@@ -37,6 +37,25 @@ class ForgeContract:
         assert site.git("diff", "--summary", "main", head) == ""  # it would list a change of mode
         assert {path: site.content(head, path) for path in files} == files
 
+    def test_a_proposal_may_create_files_and_their_folders(self, site, forge):
+        new = {"apps/service.yaml": b"kind: Service\n", "new/deep/a.conf": b"caf\xe9\r\n"}
+        files = {WEB: FIXED, **new}
+        proposal = site.proposal(files=files, new_files=dict.fromkeys(new, "100644"))
+
+        pull = forge.propose(proposal)
+
+        head = site.fetch(BRANCH)
+        assert site.git("log", "-1", "--format=%P", head) == site.base_commit
+        assert set(site.git("diff", "-z", "--name-only", "main", head).split("\0")[:-1]) == set(files)
+        assert {path: site.content(head, path) for path in files} == files
+        assert site.new_forge().propose(proposal) == pull
+
+    def test_a_branch_with_more_in_a_new_folder_is_left_alone(self, site, forge):
+        site.push(BRANCH, {"new/a.yaml": FIXED, "new/b.yaml": FIXED})
+
+        with pytest.raises(ForgeError, match="left alone"):
+            forge.propose(site.proposal(files={"new/a.yaml": FIXED}, new_files={"new/a.yaml": "100644"}))
+
     def test_the_title_body_and_comments_reach_the_reader(self, site, forge):
         proposal = site.proposal()
         pull = forge.propose(proposal)
@@ -143,6 +162,11 @@ class ForgeContract:
             ({"files": {"link.yaml": FIXED}}, "not a regular file"),
             ({"files": {"apps": FIXED}}, "not a regular file"),
             ({"files": {"apps/../README.md": FIXED}}, "not a regular file"),
+            *(
+                ({"files": {path: FIXED}, "new_files": {path: "100644"}}, "can't be created")
+                for path in (WEB, "apps", "link.yaml", "link.yaml/a", "README.md/a", "new/../a", ".git/a")
+            ),
+            ({"files": {"a": FIXED}, "new_files": {"a": "120000"}}, "can't be created"),
             ({"files": {"README.md": b"A shop.\n"}}, "changes nothing"),
             ({"reviewer": "@on-call `x`"}, "not a reviewer"),
             ({"reviewer": site.bot.upper()}, "Warden's own account"),

@@ -77,6 +77,7 @@ class Site:
     def push(self, branch, files):
         """Commit on top of the checkout, and push that to the branch."""
         for path, content in files.items():
+            (self.checkout / path).parent.mkdir(parents=True, exist_ok=True)
             (self.checkout / path).write_bytes(content)
         self.git("add", *files)
         self.git("commit", "--allow-empty", "-m", "Change by hand")

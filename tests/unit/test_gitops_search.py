@@ -280,14 +280,6 @@ def test_a_mask_is_never_written_in_place_of_a_secret(tmp_path):
     )
 
 
-def test_a_deleted_file_is_left_to_a_person(tmp_path):
-    repo = Repo(tmp_path, {FILE: DEPLOYMENT, "k8s/catalog.yaml": SERVICE})
-    repo.commit({"k8s/catalog.yaml": None})
-    assert reason(lambda: repo.case().undo("Service")) == (
-        "No small edit brings back Service catalog. Revert the commit by hand."
-    )
-
-
 def test_an_image_goes_back_and_other_tags_and_multiline_patches_stay(tmp_path):
     images = (
         "images:\n- {name: other, newTag: '2'}\n- name: example.test/web\n  newTag: v1\n- name: last\n"

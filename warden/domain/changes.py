@@ -8,6 +8,7 @@ from datetime import datetime
 from difflib import SequenceMatcher
 from typing import Any
 
+from warden.domain import env_order
 from warden.domain.objects import (
     COLLECTIONS,
     FieldPath,
@@ -16,6 +17,7 @@ from warden.domain.objects import (
     at,
     is_blank,
     leaves,
+    mapping_at,
     quantity,
     template_path,
     without_content_hash,
@@ -46,6 +48,9 @@ class Delta:
 
     With `preceding` set, only a run of the field's lines or items changes: `old` and `new` are the runs,
     and `preceding` holds the item before them, if there is one.
+
+    Where `is_order` is true, the path is a container's `env`. `old` and `new` then list the same names in two
+    orders: those of the variables whose `$(NAME)` references the move affects.
     """
 
     ref: Ref
@@ -59,11 +64,18 @@ class Delta:
         """The same for two deltas of which only one can apply. Each run within a field has its own."""
         return self.ref, self.path, self.preceding is not None and repr(self)
 
+    @property
+    def is_order(self) -> bool:
+        are_lists = isinstance(self.old, list) and isinstance(self.new, list)
+        return _is_env(self.path) and are_lists and self.preceding is None
+
     def inverse(self) -> "Delta":
         return replace(self, old=self.new, new=self.old)
 
     def holds_in(self, obj: Object | None) -> bool:
         """Whether an object, live or rendered, has the new value."""
+        if self.is_order:
+            return env_order.follows(mapping_at(obj, *self.path), self.new)
         value = at(obj, *self.path)
         if self.preceding is None:
             if self.new is None:
@@ -75,8 +87,15 @@ class Delta:
         return _find(_items(value), self.old, self.preceding) is None
 
     def applied_to(self, obj: Object | None) -> Object | None:
-        value = self.new
-        if self.preceding is not None:
+        path, value = self.path, self.new
+        if self.is_order:
+            if not (env := mapping_at(obj, *path)):
+                return obj
+            value = env_order.in_order(env, self.new)
+        elif _is_env(path[:-1]) and value is not None and at(obj, *path) is None:
+            env = mapping_at(obj, *path[:-1]) | {path[-1]: value}
+            path, value = path[:-1], env_order.with_variable_placed(env, path[-1])
+        elif self.preceding is not None:
             current = at(obj, *self.path)
             items = _items(current)
             start = _find(items, self.old, self.preceding)
@@ -84,12 +103,14 @@ class Delta:
                 return obj
             items[start : start + len(self.old)] = self.new
             value = "".join(items) if isinstance(current, str) else items
-        result: Object | None = _with(obj, self.path, value)
+        result: Object | None = _with(obj, path, value)
         return result
 
     @property
     def field(self) -> str:
         """The path as a person would say it."""
+        if self.is_order:
+            return "env order"
         spec = (*template_path(self.ref.kind), "spec")
         path = self.path[len(spec) :] if self.path[: len(spec)] == spec else self.path
         if path[:1] in (("containers",), ("initContainers",)) and len(path) > 2:
@@ -150,7 +171,11 @@ def apply_all(objects: Mapping[Ref, Object], deltas: Iterable[Delta]) -> dict[Re
 
 def compare(before: Mapping[Ref, Object], after: Mapping[Ref, Object]) -> list[Delta]:
     changed = (ref for ref in before.keys() | after.keys() if before.get(ref) is not after.get(ref))
-    return [delta for ref in sorted(changed) for delta in _compare(ref, (), before.get(ref), after.get(ref))]
+    deltas: list[Delta] = []
+    for ref in sorted(changed):
+        old, new = before.get(ref), after.get(ref)
+        deltas += [*_compare(ref, (), old, new), *_compare_order(ref, old, new)]
+    return deltas
 
 
 def covers(live: Any, wanted: Any, path: FieldPath = ()) -> bool:
@@ -187,6 +212,17 @@ def _compare(ref: Ref, path: FieldPath, old: Any, new: Any) -> Iterator[Delta]:
         yield from _compare_parts(ref, path, _items(old), _items(new))
     else:
         yield Delta(ref=ref, path=path, old=old, new=new)
+
+
+def _compare_order(ref: Ref, old: Object | None, new: Object | None) -> Iterator[Delta]:
+    for path, was, now in env_order.reordered(ref.kind, old, new):
+        if names := env_order.crossed(was, now):
+            old_order, new_order = ([name for name in env if name in names] for env in (was, now))
+            yield Delta(ref=ref, path=path, old=old_order, new=new_order)
+
+
+def _is_env(path: FieldPath) -> bool:
+    return len(path) > 2 and path[-1] == "env" and path[-3] in env_order.CONTAINER_GROUPS
 
 
 def _compare_parts(ref: Ref, path: FieldPath, old: list[Any], new: list[Any]) -> Iterator[Delta]:

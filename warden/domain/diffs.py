@@ -18,13 +18,13 @@ _TOKEN = re.compile(rb"\w+|\W")
 
 def raw_diff(change: FileChange, context: int = 3) -> str:
     """May hold secrets: for counting, and never for showing."""
-    return _unified(change.path, _text(change.before), _text(change.after), context)
+    return _unified(change, _text(change.before), _text(change.after), context)
 
 
 def readable_diff(patch: Patch) -> str:
     """For people and models. Where it shows a mask, git can't apply it."""
     return "".join(
-        _unified(file.path, _masked(file.before), _masked(file.after), context=2) for file in patch.files
+        _unified(file, _masked(file.before), _masked(file.after), context=2) for file in patch.files
     )
 
 
@@ -48,7 +48,7 @@ def _applicable(change: FileChange, commit: str) -> str:
     before, after = _masked(change.before), _masked(change.after)
     for context in (3, 1):
         diff = raw_diff(change, context)
-        if diff == _unified(change.path, before, after, context):
+        if diff == _unified(change, before, after, context):
             return diff
     return _binary_delta(change, "sha256" if len(commit) == 64 else "sha1")
 
@@ -82,10 +82,19 @@ def _names(path: str) -> tuple[str, str]:
     return f'"a/{quoted}"', f'"b/{quoted}"'
 
 
-def _unified(path: str, before: str, after: str, context: int) -> str:
-    old, new = _names(path)
+def _header(change: FileChange) -> str:
+    header = f"diff --git {' '.join(_names(change.path))}\n"
+    if change.status == "modified":
+        return header
+    return f"{header}{'new' if change.status == 'added' else 'deleted'} file mode {change.mode}\n"
+
+
+def _unified(change: FileChange, before: str, after: str, context: int) -> str:
+    old, new = _names(change.path)
+    old = "/dev/null" if change.status == "added" else old
+    new = "/dev/null" if change.status == "deleted" else new
     rows = difflib.unified_diff(_lines(before), _lines(after), old, new, n=context)
-    return f"diff --git {old} {new}\n" + "".join(rows)
+    return _header(change) + "".join(rows)
 
 
 def _binary_delta(change: FileChange, algorithm: str) -> str:
@@ -96,6 +105,9 @@ def _binary_delta(change: FileChange, algorithm: str) -> str:
             delta += b"\xff" + start.to_bytes(4, "little") + size.to_bytes(3, "little")
         for offset in range(0, len(inserted), 127):
             delta += bytes([len(chunk := inserted[offset : offset + 127])]) + chunk
+    form = "delta"
+    if change.status != "modified":  # there is nothing to copy from, or nothing to make
+        form, delta = "literal", change.after
     packed, rows = zlib.compress(delta), []
     for offset in range(0, len(packed), 52):
         chunk = packed[offset : offset + 52]
@@ -106,8 +118,14 @@ def _binary_delta(change: FileChange, algorithm: str) -> str:
         hashlib.new(algorithm, b"blob %d\0" % len(content) + content, usedforsecurity=False).hexdigest()
         for content in (change.before, change.after)
     )
-    header = f"diff --git {' '.join(_names(change.path))}\nindex {old}..{new} {change.mode}"
-    return "\n".join([header, "GIT binary patch", f"delta {len(delta)}", *rows, "", ""])
+    absent = "0" * len(old)
+    index = {
+        "modified": f"{old}..{new} {change.mode}",
+        "added": f"{absent}..{new}",
+        "deleted": f"{old}..{absent}",
+    }
+    header = f"{_header(change)}index {index[change.status]}"
+    return "\n".join([header, "GIT binary patch", f"{form} {len(delta)}", *rows, "", ""])
 
 
 def _runs(before: bytes, after: bytes) -> list[tuple[int, int, bytes]]:

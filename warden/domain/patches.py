@@ -2,8 +2,9 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from typing import Literal
 
 from warden.domain.changes import Delta
 from warden.domain.objects import VALUES_KIND, Object, Ref
@@ -15,6 +16,14 @@ class FileChange:
     mode: str
     before: bytes = field(repr=False)
     after: bytes = field(repr=False)
+    # The side on which the file is absent is empty. Only the undo of a patch deletes a file.
+    status: Literal["modified", "added", "deleted"] = "modified"
+
+    def inverse(self) -> "FileChange":
+        swapped = replace(self, before=self.after, after=self.before)
+        if self.status == "modified":
+            return swapped
+        return replace(swapped, status="deleted" if self.status == "added" else "added")
 
     @property
     def line(self) -> int:
@@ -78,6 +87,7 @@ class Patch:
     unrun_images: tuple[tuple[Ref, str], ...] = ()
     undo: Undo | None = None
     doubt: str | None = None  # the fix's
+    revert_command: str | None = None  # what a person can run instead, where the patch is too large
 
     @property
     def also_changes(self) -> tuple[str, ...]:

@@ -22,7 +22,8 @@ class Proposal:
     title: str
     body: str
     commit_message: str
-    files: Mapping[str, bytes] = field(repr=False)  # the whole new content of files that exist
+    files: Mapping[str, bytes] = field(repr=False)  # the whole new content of each file
+    new_files: Mapping[str, str] = field(default_factory=dict)  # those that it creates, with their modes
     is_draft: bool = False
     reviewer: str | None = None  # a login, or ORGANISATION/TEAM
 

@@ -41,7 +41,10 @@ def moved_in_git(diagnosis: Diagnosis, patch: Patch, gitops: GitOps, namespace: 
     if head.commit == patch.base_commit:
         return None
     for file in patch.files:
-        if not head.is_file(file.path) or head.read(file.path) != file.before:
+        if file.status == "added":
+            if head.mode(file.path):
+                return f"{file.path} was added at {head.commit[:7]}"
+        elif not head.is_file(file.path) or head.read(file.path) != file.before:
             return f"{file.path} changed at {head.commit[:7]}"
     environment = gitops.environment(diagnosis.sources, namespace)
     try:

@@ -161,6 +161,7 @@ def _proposal(
         body=body,
         commit_message=title,
         files={file.path: file.after for file in patch.files},
+        new_files={file.path: file.mode for file in patch.files if file.status == "added"},
         is_draft=is_gated,
         reviewer=terms.approver if is_gated else None,
     )
@@ -195,7 +196,11 @@ def _narrowed(delta: Delta) -> Delta:
 
 def _changed_lines(patch: Patch) -> str:
     """Without their indentation, which would push them off a phone's screen."""
-    rows = [row for row in readable_diff(patch).splitlines() if re.match(r'[-+](?!(--|\+\+) "?[ab]/)', row)]
+    rows = [
+        row
+        for row in readable_diff(patch).splitlines()
+        if re.match(r'[-+](?!(--|\+\+) ("?[ab]/|/dev/null))', row)
+    ]
     texts = textwrap.dedent("\n".join(row[1:] for row in rows)).split("\n")
     lines = [f"{row[0]} {text}" for row, text in zip(rows, texts, strict=False)]
     more = [f"  … and {len(lines) - _LINES_SHOWN} more"] * (len(lines) > _LINES_SHOWN)

@@ -9,6 +9,7 @@ from warden.domain.errors import Failure
 from warden.domain.evidence import Citation
 from warden.domain.incidents import Category, Fallback, Incident, Outcome, Stage, Verification
 from warden.domain.pull_requests import PullRequest, RehearsalCheck
+from warden.domain.reverts import revert_command_in
 
 
 class Cause(BaseModel):
@@ -116,6 +117,7 @@ def report(incident: Incident) -> Report:
     diagnosis, seen, usage = incident.diagnosis, incident.verification, incident.usage
     commit = diagnosis.commit if diagnosis else None
     command = seen.next_command if seen else diagnosis.next_command if diagnosis else None
+    command = revert_command_in(incident.reason) or command
     if commit and not command and not seen and incident.outcome is Outcome.ESCALATED:
         command = f"git show {commit.short}"
     idea = diagnosis.suggestion if diagnosis else None

@@ -130,9 +130,9 @@ class GiteaForge(RestForge):
             return head
         files = [
             {
-                "operation": "update",
+                "operation": "update" if entry.sha else "create",
                 "path": path,
-                "sha": entry.sha,  # Gitea refuses if someone has changed the file since
+                "sha": entry.sha,  # Gitea refuses if someone has changed or created the file since
                 "content": base64.b64encode(proposal.files[path]).decode(),
             }
             for path, entry in entries.items()

@@ -84,7 +84,7 @@ class LocalForge(ProposingForge):
             self._git("read-tree", base.tree, index=index)
             for path, entry in entries.items():
                 blob = self._git("hash-object", "-w", "--no-filters", "--stdin", stdin=proposal.files[path])
-                self._git("update-index", "--cacheinfo", entry.mode, blob, path, index=index)
+                self._git("update-index", "--add", "--cacheinfo", entry.mode, blob, path, index=index)
             tree = self._git("write-tree", index=index)
         message = proposal.commit_message.rstrip().encode() + b"\n"
         commit = self._git("commit-tree", "--no-gpg-sign", "-p", proposal.base_commit, tree, stdin=message)

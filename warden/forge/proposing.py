@@ -15,7 +15,7 @@ from warden.domain.errors import ForgeError
 from warden.domain.pull_requests import Proposal, PullRequest, RehearsalCheck
 from warden.forge.checks import MAX_BODY_CHARACTERS, check_commit, check_proposal, check_reviewer, check_text
 from warden.forge.statuses import Status, latest_rehearsal
-from warden.forge.trees import Entry, ReadTree, differs_only_by, find_file
+from warden.forge.trees import FILE_MODES, Entry, ReadTree, differs_only_by, find_file, is_free
 from warden.forge.turns import Turns
 
 T = TypeVar("T")
@@ -109,7 +109,7 @@ class ProposingForge(ABC):
     def _offer(self, proposal: Proposal) -> PullRequest:
         read = cache(self._tree)
         base = self._base(proposal)
-        entries = _files_to_replace(read, base, proposal)
+        entries = _files_to_write(read, base, proposal)
         head = self._proposed_head(proposal) or send_once(
             lambda: self._publish(proposal, base, entries),
             look_up=lambda: self._proposed_head(proposal),
@@ -205,7 +205,10 @@ class ProposingForge(ABC):
 
     @abstractmethod
     def _publish(self, proposal: Proposal, base: Commit, entries: Mapping[str, Entry]) -> str:
-        """Create the branch with its one commit, and return that commit. `entries` are the old files."""
+        """Create the branch with its one commit, and return that commit.
+
+        `entries` are the files as the base has them. One that is to be created has no `sha`.
+        """
 
     @abstractmethod
     def _find_pull(self, branch: str, base_branch: str) -> PullRequest | None: ...
@@ -264,9 +267,17 @@ def ensure(write: Callable[[], None], *, is_done: Callable[[], bool]) -> None:
             raise
 
 
-def _files_to_replace(read: ReadTree, base: Commit, proposal: Proposal) -> dict[str, Entry]:
+def _files_to_write(read: ReadTree, base: Commit, proposal: Proposal) -> dict[str, Entry]:
     entries = {}
     for path, content in proposal.files.items():
+        if mode := proposal.new_files.get(path):
+            if mode not in FILE_MODES or not is_free(read, base.tree, path):
+                raise ForgeError(
+                    f"{path!r} can't be created as a regular file at {proposal.base_commit[:12]}: "
+                    "investigate again"
+                )
+            entries[path] = Entry(mode=mode, sha="")
+            continue
         entry = find_file(read, base.tree, path)
         if entry is None:
             raise ForgeError(

@@ -11,7 +11,7 @@ FILE_MODES = ("100644", "100755")
 @dataclass(frozen=True, kw_only=True)
 class Entry:
     mode: str
-    sha: str
+    sha: str  # empty for a file that is yet to be created
 
     def holding(self, content: bytes) -> "Entry":
         """This entry with new content, hashed as its repository hashes."""
@@ -34,18 +34,33 @@ def find_file(read: ReadTree, tree: str, path: str) -> Entry | None:
     return entry if entry.mode in FILE_MODES else None
 
 
-def differs_only_by(read: ReadTree, before: str, after: str, files: Mapping[str, bytes]) -> bool:
-    """Whether `after` is `before` with these contents, and every other byte and mode the same."""
-    old, new = read(before), read(after)
-    if old.keys() != new.keys():
+def is_free(read: ReadTree, tree: str, path: str) -> bool:
+    """Whether a file can be created at this path without replacing anything."""
+    if {"", ".", "..", ".git"} & set(path.lower().split("/")):
         return False
-    for name, entry in old.items():
-        folder = f"{name}/"
+    name, slash, rest = path.partition("/")
+    entry = read(tree).get(name)
+    return entry is None or (bool(slash) and entry.mode == FOLDER_MODE and is_free(read, entry.sha, rest))
+
+
+def differs_only_by(read: ReadTree, before: str | None, after: str, files: Mapping[str, bytes]) -> bool:
+    """Whether `after` is `before` with these contents, and every other byte and mode the same.
+
+    `before` is None for a folder that is new. A new file may have either mode, since Gitea can't set one.
+    """
+    old, new = read(before) if before else {}, read(after)
+    if new.keys() != old.keys() | {path.partition("/")[0] for path in files}:
+        return False
+    for name, entry in new.items():
+        folder, was = f"{name}/", old.get(name)
         inside = {path.removeprefix(folder): files[path] for path in files if path.startswith(folder)}
         if inside:
-            same = new[name].mode == FOLDER_MODE and differs_only_by(read, entry.sha, new[name].sha, inside)
+            earlier = was.sha if was else None
+            same = entry.mode == FOLDER_MODE and differs_only_by(read, earlier, entry.sha, inside)
+        elif name in files:
+            same = entry.mode in FILE_MODES and entry == (was or entry).holding(files[name])
         else:
-            same = new[name] == (entry.holding(files[name]) if name in files else entry)
+            same = entry == was
         if not same:
             return False
     return True

@@ -11,6 +11,7 @@ from itertools import accumulate, pairwise
 
 from warden.domain.diffs import shared_start
 from warden.gitops.outline import BOM
+from warden.gitops.tree import Tree
 
 _MAX_HUNK_LINES = 200
 _MAX_LINE_BYTES = 4000
@@ -29,6 +30,19 @@ class Edit:
     text: bytes
     is_undo: bool = field(default=False, compare=False)  # it puts back what an earlier version had
     revives: bytes = field(default=b"", compare=False)  # what stands under a key whose name it puts back
+    new_mode: str = ""  # set where it creates the file
+    along: tuple["Edit", ...] = ()  # edits to other files, without which this one doesn't render
+
+    def replaced_in(self, tree: Tree) -> bytes:
+        return b"" if self.new_mode else tree.read(self.path)[self.start : self.end]
+
+    def made_in(self, tree: Tree) -> Tree:
+        for edit in (self, *self.along):
+            if edit.new_mode:
+                tree = tree.with_file(edit.path, edit.new_mode, edit.text)
+            else:
+                tree = tree.edited({edit.path: edit.applied_to(tree.read(edit.path))})
+        return tree
 
     def applied_to(self, content: bytes) -> bytes:
         return content[: self.start] + self.text + content[self.end :]
@@ -149,10 +163,24 @@ def undo_edits(path: str, content: bytes, earlier: bytes) -> Iterator[Edit]:
 
 
 def _whole_documents(path: str, now: Lines, then: Lines) -> Iterator[Edit]:
-    breaks = [-1, *(index for index, row in enumerate(then.rows) if row.startswith(b"---")), len(then.rows)]
-    for start, end in pairwise(breaks):
-        if not set(rows := then.rows[start + 1 : end]) <= set(now.rows):
+    """Each document that has gone, back above the next one that is still as it was, or else at the end."""
+    starts = {rows: start for start, rows in _documents(now)}
+    earlier = [rows for _, rows in _documents(then)]
+    for index, rows in enumerate(earlier):
+        if rows in starts:
+            continue
+        above = next((starts[later] for later in earlier[index + 1 :] if later in starts), None)
+        if above is None:
             yield now.replacing(path, len(now.rows), len(now.rows), [b"---", *rows])
+        else:
+            yield now.replacing(path, above, above, [*rows, b"---"])
+
+
+def _documents(lines: Lines) -> Iterator[tuple[int, tuple[bytes, ...]]]:
+    breaks = (index for index, row in enumerate(lines.rows) if row.startswith(b"---"))
+    for start, end in pairwise([-1, *breaks, len(lines.rows)]):
+        if rows := tuple(lines.rows[start + 1 : end]):
+            yield start + 1, rows
 
 
 def _pairs(now: Lines, then: Lines, added: range, removed: range) -> Iterator[tuple[int, int]]:

@@ -116,6 +116,9 @@ class Repository:
     def between(self, base: str, tip: str, paths: Sequence[str], limit: int) -> list[Revision]:
         return self._revisions(self._ask(*_log(f"{base}..{tip}", paths, limit)))
 
+    def parents(self, commit: str) -> list[str]:
+        return self._ask("rev-list", "--parents", "--max-count=1", commit, "--").split()[1:]
+
     def is_shallow(self) -> bool:
         marker = self._ask("rev-parse", "--git-path", "shallow").removesuffix("\n")
         return (self._folder / marker).exists()

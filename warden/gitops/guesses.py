@@ -7,16 +7,19 @@ from itertools import islice
 from warden.domain.changes import Delta, text_of
 from warden.domain.incidents import Fix
 from warden.domain.objects import Object, Ref, at, leaves
+from warden.gitops.deleted_files import DeletedFiles
 from warden.gitops.edits import Edit, hunk_edits, swap_edits, undo_edits, words
 from warden.gitops.environments import Environment
 from warden.gitops.overrides import field_edits, override_edits
 from warden.gitops.rendering import Render
+from warden.gitops.reordering import undone_moves, variable_moves
 from warden.gitops.tree import Tree
 
 _FIRST_OF_A_KIND = 6
 _MAX_OF_A_KIND = 30
 
 Words = frozenset[bytes]
+Version = tuple[str, bytes, bytes]  # a file's path, its content now, and its content then
 
 
 @dataclass(frozen=True)
@@ -24,16 +27,26 @@ class Guesses:
     environment: Environment
     original: Render
     fix: Fix
+    deleted: DeletedFiles
 
     def edits(self, tree: Tree, remaining: Sequence[Delta], wanted: Mapping[Ref, Object]) -> Iterator[Edit]:
+        for edit in self._edits(tree, remaining, wanted):
+            yield from self.deleted.with_named_files(edit, tree, remaining)
+
+    def _edits(self, tree: Tree, remaining: Sequence[Delta], wanted: Mapping[Ref, Object]) -> Iterator[Edit]:
         own = self.original.own_files
-        files = sorted(self.original.files, key=lambda path: (path not in own, path))
+        files = sorted({*self.original.files, *tree.added}, key=lambda path: (path not in own, path))
         # A bad change is undone where it was made. A new value belongs to this environment alone.
         writable = [path for path in files if path in own or self.fix.kind != "mitigation"]
         versions = list(self._earlier_versions(tree, files))
         if self.fix.kind == "revert":  # Warden's own edit goes back whole, and leaves no empty override
             hunks = [edit for version in versions for edit in hunk_edits(*version)]
             yield from _ranked(hunks, tree, remaining)[0][:_FIRST_OF_A_KIND]
+        yield from islice(_moves(tree, writable, versions, remaining), _MAX_OF_A_KIND)
+        restoring = [
+            edit for part in _ranked([*self.deleted.alone(tree, remaining)], tree, remaining) for edit in part
+        ]
+        yield from restoring[:_FIRST_OF_A_KIND]
         undoing = [replace(edit, is_undo=True) for version in versions for edit in undo_edits(*version)]
         likely, unlikely = _ranked(undoing, tree, remaining)
         # Later commits differ from the earlier version too, and are no part of the mistake.
@@ -43,10 +56,11 @@ class Guesses:
         swaps = [edit for delta in remaining for edit in _swaps(tree, writable, delta)]
         # An undo that shares no word with the field may still be the cause, as a misspelt key is.
         yield from (*likely[:_FIRST_OF_A_KIND], *unlikely[: 2 * _FIRST_OF_A_KIND], *swaps[:_FIRST_OF_A_KIND])
-        values = [(delta, at(wanted.get(delta.ref), *delta.path)) for delta in remaining]
+        yield from islice(_with_settings(restoring, versions, touched), _MAX_OF_A_KIND)
+        values = [(d, at(wanted.get(d.ref), *d.path)) for d in remaining if not d.is_order]
         fields = (edit for delta, value in values for edit in field_edits(tree, writable, delta, value))
         yield from islice(fields, _FIRST_OF_A_KIND)
-        for rest in (likely, swaps, unlikely):
+        for rest in (likely, swaps, unlikely, restoring):
             yield from rest[:_MAX_OF_A_KIND]
         overrides = (
             edit
@@ -66,7 +80,7 @@ class Guesses:
             and (not tree.at(before).is_file(path) or tree.at(before).read(path) != tree.at(after).read(path))
         }
 
-    def _earlier_versions(self, tree: Tree, files: Sequence[str]) -> Iterator[tuple[str, bytes, bytes]]:
+    def _earlier_versions(self, tree: Tree, files: Sequence[str]) -> Iterator[Version]:
         """Each file that has changed, with its content now and then, under whatever name it had."""
         for earlier in map(tree.at, self.fix.earlier_revisions):
             has_new_files = not all(map(earlier.is_file, files))
@@ -76,6 +90,33 @@ class Guesses:
                 name = former.get(path, path)
                 if earlier.is_file(name) and earlier.identity(name) != tree.identity(path):
                     yield path, tree.read(path), earlier.read(name)
+
+
+def _moves(
+    tree: Tree, files: Sequence[str], versions: Sequence[Version], remaining: Sequence[Delta]
+) -> Iterator[Edit]:
+    orders = [delta.new for delta in remaining if delta.is_order]
+    if not orders:
+        return
+    yield from (edit for version in versions for edit in undone_moves(*version))
+    changed = {path for path, _, _ in versions}
+    for path in sorted(files, key=lambda path: path not in changed):
+        for order in orders:
+            yield from variable_moves(path, tree.read(path), order)
+
+
+def _with_settings(restoring: list[Edit], versions: Sequence[Version], touched: set[str]) -> Iterator[Edit]:
+    """A chart's template may need the values, or the helpers, that were deleted with it."""
+    if not restoring:
+        return
+    versions = [version for version in versions if not touched or version[0] in touched]
+    # Each file's deletions, from the last up, so that one doesn't shift the next.
+    deletions = {v[0]: [edit for edit in hunk_edits(*v) if edit.start == edit.end][::-1] for v in versions}
+    every = tuple(edit for edits in deletions.values() for edit in edits)
+    for file in restoring[:_FIRST_OF_A_KIND]:
+        related = [edit for edit in every if words(edit.text) & words(file.text)]
+        yield from (replace(file, along=(edit,)) for edit in related[:_FIRST_OF_A_KIND])
+        yield replace(file, along=tuple(related))
 
 
 def changed_words(delta: Delta) -> tuple[Words, Words]:
@@ -101,8 +142,8 @@ def _ranked(edits: list[Edit], tree: Tree, remaining: Sequence[Delta]) -> tuple[
     context = words(" ".join(part for d in remaining for part in (d.ref.name, *d.path[-4:])).encode())
 
     def relevance(edit: Edit) -> tuple[int, ...]:
-        content = tree.read(edit.path)
-        removed, added = words(content[edit.start : edit.end]), words(edit.text)
+        content = b"" if edit.new_mode else tree.read(edit.path)
+        removed, added = words(edit.replaced_in(tree)), words(edit.text)
         hits, strays = max(
             (
                 # A long word says more than a digit, which any line may hold.
@@ -123,7 +164,7 @@ def _ranked(edits: list[Edit], tree: Tree, remaining: Sequence[Delta]) -> tuple[
 
 
 def _swaps(tree: Tree, files: list[str], delta: Delta) -> list[Edit]:
-    if delta.old in (None, []) or delta.new in (None, []) or isinstance(delta.old, dict):
+    if delta.old in (None, []) or delta.new in (None, []) or isinstance(delta.old, dict) or delta.is_order:
         return []
     wrong, right = _spelt(delta.old), _spelt(delta.new)
     edits = [edit for path in files for edit in islice(swap_edits(path, tree.read(path), wrong, right), 2000)]

@@ -34,7 +34,7 @@ def why_edit_would_not_last(file: FileChange) -> str | None:
     changed = set(file.before.splitlines()) - set(file.after.splitlines())
     if any(b"$imagepolicy" in row for row in changed):
         return f"Image automation writes {file.path}:{file.line} and would put it back. Narrow its policy."
-    return why_managed(file.path, file.before)
+    return why_managed(file.path, file.before or file.after)
 
 
 def why_field_is_owned(

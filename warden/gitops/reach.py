@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from warden.domain.changes import compare
+from warden.domain.env_order import is_identical
 from warden.domain.errors import OverLimit, RenderError
 from warden.domain.objects import Object, Ref
 from warden.domain.patches import Effect, Gap
@@ -23,16 +24,24 @@ def others_reached(
     """Those that read a changed file, unless rendering shows that they stay as they are."""
     paths = set(edited.edits)
     own = list(zip(environment.sources, environment.resolved(head), strict=True))
+
+    def reads_added_file(folder: Folder | None) -> bool:
+        """The catalog knows only the files that are committed."""
+        if not (folder and edited.added):
+            return False
+        return not environment.renderer.plan(folder, edited).files.isdisjoint(edited.added)
+
     readers = [
         entry.source
         for entry in catalog(head, environment.renderer, None, environment.sources[0].focus)
-        if entry.reads(paths) and not any(_is_same(entry, source, each.folder) for source, each in own)
+        if entry.reads(paths) or reads_added_file(entry.folder)
+        if not any(_is_same(entry, source, each.folder) for source, each in own)
     ]
     for source in environment.sources:
         readers += (
             sibling
             for sibling in with_sibling_values(source, head)
-            if not paths.isdisjoint(map(head.real, environment.renderer.plan(sibling.root, head).files))
+            if not paths.isdisjoint(map(head.real, environment.renderer.plan(sibling.root, edited).files))
         )
     for count, source in enumerate(readers):
         other = replace(environment, sources=(source,))
@@ -73,7 +82,7 @@ def _name_of(source: Source) -> str:
 
 
 def _changed(before: Mapping[Ref, Object], after: Mapping[Ref, Object]) -> Iterator[Ref]:
-    return (ref for ref, obj in after.items() if obj != before.get(ref))
+    return (ref for ref, obj in after.items() if not is_identical(ref.kind, obj, before.get(ref)))
 
 
 def _renders_at(

@@ -15,14 +15,17 @@ from warden.domain.incidents import Fix
 from warden.domain.objects import Object, Ref, at, leaves
 from warden.domain.patches import FileChange, Patch
 from warden.domain.redaction import MASK
+from warden.domain.reverts import revert_advice
+from warden.gitops.deleted_files import DeletedFiles
 from warden.gitops.edits import Edit, words
-from warden.gitops.environments import Environment
+from warden.gitops.environments import DECLARATION_KINDS, Environment
 from warden.gitops.guesses import Guesses, changed_words
 from warden.gitops.managed import why_edit_would_not_last, why_field_is_owned
 from warden.gitops.outline import repeats
 from warden.gitops.reach import effect_on, others_reached
 from warden.gitops.rendering import Render
 from warden.gitops.restarts import restarted
+from warden.gitops.reverting import command_to_revert
 from warden.gitops.tree import Tree
 from warden.gitops.undo import undo_of
 
@@ -42,14 +45,16 @@ def find_patch(environment: Environment, head: Tree, fix: Fix) -> Patch:
             raise Declined(reason)
         if not fix.earlier_revisions and _unknowns(delta.old) != _unknowns(delta.new):
             raise Declined(_UNKNOWN.format(delta.field))
+    if fix.kind == "revert" and (ref := _removed_by(fix)):
+        raise Declined(
+            f"No revert was opened, since it would remove {ref.kind} {ref.name}, and Warden removes no "
+            "object. If it should go, revert the pull request by hand."
+        )
     found = _Search(environment, head, before, fix).run()
-    files = tuple(
-        FileChange(path=path, mode=str(head.mode(path)), before=head.read(path), after=content)
-        for path, content in sorted(found.tree.edits.items())
-        if content != head.read(path)
-    )
+    files = tuple(_changed_files(head, found.tree))
+    secret_files = before.secret_files | found.render.secret_files
     for file in files:
-        if file.path in before.secret_files:
+        if file.path in secret_files:
             raise Declined(f"The value comes from {file.path}, which feeds a Secret. Edit it by hand.")
         if reason := why_edit_would_not_last(file):
             raise Declined(reason)
@@ -60,8 +65,8 @@ def find_patch(environment: Environment, head: Tree, fix: Fix) -> Patch:
         base_commit=head.commit,
         files=files,
         deltas=tuple(compare(before.objects, found.render.objects)),
-        rendered_files=before.files,
-        secret_files=before.secret_files,
+        rendered_files=before.files | found.render.files.intersection(found.tree.added),
+        secret_files=secret_files,
         changes_secrets=any(effect.changes_secrets for effect in effects),
         effects=effects,
         restarts=restarted(before, found.render),
@@ -69,9 +74,30 @@ def find_patch(environment: Environment, head: Tree, fix: Fix) -> Patch:
         used_images=fix.used_images,
         unrun_images=fix.unrun_images,
         doubt=fix.doubt,
+        revert_command=_revert_command(fix, head),
     )
     rendered = [environment, *(other for other, effect in others if not effect.gap)]
     return replace(patch, undo=undo_of(patch, head, rendered))
+
+
+def _changed_files(head: Tree, edited: Tree) -> Iterator[FileChange]:
+    for path, content in sorted(edited.edits.items()):
+        mode = str(edited.mode(path))
+        if path in edited.added:
+            yield FileChange(path=path, mode=mode, before=b"", after=content, status="added")
+        elif content != head.read(path):
+            yield FileChange(path=path, mode=mode, before=head.read(path), after=content)
+
+
+def _removed_by(fix: Fix) -> Ref | None:
+    """An object that goes, with no other of its kind to take its place as a renamed Job does."""
+    whole = [delta for delta in fix.deltas if not delta.path]
+    arriving = {delta.ref.kind for delta in whole if delta.old is None}
+    return next((d.ref for d in whole if d.new is None and d.ref.kind not in arriving), None)
+
+
+def _revert_command(fix: Fix, head: Tree) -> str | None:
+    return command_to_revert(fix.culprits, head) if fix.kind == "restore" else None
 
 
 @dataclass(frozen=True)
@@ -88,7 +114,9 @@ class _Search:
         self._head = head
         self._original = original
         self._fix = fix
-        self._guesses = Guesses(environment, original, fix)
+        self._guesses = Guesses(
+            environment, original, fix, DeletedFiles(environment, head, fix.earlier_revisions)
+        )
         self._wanted: Mapping[Ref, Object] = apply_all(original.objects, fix.deltas)
         self._trials = 0
         self._shared_with: str | None = None
@@ -154,7 +182,7 @@ class _Search:
         ]
         if len(others) in (0, len(made)):
             return bool(made) and not others
-        is_one_word = len(words(edit.text) ^ words(state.tree.read(edit.path)[edit.start : edit.end])) <= 2
+        is_one_word = len(words(edit.text) ^ words(edit.replaced_in(state.tree))) <= 2
         is_one_list = (
             len({(d.ref, d.path[: d.path.index("env")]) if "env" in d.path else d.path[:-1] for d in made})
             == 1
@@ -165,32 +193,41 @@ class _Search:
         )
 
     def _trials_from(self, state: _Trial) -> Iterator[_Trial]:
-        tried: set[tuple[str, int]] = set()
+        tried = {self._fingerprint(state.tree)}
         for edit in self._guesses.edits(state.tree, state.remaining, self._wanted):
-            content = state.tree.read(edit.path)
-            changed = edit.applied_to(content)
             # The mask would render just as the secret does, and is not the secret.
-            if changed == content or MASK.encode() in edit.text or (edit.path, hash(changed)) in tried:
+            if MASK.encode() in edit.text:
+                continue
+            tree = edit.made_in(state.tree)
+            if (fingerprint := self._fingerprint(tree)) in tried:
                 continue
             if self._trials >= MAX_TRIALS:
                 return
-            tried.add((edit.path, hash(changed)))
+            tried.add(fingerprint)
             self._trials += 1
-            tree = state.tree.edited({edit.path: changed})
             try:
                 render = self._environment.render(tree)
             except RenderError:
                 continue
+            if unread := tree.added.keys() - render.files:
+                tree = tree.without_files(unread)
             yield replace(self._judged(tree, render), edit=edit)
+
+    def _fingerprint(self, tree: Tree) -> int:
+        return hash(tuple((file.path, file.after) for file in _changed_files(self._head, tree)))
 
     def _judged(self, tree: Tree, render: Render) -> _Trial:
         return _Trial(tree, render, compare(render.objects, self._wanted))
 
     def _is_sound(self, trial: _Trial) -> bool:
         # Saying a thing twice renders well, since the last counts, but it only hides the mistake.
-        edits = trial.tree.edits.items()
-        is_repeating = any(repeats(text) > repeats(self._head.read(path)) for path, text in edits)
+        edited = (file for file in _changed_files(self._head, trial.tree) if file.status == "modified")
+        is_repeating = any(repeats(file.after) > repeats(file.before) for file in edited)
         if is_repeating or trial.render.repeated - self._original.repeated:
+            return False
+        # A release that came back beside the wanted object would deploy things that no render here shows.
+        arrived = trial.render.written.keys() - self._original.written.keys()
+        if any(ref.kind in DECLARATION_KINDS for ref in arrived):
             return False
         if self._fix.kind != "mitigation":
             return True
@@ -222,12 +259,15 @@ class _Search:
     def _why_not(self, delta: Delta) -> str:
         if self._shared_with:
             return f"Each place that sets {delta.field} also serves {self._shared_with}. Add an override."
+        command = _revert_command(self._fix, self._head)
         if not delta.path:
             verb = "brings back" if delta.old is None else "removes"
-            return f"No small edit {verb} {delta.ref.kind} {delta.ref.name}. Revert the commit by hand."
+            advice = revert_advice(command) if command else "Revert the commit by hand"
+            return f"No small edit {verb} {delta.ref.kind} {delta.ref.name}. {advice}."
         if _unknowns(delta.old) != _unknowns(delta.new):
             return _UNKNOWN.format(delta.field)
-        return f"No small edit sets {delta.field} and leaves the rest alone. Edit it by hand."
+        advice = revert_advice(command) if command else "Edit it by hand"
+        return f"No small edit sets {delta.field} and leaves the rest alone. {advice}."
 
 
 def _goes_back(delta: Delta, earlier: Object | None) -> bool:
@@ -250,6 +290,9 @@ def _difference(deltas: list[Delta]) -> Difference:
     """Word by word, so that an edit which mends half of a value counts as progress."""
     found: set[tuple[Any, ...]] = set()
     for delta in deltas:
+        if delta.is_order:  # a variable drops out of the delta once its references are in order
+            found |= {(delta.ref, delta.path, name) for name in delta.new}
+            continue
         is_run = delta.preceding is not None
         old, new = (
             {delta.path: text_of(side)} if is_run else dict(leaves(side, delta.path))

@@ -2,13 +2,14 @@
 
 import hashlib
 import posixpath
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from warden.domain.errors import Declined, OverLimit, RenderError
 from warden.domain.text import decode
+from warden.gitops.blobs import Listing
 from warden.gitops.git import Repository
 
 _FOLDER, _LINK, _SUBMODULE = "40000", "120000", "160000"
@@ -46,6 +47,9 @@ class Tree:
     repository: Repository
     commit: str
     edits: Mapping[str, bytes] = field(default_factory=dict)
+    added: Mapping[str, str] = field(
+        default_factory=dict
+    )  # the edited files that the commit lacks, with modes
     _nodes: dict[str, _Node | None] = field(default_factory=dict, repr=False, compare=False)
 
     def at(self, commit: str) -> "Tree":
@@ -53,6 +57,15 @@ class Tree:
 
     def edited(self, edits: Mapping[str, bytes]) -> "Tree":
         return replace(self, edits={**self.edits, **edits})
+
+    def with_file(self, path: str, mode: str, content: bytes) -> "Tree":
+        return Tree(self.repository, self.commit, {**self.edits, path: content}, {**self.added, path: mode})
+
+    def without_files(self, paths: Collection[str]) -> "Tree":
+        """Takes back some of the files that were added."""
+        edits = {path: content for path, content in self.edits.items() if path not in paths}
+        added = {path: mode for path, mode in self.added.items() if path not in paths}
+        return Tree(self.repository, self.commit, edits, added)
 
     def is_folder(self, path: str) -> bool:
         return self.mode(path) == _FOLDER
@@ -91,7 +104,7 @@ class Tree:
 
     def children(self, folder: str) -> list[str]:
         node = self._find(folder)
-        names = self.repository.blobs.listing(node.object_id) if node and node.mode == _FOLDER else {}
+        names = self._listing(node) if node else {}
         return [f"{folder}/{name}" if folder else name for name in names]
 
     def subfolders(self, folder: str) -> list[str]:
@@ -141,8 +154,20 @@ class Tree:
             self._nodes[path] = node
         return node
 
+    def _listing(self, folder: _Node) -> Listing:
+        """What was added has no object id, and never hides what the commit holds."""
+        if folder.mode != _FOLDER:
+            return {}
+        committed = self.repository.blobs.listing(folder.object_id) if folder.object_id else {}
+        added: Listing = {}
+        for path, mode in self.added.items():
+            if path != folder.path and is_within(path, folder.path):
+                name, is_deeper, _ = path[len(folder.path) :].lstrip("/").partition("/")
+                added[name] = (_FOLDER if is_deeper else mode, "")
+        return dict(sorted((added | committed).items())) if added else committed
+
     def _child(self, folder: _Node, name: str, links: int) -> _Node | None:
-        entry = self.repository.blobs.listing(folder.object_id).get(name) if folder.mode == _FOLDER else None
+        entry = self._listing(folder).get(name)
         if entry is None:
             return None
         path = f"{folder.path}/{name}" if folder.path else name

@@ -10,7 +10,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from warden.domain.diffs import applicable_diff, drops_secret, readable_diff
+from warden.domain.env_order import envs_of
 from warden.domain.errors import RenderError
+from warden.domain.objects import Object, Ref
 from warden.domain.patches import Patch, Undo
 from warden.gitops.environments import Environment
 from warden.gitops.tree import Tree
@@ -19,8 +21,7 @@ _SECONDS = 20
 
 
 def undo_of(patch: Patch, head: Tree, environments: Sequence[Environment]) -> Undo:
-    swapped = tuple(replace(file, before=file.after, after=file.before) for file in patch.files)
-    inverse = replace(patch, files=swapped)
+    inverse = replace(patch, files=tuple(file.inverse() for file in patch.files))
     diff = "" if patch.changes_secrets or any(map(drops_secret, patch.files)) else applicable_diff(inverse)
     return Undo(
         diff=diff,
@@ -34,6 +35,8 @@ def digest_after(diff: str, patch: Patch, head: Tree, environments: Sequence[Env
     """Of the renders with the patch applied, and then this diff."""
     try:
         files = _applied(diff, patch)
+        if files.keys() != {file.path for file in patch.files if file.status != "added"}:
+            return None  # it left a file that the patch added, or deleted another
         # Renders are cached by content, so a file that is as it was costs nothing.
         tree = head.edited({path: content for path, content in files.items() if content != head.read(path)})
         is_hiding = any(each.render(tree).masked != each.render(head).masked for each in environments)
@@ -53,7 +56,8 @@ def _applied(diff: str, patch: Patch) -> dict[str, bytes]:
         if len(patch.base_commit) == 64:  # a binary delta names its files by the repository's kind of hash
             _git(folder, "init", "--object-format=sha256")
         _git(folder, "apply", "--whitespace=nowarn", text=diff)
-        return {file.path: (folder / file.path).read_bytes() for file in patch.files}
+        left = (file.path for file in patch.files if (folder / file.path).exists())
+        return {path: (folder / path).read_bytes() for path in left}
 
 
 def _git(folder: Path, *arguments: str, text: str = "") -> None:
@@ -76,5 +80,13 @@ def _git(folder: Path, *arguments: str, text: str = "") -> None:
 
 def _digest(environments: Sequence[Environment], tree: Tree) -> str:
     """Of the redacted objects, since a digest of a weak secret would give it away."""
-    renders = [{str(ref): obj for ref, obj in each.render(tree).objects.items()} for each in environments]
+    renders = [
+        {str(ref): (obj, _variable_order(ref, obj)) for ref, obj in each.render(tree).objects.items()}
+        for each in environments
+    ]
     return hashlib.sha256(json.dumps(renders, sort_keys=True, default=str).encode()).hexdigest()
+
+
+def _variable_order(ref: Ref, obj: Object) -> list[list[str]]:
+    """Sorting the keys would lose it."""
+    return [list(env) for env in envs_of(ref.kind, obj).values()]

@@ -7,8 +7,9 @@ from dataclasses import replace
 from pydantic import BaseModel, ConfigDict, PositiveInt
 from unidiff.patch import PatchSet
 
-from warden.domain.diffs import raw_diff
+from warden.domain.diffs import drops_secret, raw_diff
 from warden.domain.patches import FileChange, Patch
+from warden.domain.reverts import revert_advice
 
 # Never deployment configuration, even where a render happens to read it.
 _OFF_LIMITS = {
@@ -39,8 +40,9 @@ class Limits(BaseModel):
 def objections(patch: Patch, limits: Limits) -> Iterator[str]:
     if not patch.files or not patch.deltas:
         yield "the patch changes nothing that is deployed"
+    advice = f". {revert_advice(patch.revert_command)}" if patch.revert_command else ""
     if len(patch.files) > limits.files:
-        yield f"the patch touches {len(patch.files)} files, and the limit is {limits.files}"
+        yield f"the patch touches {len(patch.files)} files, and the limit is {limits.files}{advice}"
     if patch.changes_secrets or any(_SECRET_KINDS.fullmatch(delta.ref.kind) for delta in patch.deltas):
         yield "the patch changes a Secret or a credential"
     if any(re.fullmatch(r"warden(-.*)?", delta.ref.name) for delta in patch.deltas):
@@ -50,9 +52,9 @@ def objections(patch: Patch, limits: Limits) -> Iterator[str]:
             yield f"{file.path} is {what}"
     lines, size = size_of(patch)
     if lines > limits.lines:
-        yield f"the patch changes {lines} lines, and the limit is {limits.lines}"
+        yield f"the patch changes {lines} lines, and the limit is {limits.lines}{advice}"
     if size > limits.bytes:
-        yield f"the patch changes {size} bytes, and the limit is {limits.bytes}"
+        yield f"the patch changes {size} bytes, and the limit is {limits.bytes}{advice}"
 
 
 def size_of(patch: Patch) -> tuple[int, int]:
@@ -75,6 +77,11 @@ def _off_limits(file: FileChange, patch: Patch) -> str | None:
         return "a symlink or a submodule"
     if b"\0" in file.before or b"\0" in file.after:
         return "binary to git"
+    if file.status == "deleted":
+        return "deleted, and a patch deletes no file"
+    # The render doesn't show a secret in a comment, and the diff of a new file would hold it.
+    if file.status == "added" and drops_secret(file.inverse()):
+        return "a new file that holds a credential"
     if file.path in patch.secret_files:
         return "the source of a Secret"
     for what, pattern in _OFF_LIMITS.items():

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from warden.domain.consequences import Tier
+from warden.domain.env_order import is_identical, reordered
 from warden.domain.objects import FieldPath, Object, Ref, at, containers, leaves, without_content_hash
 from warden.domain.patches import Effect
 
@@ -31,9 +32,14 @@ class Revision:
 
     @cached_property
     def paths(self) -> list[FieldPath]:
-        """Every single value that differs."""
+        """Every single value that differs, and every `env` that is in another order."""
         old, new = (dict(leaves(side)) if side else {} for side in (self.old, self.new))
-        return sorted(path for path in old.keys() | new.keys() if old.get(path) != new.get(path))
+        differing = (path for path in old.keys() | new.keys() if old.get(path) != new.get(path))
+        return sorted([*differing, *self._reordered])
+
+    @cached_property
+    def _reordered(self) -> list[FieldPath]:
+        return [path for path, _, _ in reordered(self.ref.kind, self.old, self.new)]
 
     @property
     def earlier(self) -> list[Object]:
@@ -44,13 +50,13 @@ class Revision:
 
     def changes(self, *path: str) -> bool:
         old, new = self.values(*path)
-        return bool(old != new)
+        return old != new or any(env[: len(path)] == path for env in self._reordered)
 
 
 def revisions_in(effect: Effect) -> Iterator[Revision]:
     before, after = effect.before, effect.after
     added = sorted(after.keys() - before.keys())
-    for ref in sorted(ref for ref, obj in before.items() if obj != after.get(ref)):
+    for ref in sorted(ref for ref, obj in before.items() if not is_identical(ref.kind, obj, after.get(ref))):
         successor = ref if ref in after else next((r for r in added if _is_renamed(ref, r, effect)), None)
         if successor and successor != ref:
             added.remove(successor)
