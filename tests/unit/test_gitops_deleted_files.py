@@ -1,17 +1,21 @@
 """A deleted file comes back, with whatever named it."""
 
+from datetime import UTC, datetime
+
 import pytest
 
 from tests.support import gates
 from tests.support.repositories import DEPLOYMENT, SERVICE, VALUES, Link, Repo, chart, reason, release
 from warden.auditor.sizes import counted
+from warden.domain.alerts import Alert
 from warden.domain.changes import compare
 from warden.domain.consequences import Ruling
 from warden.domain.diffs import applicable_diff, readable_diff
-from warden.domain.incidents import Category, Diagnosis, Fix
+from warden.domain.incidents import Category, Diagnosis, Fix, Incident, Outcome
 from warden.domain.patches import FileChange
-from warden.domain.reverts import revert_command_in
 from warden.fleet.freshness import moved_in_git
+from warden.fleet.reports import report
+from warden.gitops.reverting import command_to_revert
 from warden.lab.git import git
 from warden.policy.consequences import consequence_of
 from warden.policy.diffs import Limits, objections, size_of
@@ -183,7 +187,24 @@ def test_past_the_limits_a_person_is_given_the_revert_of_the_merge(tmp_path):
 
     (objection,) = objections(restoring(repo, merge), Limits())
 
-    assert revert_command_in(objection) == f"git revert -m 1 {merge[:12]}"
+    incident = Incident(
+        id="one",
+        opened=datetime(2026, 3, 10, tzinfo=UTC),
+        estate="shop",
+        engine="rules",
+        evidence_kind="live",
+        alert=Alert(key="k", status="firing", name=None),
+        workload=None,
+    )
+    escalated = incident.closed(Outcome.ESCALATED, f"The gate refused the remediator: {objection}.")
+    assert report(escalated).next_command == f"git revert -m 1 {merge[:12]}"
+
+
+def test_several_commits_are_reverted_newest_first(tmp_path):
+    repo = Repo(tmp_path, WEB)
+    older, newer = repo.change("k8s/web.yaml", "calm", "brisk"), repo.change("k8s/web.yaml", "1.9", "2.0")
+
+    assert command_to_revert([older, newer], repo.gitops().head()) == f"git revert {newer[:12]} {older[:12]}"
 
 
 def test_the_patch_is_stale_once_someone_else_adds_the_file(tmp_path):

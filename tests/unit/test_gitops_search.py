@@ -322,4 +322,4 @@ def test_a_patch_knows_whether_it_restarts_pods(tmp_path, files, path, edited, r
 
     patch = repo.case(path, **({"release": "web"} if path == "chart" else {})).undo("brotli")
 
-    assert [ref.name for ref in patch.restarts] == ["web"] * restarts
+    assert [(each.workload.name, each.is_triggered) for each in patch.restarts] == [("web", restarts)]

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from warden.domain.restarts import Restart
+
 
 class Tier(StrEnum):
     REVERSIBLE = "T0"  # a revert undoes it
@@ -23,3 +25,4 @@ class Consequence:
     ruling: Ruling
     reasons: tuple[str, ...] = ()  # a sentence each, gravest first. None for ALLOW
     environments: tuple[str, ...] = ()  # the other environments whose render changes
+    restarts: tuple[Restart, ...] = ()  # the workloads whose pods must be replaced for it to take effect

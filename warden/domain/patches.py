@@ -8,6 +8,7 @@ from typing import Literal
 
 from warden.domain.changes import Delta
 from warden.domain.objects import VALUES_KIND, Object, Ref
+from warden.domain.restarts import Restart
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,7 +82,7 @@ class Patch:
     secret_files: frozenset[str]
     changes_secrets: bool = False
     effects: tuple[Effect, ...] = ()  # the incident's own environment first
-    restarts: tuple[Ref, ...] = ()
+    restarts: tuple[Restart, ...] = ()  # in the incident's own environment
     is_restoring: bool = False  # every value that it sets is one that git held before
     used_images: tuple[tuple[Ref, str], ...] = ()
     unrun_images: tuple[tuple[Ref, str], ...] = ()

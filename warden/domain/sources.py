@@ -52,6 +52,7 @@ class Source:
     root: Folder
     via: tuple[Link, ...] = ()
     focus: tuple[str, ...] = field(default=(), compare=False)  # the names that it was looked up by
+    namespace: str = ""  # where it was found deployed, if nothing in git says so
 
     def __str__(self) -> str:
         path = self.root.path or "."

@@ -22,6 +22,7 @@ from warden.domain.pull_requests import (
 )
 from warden.fleet.estate import Estate
 from warden.fleet.markdown import block, code, paragraphs, plain, section
+from warden.fleet.restart_advice import manual_restarts
 from warden.gitops.git import Repository
 
 REHEARSAL_AWAITED = "**Rehearsal:** waiting for the check."
@@ -74,7 +75,8 @@ def fix_proposal(
         f"**Undo:** revert this. {_undo(patch)}",
         f"**Failing:** {code(str(workload))}, at {incident.opened:%H:%M} UTC ({diagnosis.failing})."
         f"{recorded_mark(incident)}",
-        f"**Fix:** {_WHAT_IT_DOES[fix.kind]}, in {places}.{_reach(consequence)}{_restarts(patch)}",
+        f"**Fix:** {_WHAT_IT_DOES[fix.kind]}, in {places}.{_reach(consequence)}{_restarts(patch, incident)}",
+        *_manual_restarts(patch, incident),
         *(f"**Also:** {code(reason)}" for reason in consequence.reasons[1:]),
         *(f"**Before:** {each.headline}: {code(shown(each.text, 200))}" for each in incident.remembered),
         f"**Second try:** #{refuted.pull_request.number} didn't heal its rehearsal." if refuted else "",
@@ -110,6 +112,7 @@ def revert_proposal(
         f"**Now:** {code(str(seen.summary))}",
         "**This takes it back.** The fault is still there either way, so a person should look.",
         _changed_lines(patch),
+        *_manual_restarts(patch, incident),
         section("Evidence", _quoted(seen.evidence)),
         f"Incident {code(incident.id)}.",
     )
@@ -128,7 +131,8 @@ def correction_proposal(
         f"{recorded_mark(incident)}",
         _changed_lines(patch),
         f"**Why the fault should stay away:** {code(grounds)}",
-        f"**Proof:** {_checked(patch)}{_reach(consequence)}{_restarts(patch)}",
+        f"**Proof:** {_checked(patch)}{_reach(consequence)}{_restarts(patch, incident)}",
+        *_manual_restarts(patch, incident),
         *(f"**Also:** {code(reason)}" for reason in consequence.reasons[1:]),
         "**After the merge:** your pipeline applies it, and Warden reports back here. "
         "Any revert that waits for this one is opened then.",
@@ -213,9 +217,22 @@ def _reach(consequence: Consequence) -> str:
     return f" **It also changes** {', '.join(map(code, others[:5]))}{more}." if others else ""
 
 
-def _restarts(patch: Patch) -> str:
-    names = ", ".join(code(ref.name) for ref in patch.restarts)
+def _restarts(patch: Patch, incident: Incident) -> str:
+    manual = {each.workload for each in manual_restarts(incident, patch.restarts)}
+    names = ", ".join(code(each.workload.name) for each in patch.restarts if each.workload not in manual)
     return f" Restarts the pods of {names}." if names else ""
+
+
+def _manual_restarts(patch: Patch, incident: Incident) -> list[str]:
+    manual = manual_restarts(incident, patch.restarts)
+    if not manual:
+        return []
+    reasons = " ".join(f"{code(each.workload.name)} {each.reason}." for each in manual[:_LINES_SHOWN])
+    more = f" There are {len(manual) - _LINES_SHOWN} more." if len(manual) > _LINES_SHOWN else ""
+    return [
+        f"**Needs a restart by hand:** {reasons}{more} Once the merge is applied, run:",
+        block("sh", [each.command for each in manual]),
+    ]
 
 
 def _checked(patch: Patch) -> str:

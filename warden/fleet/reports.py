@@ -10,6 +10,7 @@ from warden.domain.evidence import Citation
 from warden.domain.incidents import Category, Fallback, Incident, Outcome, Stage, Verification
 from warden.domain.pull_requests import PullRequest, RehearsalCheck
 from warden.domain.reverts import revert_command_in
+from warden.fleet.restart_advice import restart_command
 
 
 class Cause(BaseModel):
@@ -118,6 +119,8 @@ def report(incident: Incident) -> Report:
     commit = diagnosis.commit if diagnosis else None
     command = seen.next_command if seen else diagnosis.next_command if diagnosis else None
     command = revert_command_in(incident.reason) or command
+    if incident.outcome is Outcome.PROPOSED and incident.consequence and not seen:
+        command = restart_command(incident, incident.consequence.restarts) or command
     if commit and not command and not seen and incident.outcome is Outcome.ESCALATED:
         command = f"git show {commit.short}"
     idea = diagnosis.suggestion if diagnosis else None

@@ -54,7 +54,7 @@ class DeletedFiles:
         # Of files that share a name, the search keeps only those that the render reads.
         narrowest = tuple(_versions(each, remaining)[0] for each in named)
         for files in dict.fromkeys((narrowest, tuple(named))):
-            yield replace(edit, along=files)
+            yield replace(edit, along=(*edit.along, *files))
 
     def _missing_from(self, tree: Tree) -> list[Edit]:
         return [edit for edit in self._files if not tree.mode(edit.path)]

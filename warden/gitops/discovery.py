@@ -57,7 +57,7 @@ class Finder:
         self._renderer = renderer
 
     def environment(self, workload: Object, related: Sequence[Object]) -> Environment:
-        """Raises Declined where the workload has no source, or more than one."""
+        """Any objects will do, in any namespaces. Raises where the first has no source, or several."""
         environment = Environment((self.source_of(workload),), git_ref(workload).namespace, self._renderer)
         objects = environment.render(self._tree).objects
         for obj in related if len(self._entries) > 1 else ():
@@ -67,8 +67,9 @@ class Finder:
                 source = self.source_of(obj, _Sign.RESEMBLES_IT)
             except RenderError:
                 continue  # it is defined somewhere else, so no commit here can have broken it
-            environment = replace(environment, sources=tuple(dict.fromkeys((*environment.sources, source))))
-            objects = environment.render(self._tree).objects
+            if not environment.includes(source):
+                environment = replace(environment, sources=(*environment.sources, source))
+                objects = environment.render(self._tree).objects
         return environment
 
     def source_of(self, live: Object, weakest: _Sign = _Sign.NONE) -> Source:
@@ -127,7 +128,9 @@ class Finder:
             except RenderError as error:
                 return error
             if ref in render.objects or self._stands_for(entry, render, live):
-                return _Match(entry, source, self._fit(entry, render, live))
+                is_placed = entry.folder and entry.folder.namespace
+                placed = source if is_placed else replace(source, namespace=ref.namespace)
+                return _Match(entry, placed, self._fit(entry, render, live))
         return None
 
     def _stands_for(self, entry: Entry, render: Render, live: Object) -> bool:

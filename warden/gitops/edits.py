@@ -31,7 +31,7 @@ class Edit:
     is_undo: bool = field(default=False, compare=False)  # it puts back what an earlier version had
     revives: bytes = field(default=b"", compare=False)  # what stands under a key whose name it puts back
     new_mode: str = ""  # set where it creates the file
-    along: tuple["Edit", ...] = ()  # edits to other files, without which this one doesn't render
+    along: tuple["Edit", ...] = ()  # made after it, in the same trial
 
     def replaced_in(self, tree: Tree) -> bytes:
         return b"" if self.new_mode else tree.read(self.path)[self.start : self.end]

@@ -84,7 +84,7 @@ class Environment:
     """The sources that together define a workload and what it depends on. The workload's comes first."""
 
     sources: tuple[Source, ...]
-    namespace: str
+    namespace: str  # for a source that has none of its own
     renderer: Renderer
 
     def resolved(self, tree: Tree) -> list[Resolved]:
@@ -96,17 +96,23 @@ class Environment:
         return found
 
     def render(self, tree: Tree) -> Render:
-        return combined([self._render(resolved, tree) for resolved in self.resolved(tree)])
+        pairs = zip(self.sources, self.resolved(tree), strict=True)
+        return combined([self._render(source, resolved, tree) for source, resolved in pairs])
 
     def render_source(self, source: Source, tree: Tree) -> Render | None:
         resolved = resolve(source, tree, self.renderer)
-        return self._render(resolved, tree) if resolved else None
+        return self._render(source, resolved, tree) if resolved else None
+
+    def includes(self, source: Source) -> bool:
+        """In whichever namespace. One file that stood for objects in two could be patched for neither."""
+        return any(replace(source, namespace=own.namespace) == own for own in self.sources)
 
     def warnings(self, tree: Tree) -> list[str]:
         return list(dict.fromkeys(warning for each in self.resolved(tree) for warning in _warnings(each)))
 
-    def _render(self, resolved: Resolved, tree: Tree) -> Render:
-        folder = replace(resolved.folder, namespace=resolved.folder.namespace or self.namespace)
+    def _render(self, source: Source, resolved: Resolved, tree: Tree) -> Render:
+        namespace = resolved.folder.namespace or source.namespace or self.namespace
+        folder = replace(resolved.folder, namespace=namespace)
         return self.renderer.render(folder, tree) | resolved.carriers
 
 

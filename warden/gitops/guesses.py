@@ -13,11 +13,13 @@ from warden.gitops.environments import Environment
 from warden.gitops.overrides import field_edits, override_edits
 from warden.gitops.rendering import Render
 from warden.gitops.reordering import undone_moves, variable_moves
+from warden.gitops.texts import text_edits
 from warden.gitops.tree import Tree
 
 _FIRST_OF_A_KIND = 6
 _MAX_OF_A_KIND = 30
 
+Objects = Mapping[Ref, Object]
 Words = frozenset[bytes]
 Version = tuple[str, bytes, bytes]  # a file's path, its content now, and its content then
 
@@ -29,11 +31,11 @@ class Guesses:
     fix: Fix
     deleted: DeletedFiles
 
-    def edits(self, tree: Tree, remaining: Sequence[Delta], wanted: Mapping[Ref, Object]) -> Iterator[Edit]:
-        for edit in self._edits(tree, remaining, wanted):
+    def edits(self, tree: Tree, now: Objects, remaining: Sequence[Delta], wanted: Objects) -> Iterator[Edit]:
+        for edit in self._edits(tree, now, remaining, wanted):
             yield from self.deleted.with_named_files(edit, tree, remaining)
 
-    def _edits(self, tree: Tree, remaining: Sequence[Delta], wanted: Mapping[Ref, Object]) -> Iterator[Edit]:
+    def _edits(self, tree: Tree, now: Objects, remaining: Sequence[Delta], wanted: Objects) -> Iterator[Edit]:
         own = self.original.own_files
         files = sorted({*self.original.files, *tree.added}, key=lambda path: (path not in own, path))
         # A bad change is undone where it was made. A new value belongs to this environment alone.
@@ -42,6 +44,8 @@ class Guesses:
         if self.fix.kind == "revert":  # Warden's own edit goes back whole, and leaves no empty override
             hunks = [edit for version in versions for edit in hunk_edits(*version)]
             yield from _ranked(hunks, tree, remaining)[0][:_FIRST_OF_A_KIND]
+        changed = [path for path, _, _ in versions]
+        yield from islice(_texts(tree, changed, now, remaining, wanted), _FIRST_OF_A_KIND)
         yield from islice(_moves(tree, writable, versions, remaining), _MAX_OF_A_KIND)
         restoring = [
             edit for part in _ranked([*self.deleted.alone(tree, remaining)], tree, remaining) for edit in part
@@ -90,6 +94,16 @@ class Guesses:
                 name = former.get(path, path)
                 if earlier.is_file(name) and earlier.identity(name) != tree.identity(path):
                     yield path, tree.read(path), earlier.read(name)
+
+
+def _texts(
+    tree: Tree, files: Sequence[str], now: Objects, remaining: Sequence[Delta], wanted: Objects
+) -> Iterator[Edit]:
+    for ref, field in dict.fromkeys((d.ref, d.path) for d in remaining if d.preceding is not None):
+        old, new = (at(objects.get(ref), *field) for objects in (now, wanted))
+        if isinstance(old, str) and isinstance(new, str):
+            for path in dict.fromkeys(files):
+                yield from text_edits(path, tree.read(path), old, new)
 
 
 def _moves(

@@ -57,7 +57,7 @@ def former_sources(
         with suppress(RenderError):  # so the object is new
             finder = Finder(candidates, parent, environment.renderer)
             found[finder.source_of(_as_live(ref, arrived[ref]))] = None
-    return [source for source in found if source not in environment.sources]
+    return [source for source in found if not environment.includes(source)]
 
 
 def _traces(refs: Sequence[Ref], tree: Tree, parent: Tree) -> Iterator[str]:
@@ -76,7 +76,7 @@ def _has_let_go(entry: Entry, ref: Ref, environment: Environment, tree: Tree) ->
     if not any(other.source == entry.source for other in entries):
         return True
     try:
-        render = environment.render_source(entry.source, tree)
+        render = environment.render_source(replace(entry.source, namespace=ref.namespace), tree)
     except RenderError:
         return False
     return render is None or ref not in render.objects

@@ -1,20 +1,90 @@
-"""Which workloads an edit rolls. A checksum and a generated name's hash do so, and neither is a delta."""
+"""Which workloads an edit rolls, and which read what it changes and don't roll.
+
+A checksum and a generated name's hash roll a workload, and neither is a delta.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any, Literal
 
 from warden.domain.env_order import reordered
-from warden.domain.objects import Ref, at, leaves
+from warden.domain.objects import Object, Ref, at, leaves, list_at, mapping_at, pod_spec
+from warden.domain.restarts import Restart
 from warden.gitops.rendering import Render
 
 _ROLLING = ("Deployment", "StatefulSet", "DaemonSet")
 _CONFIG_MAP_NAMES = [(key, "name") for key in ("configMap", "configMapRef", "configMapKeyRef")]
 
 
-def restarted(before: Render, after: Render) -> tuple[Ref, ...]:
-    renamed = {ref.name for ref in before.generated if before.objects[ref] != after.objects.get(ref)}
+def restarts_after(before: Render, after: Render) -> tuple[Restart, ...]:
+    found = []
+    for ref, old in before.objects.items():
+        if ref.kind not in _ROLLING or (new := after.objects.get(ref)) is None:
+            continue
+        is_triggered = at(old, "spec", "template") != at(new, "spec", "template")
+        is_triggered = is_triggered or any(reordered(ref.kind, old, new))
+        is_stale = False
+        for config_map, use in _config_maps(ref, new):
+            was, now = before.objects.get(config_map), after.objects.get(config_map)
+            if was == now:
+                continue
+            is_renamed = config_map in before.generated | after.generated
+            is_triggered = is_triggered or is_renamed or _is_reloaded(new, config_map)
+            is_stale = is_stale or _goes_stale(use, was, now)
+        if (is_triggered or is_stale) and at(new, "spec", "replicas") != 0:
+            held_by = _hold_on(new)
+            pods = _first_pods(ref, new) if held_by in ("on_delete", "ordered") else ""
+            found.append(Restart(workload=ref, is_triggered=is_triggered, held_by=held_by, pods=pods))
+    return tuple(found)
 
-    def rolls(ref: Ref) -> bool:
-        old, new = (at(render.objects.get(ref), "spec", "template") for render in (before, after))
-        used = (name for path, name in leaves(new) if path[-2:] in _CONFIG_MAP_NAMES)
-        is_reordered = any(reordered(ref.kind, before.objects[ref], after.objects.get(ref)))
-        return old != new or is_reordered or any(name in renamed for name in used)
 
-    return tuple(ref for ref in before.objects if ref.kind in _ROLLING and rolls(ref))
+def _config_maps(ref: Ref, workload: Object) -> Iterator[tuple[Ref, Object]]:
+    """Each ConfigMap that its pods read, with the block that names it."""
+    spec = pod_spec(workload)
+    for path, name in leaves(spec):
+        if path[-2:] in _CONFIG_MAP_NAMES:
+            yield Ref(ref.namespace, "ConfigMap", str(name)), mapping_at(spec, *path[:-1])
+
+
+def _goes_stale(use: Object, old: Object | None, new: Object | None) -> bool:
+    """Whether running pods keep the old values. One that waits for what is missing starts by itself."""
+    was, now = (_data(side) for side in (old, new))
+    named = [use["key"]] if "key" in use else [at(item, "key") for item in list_at(use, "items")]
+    keys = [str(key) for key in named]
+    if not use.get("optional") and (old is None or any(key not in was for key in keys)):
+        return False
+    return any(was.get(key) != now.get(key) for key in keys or was.keys() | now.keys())
+
+
+def _data(config_map: Object | None) -> dict[str, Any]:
+    return mapping_at(config_map, "data") | mapping_at(config_map, "binaryData")
+
+
+def _is_reloaded(workload: Object, config_map: Ref) -> bool:
+    """Stakater's Reloader starts a rollout for a workload that asks it to."""
+    annotations = mapping_at(workload, "metadata", "annotations")
+    switches = (annotations.get(f"{prefix}reloader.stakater.com/auto") for prefix in ("", "configmap."))
+    names = re.split(r"[,\s]+", str(annotations.get("configmap.reloader.stakater.com/reload", "")))
+    return "true" in switches or config_map.name in names
+
+
+def _hold_on(workload: Object) -> Literal["paused", "on_delete", "ordered"] | None:
+    spec = mapping_at(workload, "spec")
+    if spec.get("paused"):
+        return "paused"
+    if at(spec, "updateStrategy", "type") == "OnDelete":
+        return "on_delete"
+    if workload["kind"] == "StatefulSet" and spec.get("podManagementPolicy") != "Parallel":
+        return "ordered"
+    return None
+
+
+def _first_pods(ref: Ref, workload: Object) -> str:
+    """A StatefulSet's rollout begins at its last pod. A DaemonSet's pods have no names that git knows."""
+    if ref.kind == "StatefulSet":
+        replicas, start = at(workload, "spec", "replicas"), at(workload, "spec", "ordinals", "start")
+        count = replicas if isinstance(replicas, int) else 1
+        return f"{ref.name}-{(start if isinstance(start, int) else 0) + count - 1}"
+    labels = mapping_at(workload, "spec", "template", "metadata", "labels")
+    labels = mapping_at(workload, "spec", "selector", "matchLabels") or labels
+    return "--selector=" + ",".join(f"{key}={value}" for key, value in labels.items())

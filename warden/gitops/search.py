@@ -24,10 +24,11 @@ from warden.gitops.managed import why_edit_would_not_last, why_field_is_owned
 from warden.gitops.outline import repeats
 from warden.gitops.reach import effect_on, others_reached
 from warden.gitops.rendering import Render
-from warden.gitops.restarts import restarted
+from warden.gitops.restarts import restarts_after
 from warden.gitops.reverting import command_to_revert
 from warden.gitops.tree import Tree
 from warden.gitops.undo import undo_of
+from warden.gitops.wanted import wanted_by
 
 MAX_TRIALS = 160
 _TRIALS_FOR_A_BETTER_STEP = 16
@@ -69,7 +70,7 @@ def find_patch(environment: Environment, head: Tree, fix: Fix) -> Patch:
         secret_files=secret_files,
         changes_secrets=any(effect.changes_secrets for effect in effects),
         effects=effects,
-        restarts=restarted(before, found.render),
+        restarts=restarts_after(before, found.render),
         is_restoring=fix.kind in ("restore", "revert") and bool(fix.earlier_revisions),
         used_images=fix.used_images,
         unrun_images=fix.unrun_images,
@@ -117,7 +118,7 @@ class _Search:
         self._guesses = Guesses(
             environment, original, fix, DeletedFiles(environment, head, fix.earlier_revisions)
         )
-        self._wanted: Mapping[Ref, Object] = apply_all(original.objects, fix.deltas)
+        self._wanted: Mapping[Ref, Object] = wanted_by(fix, environment, head)
         self._trials = 0
         self._shared_with: str | None = None
 
@@ -159,7 +160,9 @@ class _Search:
     def _adopted(self, state: _Trial, trial: _Trial) -> _Trial:
         """Takes all that the edit does as wanted."""
         made = compare(state.render.objects, trial.render.objects)
-        self._wanted = apply_all(self._wanted, made)
+        # Lines that are wanted already would be inserted a second time.
+        extra = [d for d in made if d.preceding is None or not d.holds_in(self._wanted.get(d.ref))]
+        self._wanted = apply_all(self._wanted, extra)
         return self._judged(trial.tree, trial.render)
 
     def _is_indivisible_undo(self, state: _Trial, trial: _Trial) -> bool:
@@ -194,9 +197,9 @@ class _Search:
 
     def _trials_from(self, state: _Trial) -> Iterator[_Trial]:
         tried = {self._fingerprint(state.tree)}
-        for edit in self._guesses.edits(state.tree, state.remaining, self._wanted):
+        for edit in self._guesses.edits(state.tree, state.render.objects, state.remaining, self._wanted):
             # The mask would render just as the secret does, and is not the secret.
-            if MASK.encode() in edit.text:
+            if any(MASK.encode() in each.text for each in (edit, *edit.along)):
                 continue
             tree = edit.made_in(state.tree)
             if (fingerprint := self._fingerprint(tree)) in tried:

@@ -26,4 +26,4 @@ def with_sibling_values(source: Source, tree: Tree) -> Iterator[Source]:
     for path in sorted(set(nearby) - set(own))[:_MAX_FILES]:
         is_charts_own = name_of(path) == "values.yaml" and is_chart(tree, parent_of(path))
         if not is_charts_own and (keys := keys_in(tree, path)) and keys <= known:
-            yield Source(replace(root, value_files=(*root.value_files[:-1], path)))
+            yield replace(source, root=replace(root, value_files=(*root.value_files[:-1], path)))

@@ -38,6 +38,15 @@ def ingress_addresses(revision: Revision) -> Iterator[Concern]:
         yield Concern(Tier.SHARED, f"{revision} changes the address {min(changed)}, which others use.")
 
 
+def route_addresses(revision: Revision) -> Iterator[Concern]:
+    old, new = (
+        [at(rule, "matches") for rule in list_at(side, "spec", "rules")]
+        for side in (revision.old, revision.new)
+    )
+    if old != new or revision.changes("spec", "hostnames"):
+        yield Concern(Tier.SHARED, f"{revision} changes which requests it takes, and others send those.")
+
+
 def _ports(service: Object, key: str) -> set[str]:
     ports = mapping_at(service, "spec", "ports").values()
     return {f"{at(port, key)}/{at(port, 'protocol') or 'TCP'}" for port in ports if at(port, key)}

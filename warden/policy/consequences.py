@@ -11,7 +11,7 @@ from warden.domain.consequences import Consequence, Ruling, Tier
 from warden.domain.objects import VALUES_KIND, WORKLOAD_KINDS
 from warden.domain.patches import Effect, Gap, Patch
 from warden.domain.text import printable, some
-from warden.policy.addresses import ingress_addresses, ports_in_use, service_addresses
+from warden.policy.addresses import ingress_addresses, ports_in_use, route_addresses, service_addresses
 from warden.policy.fields import unknown_fields
 from warden.policy.lasting import claims_left, evictions, fewer_replicas, images_left, immutable_fields, runs
 from warden.policy.privileges import access_lists, exposure, pod_privileges, role_privileges
@@ -33,6 +33,7 @@ _RULES: Mapping[str, tuple[Callable[[Revision], Iterator[Concern]], ...]] = {
     "Service": (exposure, service_addresses),
     "ConfigMap": (access_lists,),
     "Ingress": (ingress_addresses,),
+    **dict.fromkeys(("HTTPRoute", "GRPCRoute"), (route_addresses,)),
     "HorizontalPodAutoscaler": (fewer_replicas,),
     "PodDisruptionBudget": (evictions,),
 }
@@ -53,7 +54,9 @@ def consequence_of(patch: Patch) -> Consequence:
     ruling = _RULINGS[tier]
     if patch.doubt and ruling is not Ruling.BLOCK:
         ruling, reasons = Ruling.GATE, [patch.doubt, *reasons]
-    return Consequence(tier=tier, ruling=ruling, reasons=tuple(reasons), environments=environments)
+    return Consequence(
+        tier=tier, ruling=ruling, reasons=tuple(reasons), environments=environments, restarts=patch.restarts
+    )
 
 
 def _concerns(patch: Patch) -> Iterator[Concern]:

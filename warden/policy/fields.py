@@ -40,6 +40,9 @@ _JOB = _known(
     suspend completions completionMode parallelism podFailurePolicy podReplacementPolicy successPolicy""",
     template=_TEMPLATE,
 )
+# A route's parents, its filters and a backend's namespace can each widen access, so they aren't listed.
+_BACKEND = _known("name port weight")
+_ROUTE = _known("hostnames", rules={"*": _known("name matches timeouts", backendRefs={"*": _BACKEND})})
 _SPECS: Mapping[str, Any] = {
     "Deployment": _known(f"{_ROLLOUT} replicas strategy progressDeadlineSeconds paused", template=_TEMPLATE),
     "StatefulSet": _known(
@@ -60,6 +63,7 @@ _SPECS: Mapping[str, Any] = {
         trafficDistribution"""
     ),
     "Ingress": _known("rules defaultBackend"),
+    **dict.fromkeys(("HTTPRoute", "GRPCRoute"), _ROUTE),
     "HorizontalPodAutoscaler": _known(
         "minReplicas maxReplicas metrics behavior targetCPUUtilizationPercentage"
     ),
