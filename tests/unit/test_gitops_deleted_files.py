@@ -221,6 +221,26 @@ def test_the_patch_is_stale_once_someone_else_adds_the_file(tmp_path):
     )
 
 
+def test_the_patch_is_stale_once_the_file_that_it_names_again_is_deleted(tmp_path):
+    repo, culprit = after_deletion(tmp_path, *CASES["only its line"])
+    patch, sources = restoring(repo, culprit), repo.case("k8s").environment.sources
+    diagnosis = Diagnosis(category=Category.COMMIT, summary="", sources=sources)
+    repo.commit({"k8s/service.yaml": None})
+
+    assert "the patch stopped rendering" in moved_in_git(diagnosis, patch, repo.gitops("k8s"), "shop")
+
+
+def test_a_patch_file_that_came_back_is_taken_back_by_its_line(tmp_path):
+    repo, culprit = after_deletion(tmp_path, *CASES["a patch"])
+    patch = restoring(repo, culprit)
+    repo.commit({file.path: file.after for file in patch.files})
+    fix = Fix(deltas=(patch.deltas[0].inverse(),), kind="revert", earlier_revisions=(culprit,))
+
+    assert [(file.path, file.after.decode()) for file in repo.case("k8s").patch(fix).files] == [
+        (KUSTOMIZATION, BARE)
+    ]
+
+
 def test_taking_it_back_is_declined_since_it_would_remove_an_object(tmp_path):
     repo, culprit = after_deletion(tmp_path, *CASES["kustomize"])
     patch = restoring(repo, culprit)

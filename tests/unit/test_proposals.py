@@ -59,3 +59,9 @@ def test_the_title_of_a_rename_shows_the_name_that_comes_back():
     deltas = [Delta(ref=ref, path=("data", key), old=old, new=new) for key, old, new in halves]
 
     assert _headline(deltas) == "shop/settings: HOURS (none) → 8, and 1 more"
+
+
+def test_the_title_says_what_kind_of_object_comes_back():
+    delta = Delta(ref=Ref("shop", "Service", "api"), path=(), old=None, new={"kind": "Service"})
+
+    assert _headline([delta]) == "shop/api: Service restored"

@@ -11,6 +11,7 @@ from warden.domain.incidents import Diagnosis, Inspected
 from warden.domain.objects import Object, Ref, at, template_path
 from warden.domain.patches import Patch
 from warden.gitops.gitops import GitOps
+from warden.gitops.tree import Tree
 
 
 def inspected(patients: Sequence[Patient], deltas: Iterable[Delta]) -> tuple[Inspected, ...]:
@@ -53,9 +54,24 @@ def moved_in_git(diagnosis: Diagnosis, patch: Patch, gitops: GitOps, namespace: 
         )
     except RenderError:
         return f"the source stopped rendering at {head.commit[:7]}"
+    try:
+        environment.render(_patched(head, patch))
+    except RenderError:  # as when it names a file again, and that file has been deleted since
+        return f"the patch stopped rendering at {head.commit[:7]}"
     refs = {each.ref for each in diagnosis.inspected} | {delta.ref for delta in patch.deltas}
     moved = (delta.ref for delta in deltas if delta.ref in refs)
     return next((f"{ref.kind} {ref.name} changed at {head.commit[:7]}" for ref in moved), None)
+
+
+def _patched(tree: Tree, patch: Patch) -> Tree:
+    for file in patch.files:
+        is_added = file.status == "added"
+        tree = (
+            tree.with_file(file.path, file.mode, file.after)
+            if is_added
+            else tree.edited({file.path: file.after})
+        )
+    return tree
 
 
 def _digest(obj: Object | None) -> str:

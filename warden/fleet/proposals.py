@@ -184,6 +184,8 @@ def _headline(deltas: Sequence[Delta]) -> str:
     more = f", and {len(deltas) - 1} more" * (len(deltas) > 1)
     delta = _narrowed(delta) if len(str(delta)) > _SHORT_CHANGE else delta
     change = str(delta) if len(str(delta)) <= 100 else f"{delta.field} → {shown(delta.new, 50)}"
+    if not delta.path:
+        change = f"{delta.ref.kind} {'removed' if delta.new is None else 'restored'}"
     return plain(f"{delta.ref.namespace}/{delta.ref.name}: {change}{more}")[:200]
 
 
