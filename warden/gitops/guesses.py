@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 
 from warden.domain.changes import Delta, text_of
 from warden.domain.incidents import Fix
@@ -43,7 +43,8 @@ class Guesses:
         versions = list(self._earlier_versions(tree, files))
         if self.fix.kind == "revert":  # Warden's own edit goes back whole, and leaves no empty override
             hunks = [edit for version in versions for edit in hunk_edits(*version)]
-            yield from _ranked(hunks, tree, remaining)[0][:_FIRST_OF_A_KIND]
+            # The line that names a restored file shares no word with the fields that the file sets.
+            yield from islice(chain(*_ranked(hunks, tree, remaining)), _FIRST_OF_A_KIND)
         changed = [path for path, _, _ in versions]
         yield from islice(_texts(tree, changed, now, remaining, wanted), _FIRST_OF_A_KIND)
         yield from islice(_moves(tree, writable, versions, remaining), _MAX_OF_A_KIND)
