@@ -280,14 +280,6 @@ def test_a_mask_is_never_written_in_place_of_a_secret(tmp_path):
     )
 
 
-def test_a_deleted_file_is_left_to_a_person(tmp_path):
-    repo = Repo(tmp_path, {FILE: DEPLOYMENT, "k8s/catalog.yaml": SERVICE})
-    repo.commit({"k8s/catalog.yaml": None})
-    assert reason(lambda: repo.case().undo("Service")) == (
-        "No small edit brings back Service catalog. Revert the commit by hand."
-    )
-
-
 def test_an_image_goes_back_and_other_tags_and_multiline_patches_stay(tmp_path):
     images = (
         "images:\n- {name: other, newTag: '2'}\n- name: example.test/web\n  newTag: v1\n- name: last\n"
@@ -330,4 +322,4 @@ def test_a_patch_knows_whether_it_restarts_pods(tmp_path, files, path, edited, r
 
     patch = repo.case(path, **({"release": "web"} if path == "chart" else {})).undo("brotli")
 
-    assert [ref.name for ref in patch.restarts] == ["web"] * restarts
+    assert [(each.workload.name, each.is_triggered) for each in patch.restarts] == [("web", restarts)]

@@ -23,6 +23,7 @@ from warden.domain.pull_requests import (
 from warden.fleet import what_changed
 from warden.fleet.estate import Estate
 from warden.fleet.markdown import block, code, paragraphs, plain, section
+from warden.fleet.restart_advice import manual_restarts
 from warden.gitops.git import Repository
 
 REHEARSAL_AWAITED = "**Rehearsal:** waiting for the check."
@@ -81,7 +82,8 @@ def fix_proposal(
         f"**Undo:** revert this. {_undo(patch)}",
         f"**Failing:** {code(str(workload))}, at {incident.opened:%H:%M} UTC ({diagnosis.failing})."
         f"{recorded_mark(incident)}",
-        f"**Fix:** {action}, in {places}.{_reach(consequence)}{_restarts(patch)}",
+        f"**Fix:** {action}, in {places}.{_reach(consequence)}{_restarts(patch, incident)}",
+        *_manual_restarts(patch, incident),
         *(f"**Also:** {code(reason)}" for reason in consequence.reasons[1:]),
         *(f"**Before:** {each.headline}: {code(shown(each.text, 200))}" for each in incident.remembered),
         f"**Second try:** #{refuted.pull_request.number} didn't heal its rehearsal." if refuted else "",
@@ -119,6 +121,7 @@ def revert_proposal(
         f"**Now:** {code(str(seen.summary))}",
         "**This takes it back.** The fault is still there either way, so a person should look.",
         _changed_lines(patch),
+        *_manual_restarts(patch, incident),
         section("Evidence", _quoted(seen.evidence)),
         f"Incident {code(incident.id)}.",
     )
@@ -137,7 +140,8 @@ def correction_proposal(
         f"{recorded_mark(incident)}",
         _changed_lines(patch),
         f"**Why the fault should stay away:** {code(grounds)}",
-        f"**Proof:** {_checked(patch)}{_reach(consequence)}{_restarts(patch)}",
+        f"**Proof:** {_checked(patch)}{_reach(consequence)}{_restarts(patch, incident)}",
+        *_manual_restarts(patch, incident),
         *(f"**Also:** {code(reason)}" for reason in consequence.reasons[1:]),
         "**After the merge:** your pipeline applies it, and Warden reports back here. "
         "Any revert that waits for this one is opened then.",
@@ -170,6 +174,7 @@ def _proposal(
         body=body,
         commit_message=title,
         files={file.path: file.after for file in patch.files},
+        new_files={file.path: file.mode for file in patch.files if file.status == "added"},
         is_draft=is_gated,
         reviewer=terms.approver if is_gated else None,
     )
@@ -207,6 +212,8 @@ def _headline(deltas: Sequence[Delta]) -> str:
     more = f", and {len(deltas) - 1} more" * (len(deltas) > 1)
     delta = _narrowed(delta) if len(str(delta)) > _SHORT_CHANGE else delta
     change = str(delta) if len(str(delta)) <= 100 else f"{delta.field} → {shown(delta.new, 50)}"
+    if not delta.path:
+        change = f"{delta.ref.kind} {'removed' if delta.new is None else 'restored'}"
     return plain(f"{delta.ref.namespace}/{delta.ref.name}: {change}{more}")[:200]
 
 
@@ -223,7 +230,11 @@ def _narrowed(delta: Delta) -> Delta:
 
 def _changed_lines(patch: Patch) -> str:
     """Without their indentation, which would push them off a phone's screen."""
-    rows = [row for row in readable_diff(patch).splitlines() if re.match(r'[-+](?!(--|\+\+) "?[ab]/)', row)]
+    rows = [
+        row
+        for row in readable_diff(patch).splitlines()
+        if re.match(r'[-+](?!(--|\+\+) ("?[ab]/|/dev/null))', row)
+    ]
     texts = textwrap.dedent("\n".join(row[1:] for row in rows)).split("\n")
     lines = [f"{row[0]} {text}" for row, text in zip(rows, texts, strict=False)]
     more = [f"  … and {len(lines) - _LINES_SHOWN} more"] * (len(lines) > _LINES_SHOWN)
@@ -236,9 +247,22 @@ def _reach(consequence: Consequence) -> str:
     return f" **It also changes** {', '.join(map(code, others[:5]))}{more}." if others else ""
 
 
-def _restarts(patch: Patch) -> str:
-    names = ", ".join(code(ref.name) for ref in patch.restarts)
+def _restarts(patch: Patch, incident: Incident) -> str:
+    manual = {each.workload for each in manual_restarts(incident, patch.restarts)}
+    names = ", ".join(code(each.workload.name) for each in patch.restarts if each.workload not in manual)
     return f" Restarts the pods of {names}." if names else ""
+
+
+def _manual_restarts(patch: Patch, incident: Incident) -> list[str]:
+    manual = manual_restarts(incident, patch.restarts)
+    if not manual:
+        return []
+    reasons = " ".join(f"{code(each.workload.name)} {each.reason}." for each in manual[:_LINES_SHOWN])
+    more = f" There are {len(manual) - _LINES_SHOWN} more." if len(manual) > _LINES_SHOWN else ""
+    return [
+        f"**Needs a restart by hand:** {reasons}{more} Once the merge is applied, run:",
+        block("sh", [each.command for each in manual]),
+    ]
 
 
 def _checked(patch: Patch) -> str:
