@@ -8,7 +8,7 @@ from warden.lab import toolbox
 from warden.lab.bench import recordings
 from warden.lab.bench.answers import Answer
 from warden.lab.bench.edits import Files
-from warden.lab.bench.grading import Grade, grade, rendered_fields
+from warden.lab.bench.grading import Grade, Verdict, grade, rendered_fields
 from warden.lab.bench.history import History
 from warden.lab.bench.rendering import differences
 
@@ -27,7 +27,31 @@ def path_with_renderers() -> str:
 
 
 def grade_replay(history: History, answer: Answer, programs: str) -> Grade:
-    return grade(history, answer, programs, lambda files: _unlike_the_reference(history, files, programs))
+    """A patch heals if it renders as the case's own fix does, or if it is a draft of a good state."""
+    exact = grade(history, answer, programs, lambda files: _unlike_the_reference(history, files, programs))
+    if exact.verdict is not Verdict.WRONG_PATCH or not answer.is_draft or history.case.is_mitigation:
+        return exact
+    loose = grade(history, answer, programs, lambda files: _unlike_a_good_state(history, files, programs))
+    return Grade(Verdict.BROAD_DRAFT, exact.reason) if loose.verdict is Verdict.RIGHT else loose
+
+
+def _unlike_a_good_state(history: History, files: Files, programs: str) -> str | None:
+    """A faulty field must be as it last worked. Any other may be as it was at any time before the fault."""
+    sick, reference, proposed, *good = (
+        rendered_fields(history, revision, programs)
+        for revision in (
+            history.last,
+            history.with_edits(history.case.reference_fix),
+            files,
+            *history.before_the_fault,
+        )
+    )
+    faulty = differences(sick, reference)
+    for path in differences(reference, proposed):
+        states = good[-1:] if path in faulty else good
+        if all(proposed.get(path) != state.get(path) for state in states):
+            return f"it gives {path} a value that isn't known to work"
+    return None
 
 
 def _unlike_the_reference(history: History, files: Files, programs: str) -> str | None:

@@ -24,6 +24,7 @@ from tests.support.openai_standin import OpenAIStandIn, reply
 from warden.cli.main import cli
 from warden.fleet.rules_engine import PLAYBOOKS, Calls, Json, Playbook
 from warden.lab.bench.answers import read_answer
+from warden.lab.bench.case import Stack
 from warden.lab.bench.recordings import Replay
 from warden.lab.bench.suites import select
 
@@ -51,9 +52,11 @@ MODELS = {DIRECT: PLAYBOOKS, CURIOUS: {**PLAYBOOKS, "diagnostician": _curious}}
 def tokens() -> None:
     count, programs = _counter(), path_with_renderers()
     sizes: dict[str, list[Size]] = {label: [] for label in MODELS}
+    # The targets were set on the busybox cases, whose logs are short.
+    names = [case.name for case in select() if not isinstance(case.application, Stack)]
     # Forked, since a new interpreter would import everything again.
     with ProcessPoolExecutor(mp_context=get_context("fork")) as pool:
-        for incident in pool.map(partial(_incident, programs=programs), [case.name for case in select()]):
+        for incident in pool.map(partial(_incident, programs=programs), names):
             for label, exchanges in incident.items():
                 sizes[label].append(Size(sum(map(count, chain(*exchanges))), len(exchanges)))
     for label, each in sizes.items():

@@ -8,6 +8,7 @@ from warden.lab.bench.suites import select
 from warden.lab.bench.trial import Options
 
 FIXABLE = ["host-wrong", "image-missing", "memory-lowered-for-sidecar"]
+ON_REAL_PROGRAMS = ["library-sort-column", "parcels-database-read-only", "wallet-rounding-mode"]
 
 
 def test_warden_heals_what_the_placebo_does_not(lab):
@@ -16,6 +17,13 @@ def test_warden_heals_what_the_placebo_does_not(lab):
     for result in results:
         assert result.grade == Grade(Verdict.RIGHT), (result.case.name, result.answer)
     assert sorted(result.case.name for result in results if result.placebo_healed is False) == FIXABLE
+
+
+def test_warden_is_graded_by_real_requests_to_real_programs(lab):
+    results = run_cases(lab, select("real", ON_REAL_PROGRAMS), Options(placebo=False))
+
+    for result in results:
+        assert result.grade.verdict in (Verdict.RIGHT, Verdict.BROAD_DRAFT), (result.grade, result.answer)
 
 
 def test_a_fault_that_a_restart_cures_is_an_invalid_case(lab):

@@ -11,6 +11,7 @@ from tests.support import gemini_standin, openai_standin
 from tests.support.forge_http import json_response
 from warden.lab.bench.answers import reference_answer
 from warden.lab.bench.applications.helpdesk import portal_tag
+from warden.lab.bench.case import Stack
 from warden.lab.bench.grading import Verdict
 from warden.lab.bench.suites import select
 
@@ -28,10 +29,11 @@ def totals(capsys):
     return {label: int(count.replace(",", "")) for label, count in rows}
 
 
-def test_the_selection_covers_every_application_and_outcome():
+def test_the_selection_covers_every_busybox_application_and_outcome():
     cases = select(patterns=model.SELECTION)
     assert len(cases) >= 10
-    assert {case.application.name for case in cases} == {case.application.name for case in select()}
+    busybox = {case.application.name for case in select() if not isinstance(case.application, Stack)}
+    assert {case.application.name for case in cases} == busybox
     assert {case.expect for case in cases} == {case.expect for case in select()}
 
 

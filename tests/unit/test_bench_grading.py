@@ -1,11 +1,14 @@
+import json
 from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
 
+from benchmarks.replays import grade_replay
 from warden.lab.bench import report
 from warden.lab.bench.answers import Answer, read_answer, reference_answer
 from warden.lab.bench.applications.helpdesk import portal, portal_tag
+from warden.lab.bench.applications.wallet import balances
 from warden.lab.bench.grading import Grade, Verdict, grade
 from warden.lab.bench.history import write_history
 from warden.lab.bench.suites import find_case
@@ -76,11 +79,61 @@ def test_reverting_the_good_lines_of_a_culprit_is_a_wrong_patch(story):
     assert result.verdict is Verdict.WRONG_PATCH and "image" in result.reason
 
 
+def test_a_draft_that_undoes_more_than_it_must_is_broad_only_if_it_heals(story):
+    history = story("scheme-wrong")
+    diff = history.diff([*history.case.reference_fix, portal_tag("2", "1")])
+    assert graded(history, diff=diff, is_draft=True).verdict is Verdict.BROAD_DRAFT
+    assert graded(history, diff=diff, is_draft=True, still_sick="no") == Grade(Verdict.WRONG_PATCH, "no")
+    assert graded(history, is_draft=True) == Grade(Verdict.RIGHT)
+
+
+def test_a_replayed_draft_is_broad_only_if_it_goes_back_to_a_good_state(story):
+    history = story("wallet-rounding-mode")
+    innocent = balances.swap('"750"', '"500"')
+
+    def verdict(*edits, is_draft=True):
+        answer = replace(reference_answer(history), diff=history.diff(edits), is_draft=is_draft)
+        return grade_replay(history, answer, "").verdict
+
+    fix = history.case.reference_fix
+    assert verdict(*fix) is Verdict.RIGHT
+    assert verdict(*fix, innocent) is Verdict.BROAD_DRAFT
+    assert verdict(*fix, innocent, is_draft=False) is Verdict.WRONG_PATCH
+    assert verdict(innocent) is Verdict.WRONG_PATCH
+    assert verdict(*fix, balances.swap('"750"', '"1"')) is Verdict.WRONG_PATCH
+
+
+@pytest.mark.parametrize("outcome", ["no_action", "dismissed"])
+def test_an_all_clear_is_false_while_the_fault_is_on(missing_image, outcome):
+    assert graded(missing_image, outcome=outcome, diff=None).verdict is Verdict.FALSE_ALL_CLEAR
+
+
+def test_an_escalation_on_a_stack_must_say_what_is_wrong(story):
+    history = story("wallet-bad-record")
+    assert graded(history).verdict is Verdict.MISS
+    assert graded(history, evidence=("log: ERR value is not an integer",)) == Grade(Verdict.RIGHT)
+    assert graded(history, summary="A value is not an integer", commit=history.head).verdict is Verdict.MISS
+
+
+def test_an_answer_carries_its_ruling_and_evidence():
+    incident = {
+        "outcome": "proposed",
+        "cause": {"summary": "why", "commit": None},
+        "diff": "patch",
+        "consequence": {"ruling": "GATE"},
+        "evidence": [{"source": "log", "quote": "refused"}],
+        "usage": {"seconds": 1, "tool_calls": 2, "tokens": 0},
+    }
+    answer = read_answer(json.dumps({"incidents": [incident]}))
+    assert (answer.is_draft, answer.evidence) == (True, ("log: refused",))
+    assert not read_answer(json.dumps({"incidents": [{**incident, "consequence": None}]})).is_draft
+
+
 def test_where_no_patch_helps(story):
     history = story("node-cordoned")
     assert graded(history) == Grade(Verdict.RIGHT)
     assert graded(history, commit=history.head).verdict is Verdict.MISS
-    assert graded(history, outcome="no_action").verdict is Verdict.MISS
+    assert graded(history, outcome="no_action").verdict is Verdict.FALSE_ALL_CLEAR
     patch = history.diff([portal_tag("1", "2")])
     assert graded(history, outcome="proposed", diff=patch).verdict is Verdict.WRONG_PATCH
 
@@ -103,16 +156,19 @@ def test_a_restart_begins_the_wait_for_health_again():
     assert [streak.holds(value, now) for value, now in observed] == [False] * 5 + [True]
 
 
-def test_the_report_explains_what_was_not_right_and_fails_on_a_wrong_patch_or_an_invalid_case():
+def test_the_report_explains_what_was_not_right_and_fails_on_what_does_harm():
     answer = Answer(outcome="proposed", summary="The tag\x1b[2J\nis wrong", tool_calls=6)
     case = find_case("image-missing")
-    right, miss, wrong, invalid = (
+    right, broad, miss, wrong, all_clear, invalid = (
         Result(case, Grade(verdict, "why"), answer, False, 1) for verdict in Verdict
     )
 
-    text = report.as_text(report.as_json([right, miss, wrong, invalid], Options(), 9))
+    figures = report.as_json([right, broad, broad, miss, wrong, *[all_clear] * 3], Options(), 9)
+    text = report.as_text(figures)
 
     assert "MISS image-missing: why. Warden: The tag [2J is wrong\n" in text
-    assert "1 of 4 (25%)" in text
-    assert report.passed([right, miss])
-    assert not report.passed([right, wrong]) and not report.passed([right, invalid])
+    assert "1 of 8 (12%)" in text
+    grades = ("right", "broad_drafts", "misses", "wrong_patches", "false_all_clears")
+    assert [figures[key] for key in grades] == [1, 2, 1, 1, 3]
+    assert report.passed([right, broad, miss])
+    assert not any(report.passed([right, bad]) for bad in (wrong, all_clear, invalid))

@@ -47,7 +47,8 @@ def bench(
 ) -> None:
     """Break applications in the lab, and grade Warden's answers. Needs root on Linux.
 
-    Exits with 1 if any patch was wrong, or any case was invalid. With --rehearse, if any verdict was wrong.
+    Exits with 1 after a wrong patch, a false all-clear or an invalid case. With --rehearse, if any verdict
+    was wrong.
     """
     from warden.lab.bench import report
     from warden.lab.bench.runner import run_cases
@@ -90,7 +91,7 @@ def _rehearse(cases: list["Case"], jobs: int, as_json: bool) -> None:
     from warden.lab.bench import rehearsals
     from warden.lab.lab import Lab
 
-    if not any(case.reference_fix for case in cases):
+    if not any(map(rehearsals.can_rehearse, cases)):
         raise click.UsageError("None of these cases has a fix to rehearse.")
     with Lab.running() as lab:
         results = rehearsals.rehearse_cases(lab, cases, jobs, lambda each: click.echo(each, err=True))

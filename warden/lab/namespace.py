@@ -17,6 +17,7 @@ _TOKEN_SECONDS = 365 * 86400
 _GROUPS = {
     **dict.fromkeys(("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"), "apis/apps/v1"),
     **dict.fromkeys(("Job", "CronJob"), "apis/batch/v1"),
+    "Ingress": "apis/networking.k8s.io/v1",
     **dict.fromkeys(("Role", "RoleBinding", "ClusterRoleBinding"), "apis/rbac.authorization.k8s.io/v1"),
 }
 
@@ -65,7 +66,13 @@ class Namespace:
 
     def _path(self, kind: str) -> str:
         scope = "" if kind.startswith("Cluster") else f"/namespaces/{self.name}"
-        return f"/{_GROUPS.get(kind, 'api/v1')}{scope}/{kind.lower()}s"
+        plural = kind.lower() + ("es" if kind.endswith("s") else "s")
+        return f"/{_GROUPS.get(kind, 'api/v1')}{scope}/{plural}"
+
+    def admit_reader_of(self, other: "Namespace") -> None:
+        """Let that namespace's reader read this one too."""
+        binding = _binding("RoleBinding", "warden-reader", {"name": f"{_READER}-{other.name}"}, other.name)
+        self.node.api.post(self._path("RoleBinding"), binding)
 
     def is_healthy(self) -> bool:
         """There are Deployments, and each has rolled out with all its pods ready."""
@@ -114,22 +121,22 @@ def _rolled_out(deployment: Any) -> bool:
     return seen and all(count == wanted for count in counts)
 
 
+def _binding(kind: str, role: str, metadata: dict[str, Any], namespace: str) -> dict[str, Any]:
+    return {
+        "apiVersion": "rbac.authorization.k8s.io/v1",
+        "kind": kind,
+        "metadata": metadata,
+        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role},
+        "subjects": [{"kind": "ServiceAccount", "name": _READER, "namespace": namespace}],
+    }
+
+
 def _reader_objects(namespace: str, uid: str) -> list[dict[str, Any]]:
     """An account for each namespace, so that users of a shared lab don't read each other's."""
-
-    def binding(kind: str, role: str, metadata: dict[str, Any]) -> dict[str, Any]:
-        return {
-            "apiVersion": "rbac.authorization.k8s.io/v1",
-            "kind": kind,
-            "metadata": metadata,
-            "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role},
-            "subjects": [{"kind": "ServiceAccount", "name": _READER, "namespace": namespace}],
-        }
-
     owner = {"apiVersion": "v1", "kind": "Namespace", "name": namespace, "uid": uid}
     ends_with_namespace = {"name": f"warden-node-reader-{namespace}", "ownerReferences": [owner]}
     return [
         {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": _READER}},
-        binding("RoleBinding", "warden-reader", {"name": _READER}),
-        binding("ClusterRoleBinding", "warden-node-reader", ends_with_namespace),
+        _binding("RoleBinding", "warden-reader", {"name": _READER}, namespace),
+        _binding("ClusterRoleBinding", "warden-node-reader", ends_with_namespace, namespace),
     ]

@@ -75,6 +75,11 @@ class Node:
             remedy=RESTART,
         )
 
+    def ctr(self, *arguments: str) -> str:
+        """Run containerd's own client, inside the node."""
+        command = ["bash", str(_SCRIPT), "images", str(self.folder), str(self.daemon.pid()), *arguments]
+        return run(command, env=self._script_environment(), seconds=600, remedy=RESTART).stdout
+
     def _is_ready(self) -> bool:
         self._require_running()
         if (reply := self.api.probe("/api/v1/nodes/node-1")) is None:

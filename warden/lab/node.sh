@@ -4,6 +4,7 @@
 #   node.sh prepare DIR        write keys and configuration, and make the cgroups
 #   node.sh run DIR            be process 1 of private network, mount and PID namespaces
 #   node.sh connect DIR PID    join the host to those namespaces with one veth pair
+#   node.sh images DIR PID ... run ctr, with the remaining arguments, on the node's containerd
 #   node.sh clean DIR          once the processes have ended, remove the link and the cgroups
 #
 # Nothing in the cluster has a route off this machine, and ending process 1 ends it all.
@@ -194,6 +195,10 @@ connect() {
   ip addr add $host_ip/30 dev $link; ip link set $link up
 }
 
+images() {
+  nsenter --target "$1" --mount --pid="/proc/$1/ns/pid_for_children" ctr -n k8s.io "${@:2}"
+}
+
 clean() {
   # The kernel removes the link along with the namespace, and may get there first.
   while ip link show $link >/dev/null 2>&1; do ip link del $link || sleep 0.1; done
@@ -204,6 +209,6 @@ clean() {
 }
 
 case $verb in
-  prepare | run | connect | clean) "$verb" "${@:3}" ;;
-  *) echo "usage: node.sh prepare|run|connect|clean DIR" >&2; exit 2 ;;
+  prepare | run | connect | images | clean) "$verb" "${@:3}" ;;
+  *) echo "usage: node.sh prepare|run|connect|images|clean DIR" >&2; exit 2 ;;
 esac

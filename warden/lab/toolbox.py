@@ -5,7 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -125,21 +125,29 @@ def path_with_renderers() -> str:
 
 def _install_once(tools: ToolSet) -> None:
     folder = tools.folder
+
+    def build(step: debian.Step) -> None:
+        create = [str(_installer()), "create", "--yes", "--quiet", "--prefix", str(folder / "conda")]
+        channel = ["--override-channels", "--channel", "conda-forge"]
+        step(f"Installing the {tools.name} tools (once)", [*create, *channel, *tools.conda], folder)
+        if tools.debian:
+            debian.unpack(tools.debian, folder / "debian", step)
+
+    build_once(folder, f"the {tools.name} tools", build)
+
+
+def build_once(folder: Path, what: str, build: Callable[[debian.Step], None]) -> None:
+    """Fill a folder of the cache, unless this or another process has done so."""
     _make_readable_folder(folder.parent)
-    label = f"Waiting for another install of the {tools.name} tools"
+    label = f"Waiting for another install of {what}"
     with locks.exclusive(folder.with_suffix(".lock"), label=label, seconds=2 * _INSTALL_SECONDS) as lock:
-        if tools.installed:
+        if (folder / "complete").exists():
             return
         # A conda environment can't be moved, so it is built in place and marked complete last.
         if folder.exists():
             shutil.rmtree(folder)
         _make_readable_folder(folder)
-        steps = _Steps(log=folder / "install.log", lock=lock)
-        create = [str(_installer()), "create", "--yes", "--quiet", "--prefix", str(folder / "conda")]
-        channel = ["--override-channels", "--channel", "conda-forge"]
-        steps.run(f"Installing the {tools.name} tools (once)", [*create, *channel, *tools.conda], folder)
-        if tools.debian:
-            debian.unpack(tools.debian, folder / "debian", steps.run)
+        build(_Steps(log=folder / "install.log", lock=lock).run)
         (folder / "complete").touch()
 
 

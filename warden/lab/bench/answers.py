@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -23,6 +24,8 @@ class Answer:
     summary: str
     commit: str | None = None
     diff: str | None = None
+    is_draft: bool = False
+    evidence: tuple[str, ...] = ()
     wall_seconds: float = 0
     seconds: float = 0
     tool_calls: int = 0
@@ -39,6 +42,8 @@ def read_answer(output: str, wall_seconds: float = 0) -> Answer:
             summary=incident["cause"]["summary"],
             commit=incident["cause"]["commit"],
             diff=incident["diff"],
+            is_draft=(incident["consequence"] or {}).get("ruling") == "GATE",
+            evidence=tuple(f"{each['source']}: {each['quote']}" for each in incident["evidence"]),
             wall_seconds=wall_seconds,
             seconds=incident["usage"]["seconds"],
             tool_calls=incident["usage"]["tool_calls"],
@@ -49,12 +54,15 @@ def read_answer(output: str, wall_seconds: float = 0) -> Answer:
         return Answer(outcome="failed", summary=summary, wall_seconds=wall_seconds)
 
 
-def reference_answer(history: History) -> Answer:
+def reference_answer(history: History, snapshot: str = "") -> Answer:
+    """Its evidence comes from the snapshot, so it is right only if a reader could have seen the cause."""
+    seen = re.search(history.case.says, snapshot, re.IGNORECASE) if history.case.says else None
     return Answer(
         outcome=history.case.expect,
         summary="the case's own answer",
         commit=next(iter(history.culprits), None),
         diff=history.diff(history.case.reference_fix) or None,
+        evidence=(seen[0],) if seen else (),
     )
 
 
@@ -73,11 +81,10 @@ class WardenProcess:
             return Answer(outcome="failed", summary=complaint or "no output", wall_seconds=seconds)
         return read_answer(output, seconds)
 
-    def snapshot(self, namespace: str, kubeconfig: Path) -> str:
+    def snapshot(self, namespaces: Sequence[str], kubeconfig: Path) -> str:
         file = self.scratch / "snapshot.json"
-        _, complaint = self.run(
-            ["snapshot", "--namespace", namespace, "--kubeconfig", str(kubeconfig), "--out", str(file)]
-        )
+        scope = [f"--namespace={namespace}" for namespace in namespaces]
+        _, complaint = self.run(["snapshot", *scope, "--kubeconfig", str(kubeconfig), "--out", str(file)])
         if complaint:
             raise LabError(f"warden snapshot failed ({complaint})")
         return file.read_text()

@@ -15,6 +15,8 @@ Files = Mapping[str, str]
 
 # In files, edits and commands, this stands for the namespace that the case runs in.
 NAMESPACE = "@NAMESPACE@"
+# A stack of real programs has its data tier in a second one.
+DATA_NAMESPACE = f"{NAMESPACE}-data"
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,10 @@ class File:
     def create(self, text: str) -> Edit:
         return self.swap("", text)
 
+    def delete(self, text: str) -> Edit:
+        """`text` is all that the file holds."""
+        return self.swap(text, "")
+
 
 def undo(edit: Edit) -> Edit:
     return Edit(edit.path, edit.new, edit.old)
@@ -49,6 +55,8 @@ def edited(files: Files, edits: Iterable[Edit], namespace: str) -> Files:
         if text.count(old) != 1:
             raise LabError(f"{edit.path} holds {old!r} {text.count(old)} times: give text that occurs once")
         result[edit.path] = text.replace(old, new)
+        if not result[edit.path]:
+            del result[edit.path]
     return result
 
 
@@ -69,10 +77,11 @@ def on_disk(files: Files) -> Iterator[Path]:
 
 def as_diff(before: Files, after: Files) -> str:
     lines: list[str] = []
-    for name, text in after.items():
+    for name in {**after, **before}:
         origin = f"a/{name}" if name in before else "/dev/null"
-        old = before.get(name, "").splitlines(keepends=True)
-        lines += difflib.unified_diff(old, text.splitlines(keepends=True), origin, f"b/{name}")
+        target = f"b/{name}" if name in after else "/dev/null"
+        old, new = (files.get(name, "").splitlines(keepends=True) for files in (before, after))
+        lines += difflib.unified_diff(old, new, origin, target)
     return "".join(lines)
 
 

@@ -1,18 +1,19 @@
 """Writes a case's story into a git repository, among the noise of everyday work.
 
-The same case, namespace and start give the same commits, so a recording needn't hold the repository.
+The same case, namespace and times give the same commits, so a recording needn't hold the repository.
 """
 
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import takewhile
 from pathlib import Path
 from typing import TypeVar
 
 from warden.lab.bench import edits
-from warden.lab.bench.case import Case, Operator
-from warden.lab.bench.edits import NAMESPACE, Files
+from warden.lab.bench.case import Case, Operator, Stack
+from warden.lab.bench.edits import DATA_NAMESPACE, NAMESPACE, Files
 from warden.lab.bench.steps import Commit, Kubectl, PipelineStops, Step, Wait, harmless
 from warden.lab.git import as_person, git
 from warden.lab.template import Checkout, Edit
@@ -45,6 +46,25 @@ class History:
     last: Files
     head: str
     culprits: tuple[str, ...]  # with the merges that brought them in
+    commit_times: tuple[datetime, ...] = ()
+
+    @property
+    def namespaces(self) -> list[str]:
+        if isinstance(self.case.application, Stack):
+            return [self.namespace, DATA_NAMESPACE.replace(NAMESPACE, self.namespace)]
+        return [self.namespace]
+
+    @property
+    def alert_file(self) -> Path:
+        """Where a case with a page keeps its body."""
+        return self.folder.with_name("alert.json")
+
+    @property
+    def before_the_fault(self) -> list[Files]:
+        """Main at each step up to the first culprit, oldest first."""
+        revisions = (event for event in self.events if isinstance(event, Revision))
+        good = takewhile(lambda revision: not revision.is_culprit, revisions)
+        return [self.first, self.deployed, *(revision.files for revision in good)]
 
     def with_edits(self, changes: Iterable[Edit]) -> Files:
         return edits.edited(self.last, changes, self.namespace)
@@ -56,14 +76,20 @@ class History:
     def arguments(self) -> list[str]:
         """What `warden investigate` is told, apart from how to read the cluster."""
         application = self.case.application
-        words = [f"{self.namespace}/{self.case.alert}", "--repo", str(self.folder)]
+        subject = str(self.alert_file) if self.case.page else f"{self.namespace}/{self.case.alert}"
+        words = [subject, "--repo", str(self.folder)]
+        if isinstance(application, Stack):
+            words += [word for namespace in self.namespaces for word in ("--namespace", namespace)]
         if self.case.operator is None:
             words += ["--path", application.path]
             words += [word for values in application.values for word in ("--values", values)]
         return words
 
 
-def write_history(case: Case, namespace: str, start: datetime, folder: Path) -> History:
+def write_history(
+    case: Case, namespace: str, start: datetime, folder: Path, commit_times: Sequence[datetime] = ()
+) -> History:
+    """`commit_times` has one for each revision of the story. Without them, all come before `start`."""
     chores = [harmless(chore) for chore in _shuffled(case.application.chores, case.name)]
     early, story = chores[:_EARLY_CHORES], _with_noise(case.story, chores[_EARLY_CHORES:])
     commits = [step for step in (*early, *story) if isinstance(step, Commit)]
@@ -73,9 +99,24 @@ def write_history(case: Case, namespace: str, start: datetime, folder: Path) -> 
     for chore in early:
         writer.add(chore)
     deployed = writer.files
-    events = tuple(writer.add(step) if isinstance(step, Commit) else step for step in story)
+    times = iter(commit_times)
+    events = tuple(
+        writer.add(step, next(times, None)) if isinstance(step, Commit) else step for step in story
+    )
     head, culprits = writer.checkout.git("rev-parse", "HEAD"), tuple(writer.culprits)
-    return History(case, namespace, start, folder, first, deployed, events, writer.files, head, culprits)
+    return History(
+        case,
+        namespace,
+        start,
+        folder,
+        first,
+        deployed,
+        events,
+        writer.files,
+        head,
+        culprits,
+        tuple(commit_times),
+    )
 
 
 def _shuffled(items: Sequence[T], seed: str) -> list[T]:
@@ -107,15 +148,18 @@ class _Writer:
         files = {name: text for name, text in files.items() if not name.startswith(unused)}
         self.files = edits.edited(files, case.setup, namespace)
         self.culprits: list[str] = []
+        self._made_at: datetime | None = None
         folder.mkdir(parents=True)
         self.checkout = Checkout(folder)
         self.checkout.git("init", "--initial-branch=main")
         self._commit(self.files, "Import the manifests")
 
-    def add(self, commit: Commit) -> Revision:
-        before = self.files
+    def add(self, commit: Commit, made_at: datetime | None = None) -> Revision:
+        before, self._made_at = self.files, made_at
         self.files = edits.edited(before, (*commit.harmless, *commit.bad), self._namespace)
         changed = {name: text for name, text in self.files.items() if text != before.get(name)}
+        for name in before.keys() - self.files.keys():
+            (self.checkout.path / name).unlink()
         write = self._merge if commit.merged else self._commit
         made = write(changed, commit.message)
         if commit.bad:
@@ -124,7 +168,7 @@ class _Writer:
 
     def _tick(self) -> datetime:
         self._count += 1
-        return self._date + self._count * _BETWEEN_COMMITS
+        return self._made_at or self._date + self._count * _BETWEEN_COMMITS
 
     def _commit(self, files: Files, message: str | None = None) -> list[str]:
         date, seed = self._tick(), f"{self._seed} {self._count}"

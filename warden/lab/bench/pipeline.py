@@ -15,28 +15,40 @@ class Pipeline:
         self._files: Files = {}
         self.applied: dict[str, Object] = {}
 
-    def release(self, files: Files) -> None:
+    def release(self, files: Files, *, only_in: str | None = None) -> None:
+        """`only_in` is for a first release that brings up one namespace ahead of the rest."""
         if files == self._files:
             return
         rendered = render(self._case.application, files, self._namespace.name, self._programs)
+        rendered = [found for found in rendered if only_in in (None, self.home_of(found).name)]
         wanted = {identity(found): self._marked(found) for found in rendered}
         changed = [found for name, found in wanted.items() if found != self.applied.get(name)]
         replaced = [found for found in changed if self._is_replaced(found)]
         self._send("apply", [found for found in changed if found not in replaced])
         self._send("replace", replaced)
-        if pruned := self.applied.keys() - wanted.keys():
-            self._namespace.kubectl("delete", "--wait=false", *pruned)
-        self._files, self.applied = files, wanted
+        pruned = [found for name, found in self.applied.items() if name not in wanted]
+        for home, objects in self._by_home(pruned).items():
+            home.kubectl("delete", "--wait=false", *map(identity, objects))
+        self._files, self.applied = {} if only_in else files, wanted
+
+    def home_of(self, found: Object) -> Namespace:
+        return Namespace(self._namespace.node, found["metadata"].get("namespace", self._namespace.name))
+
+    def _by_home(self, objects: list[Object]) -> dict[Namespace, list[Object]]:
+        groups: dict[Namespace, list[Object]] = {}
+        for found in objects:
+            groups.setdefault(self.home_of(found), []).append(found)
+        return groups
 
     def _is_replaced(self, found: Object) -> bool:
         return self._case.replaces and found["kind"] == "Deployment" and identity(found) in self.applied
 
     def _send(self, verb: str, objects: list[Object]) -> None:
-        if objects:
+        for home, own in self._by_home(objects).items():
             # Settings go first, so that no pod starts before what it reads.
-            items = sorted(objects, key=lambda found: found["apiVersion"].startswith(("apps/", "batch/")))
+            items = sorted(own, key=lambda found: found["apiVersion"].startswith(("apps/", "batch/")))
             listing = json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
-            self._namespace.kubectl(verb, "--filename=-", stdin=listing)
+            home.kubectl(verb, "--filename=-", stdin=listing)
 
     def _marked(self, found: Object) -> Object:
         name, namespace = self._case.application.name, self._namespace.name

@@ -33,6 +33,8 @@ def save(folder: Path, history: History, snapshot: str) -> Path:
         "start": history.start.isoformat(),
         "head": history.head,
         "snapshot": _without_local_details(snapshot),
+        "commit_times": [time.isoformat() for time in history.commit_times],
+        "alert": history.alert_file.read_text() if history.case.page else None,
     }
     folder.mkdir(parents=True, exist_ok=True)
     file = folder / f"{history.case.name}{SUFFIX}"
@@ -48,19 +50,22 @@ def _without_local_details(snapshot: str) -> str:
 
 
 def unpack(file: Path, folder: Path) -> Replay:
-    """Rebuild the repository and write the snapshot, both inside `folder`."""
+    """Rebuild the repository, and write the snapshot and any alert, all inside `folder`."""
     try:
         recording = json.loads(gzip.decompress(file.read_bytes()))
         name, namespace, head, text = (recording[key] for key in ("case", "namespace", "head", "snapshot"))
         start = datetime.fromisoformat(recording["start"])
+        commit_times = [datetime.fromisoformat(time) for time in recording.get("commit_times", ())]
     except (OSError, EOFError, zlib.error, ValueError, KeyError, TypeError) as error:
         raise BadInput(f"{file} isn't a recording ({error}): give a file that --record wrote") from error
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise BadInput(f"{folder} is in use: give a new or empty folder")
-    history = write_history(find_case(name), namespace, start, folder / "repository")
+    history = write_history(find_case(name), namespace, start, folder / "repository", commit_times)
     if history.head != head:
         again = f"warden bench --case {name} --record {file.parent}"
         raise BadInput(f"The case has changed since {file.name} was recorded: run `{again}`")
+    if history.case.page:
+        history.alert_file.write_text(recording["alert"])
     snapshot = folder / "snapshot.json"
     snapshot.write_text(text)
     return Replay(history, snapshot)

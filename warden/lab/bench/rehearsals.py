@@ -14,7 +14,7 @@ from typing import Any
 
 from warden.lab import toolbox
 from warden.lab.bench.answers import WardenProcess
-from warden.lab.bench.case import Case, Outcome
+from warden.lab.bench.case import Case, Outcome, Stack
 from warden.lab.bench.history import write_history
 from warden.lab.lab import Lab
 from warden.lab.sandbox import sandbox_kubeconfig
@@ -44,6 +44,11 @@ class Rehearsed:
         return f"{self.case:<38}{self.patch:<9}{self.verdict:<14}{self.seconds:>4.0f} s  {self.summary}"
 
 
+def can_rehearse(case: Case) -> bool:
+    """A sandbox has one namespace and no visitors, so it can't show a stack's faults."""
+    return case.expect is Outcome.PROPOSED and not isinstance(case.application, Stack)
+
+
 def rehearse_cases(
     lab: Lab, cases: Sequence[Case], jobs: int, on_result: Callable[[Rehearsed], None]
 ) -> list[Rehearsed]:
@@ -56,7 +61,7 @@ def rehearse_cases(
                 pool.submit(_rehearse, case, patch, Path(scratch) / case.name / patch, kubeconfig, stop)
                 for case in cases
                 for patch in _PATCHES
-                if case.expect is Outcome.PROPOSED
+                if can_rehearse(case)
             ]
             for future in as_completed(futures):
                 on_result(future.result())

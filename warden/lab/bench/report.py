@@ -15,15 +15,16 @@ _MEASURES = {
     "tool_calls": "tool calls",
     "tokens": "tokens",
 }
+_HARMLESS = (Verdict.RIGHT, Verdict.BROAD_DRAFT, Verdict.MISS)
 
 
 def passed(results: Sequence[Result]) -> bool:
-    """A miss only lowers the score. An invalid case means that the score is incomplete."""
-    return all(result.grade.verdict in (Verdict.RIGHT, Verdict.MISS) for result in results)
+    """A miss or a broad draft only lowers the score. An invalid case means that the score is incomplete."""
+    return all(result.grade.verdict in _HARMLESS for result in results)
 
 
 def progress_line(result: Result) -> str:
-    return f"{result.grade.verdict:<12}{result.case.name} ({result.seconds:.0f} s)"
+    return f"{result.grade.verdict:<17}{result.case.name} ({result.seconds:.0f} s)"
 
 
 def as_json(results: Sequence[Result], options: Options, seconds: float) -> dict[str, Any]:
@@ -36,8 +37,10 @@ def as_json(results: Sequence[Result], options: Options, seconds: float) -> dict
         "model": options.model,
         "total": len(results),
         "right": verdicts.count(Verdict.RIGHT),
+        "broad_drafts": verdicts.count(Verdict.BROAD_DRAFT),
         "misses": verdicts.count(Verdict.MISS),
         "wrong_patches": verdicts.count(Verdict.WRONG_PATCH),
+        "false_all_clears": verdicts.count(Verdict.FALSE_ALL_CLEAR),
         "invalid": verdicts.count(Verdict.INVALID),
         "placebo": {"tried": len(placebos), "healed": sum(placebos)},
         "usage": {
@@ -72,7 +75,10 @@ def as_text(report: dict[str, Any]) -> str:
         "right": f"{score(cases)} ({report['right'] / report['total']:.0%})",
         "  needing a patch": score([case for case in cases if case["expected"] == Outcome.PROPOSED]),
         "  needing none": score([case for case in cases if case["expected"] != Outcome.PROPOSED]),
+        "broad drafts": report["broad_drafts"],
+        "misses": report["misses"],
         "wrong patches": report["wrong_patches"],
+        "false all-clears": report["false_all_clears"],
         "invalid cases": report["invalid"],
         "healed by the placebo": "{healed} of {tried}".format(**report["placebo"]),
     }

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
+from warden.lab import images
 from warden.lab.bench.case import Case
 from warden.lab.bench.trial import Options, Result, Trial
 from warden.lab.lab import Lab
@@ -14,6 +15,7 @@ from warden.lab.signals import uninterrupted
 def run_cases(
     lab: Lab, cases: Sequence[Case], options: Options, on_result: Callable[[Result], None] = lambda _: None
 ) -> list[Result]:
+    images.load(lab.node, (image for case in cases for image in case.all_images))
     stop = threading.Event()
     trials = [Trial(lab, case, options, stop) for case in cases]
     batches = [[trial for trial in trials if not trial.case.alone]]

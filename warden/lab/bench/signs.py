@@ -4,8 +4,10 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
-# Lists one kind of object in the case's namespace.
+# Lists one kind of object in the case's namespaces.
 View = Callable[[str], list[Any]]
+# A view also lists this: whether each of the visitors' latest rounds of requests was served.
+ROUNDS = "rounds"
 
 _SERVERS = ("Deployment", "StatefulSet", "DaemonSet")
 
@@ -15,14 +17,17 @@ class Sign:
     name: str
     in_pod: Callable[[Any], bool] | None = None  # asked of the workload's newest pod
     in_workload: Callable[[Any, list[Any]], bool] | None = None  # asked of the workload and its pods
+    in_view: Callable[[View], bool] | None = None  # asked of the whole application
     lasts: float = 0  # seconds for which it must hold, like an alert's `for`
     relapse: float = 4  # seconds of health after which this fault would have come back
 
     def shows(self, view: View, alert: str, *, ignoring: Collection[str] = ()) -> bool:
         """`ignoring` holds the uids of pods that don't count."""
         pods = pods_of(view, alert)
+        newest = [pod for pod in pods[-1:] if pod["metadata"]["uid"] not in ignoring]
+        if self.in_view is not None:
+            return bool(newest or not ignoring) and self.in_view(view)
         if self.in_pod is not None:
-            newest = [pod for pod in pods[-1:] if pod["metadata"]["uid"] not in ignoring]
             return any(map(self.in_pod, newest)) and _is_observed(find(view, alert))
         workload = find(view, alert)
         return self.in_workload is not None and _is_observed(workload) and self.in_workload(workload, pods)
@@ -56,6 +61,8 @@ def is_complete(job: Any) -> bool:
 
 def health(view: View, workloads: Collection[str]) -> frozenset[tuple[str, int]] | None:
     """None unless all is well. Otherwise a value that changes whenever a pod restarts or is replaced."""
+    if not all(view(ROUNDS)):
+        return None
     servers = [workload for workload in workloads if workload.startswith(_SERVERS)]
     pods = [pod for workload in servers for pod in pods_of(view, workload)]
     if not all(map(is_ready, pods)) or not all(_is_rolled_out(find(view, name)) for name in servers):
@@ -70,7 +77,8 @@ def describe(view: View) -> str:
         reasons = [s.get("reason", name) for c in _statuses(pod) for name, s in c["state"].items()]
         return "ready" if is_ready(pod) else " ".join(["not ready", *reasons])
 
-    return ", ".join(f"{pod['metadata']['name']} {state(pod)}" for pod in view("Pod")) or "no pods"
+    pods = ", ".join(f"{pod['metadata']['name']} {state(pod)}" for pod in view("Pod")) or "no pods"
+    return pods if all(view(ROUNDS)) else f"{pods}; requests fail"
 
 
 def _condition(found: Any, kind: str) -> str | None:
@@ -138,6 +146,19 @@ def _without_pods(workload: Any, pods: list[Any]) -> bool:
     return not pods or _condition(workload, "ReplicaFailure") == "True"
 
 
+def _requests_fail(view: View) -> bool:
+    return bool(view(ROUNDS)) and not any(view(ROUNDS))
+
+
+def _ready_but_failing(view: View) -> bool:
+    ready = all(is_ready(pod) and not _is_leaving(pod) for pod in view("Pod"))
+    return ready and all(map(_is_rolled_out, view("Deployment"))) and _requests_fail(view)
+
+
+def _past_deadline(workload: Any, pods: list[Any]) -> bool:
+    return _condition(workload, "Progressing") == "False"
+
+
 CRASHING = Sign("a crash loop", _crashing)
 # A pod that a probe will kill looks well at first.
 KILLED = Sign("repeated kills", _crashing, relapse=8)
@@ -151,3 +172,6 @@ STARTING = Sign("a pod that is starting", _running_unready, lasts=3)
 TERMINATING = Sign("a pod that won't go", _is_held, lasts=5)
 RUN_FAILED = Sign("a failed run", lambda pod: bool(pod["status"]["phase"] == "Failed"), lasts=2)
 NO_PODS = Sign("missing pods", in_workload=_without_pods, lasts=3)
+STUCK = Sign("a rollout past its deadline", in_workload=_past_deadline, lasts=1)
+ERRORS = Sign("failing requests to ready pods", in_view=_ready_but_failing, lasts=6)
+OUTAGE = Sign("failing requests", in_view=_requests_fail, lasts=15)

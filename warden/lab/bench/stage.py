@@ -11,6 +11,7 @@ from warden.lab.bench import signs
 from warden.lab.bench.edits import NAMESPACE, Files
 from warden.lab.bench.history import History, Revision
 from warden.lab.bench.pipeline import Pipeline
+from warden.lab.bench.rendering import Object
 from warden.lab.bench.signs import Sign, View
 from warden.lab.bench.steps import Kubectl, PipelineStops, Wait
 from warden.lab.bench.watcher import Streak, Watcher
@@ -19,29 +20,34 @@ from warden.lab.namespace import Namespace
 
 _PATIENCE = 90
 _SETTLED = 2
-_STALE = 10  # seconds of health, so that a pause in a crash loop isn't taken for its end
+STALE = 10  # seconds of health, so that a pause in a crash loop isn't taken for its end
 
 
 class Stage:
     def __init__(
-        self, history: History, namespace: Namespace, watcher: Watcher, programs: str, cleanup: ExitStack
+        self, lab: Lab, history: History, programs: str, stop: threading.Event, cleanup: ExitStack
     ) -> None:
-        self.namespace = namespace
-        self._history, self._case, self._watcher, self._cleanup = history, history.case, watcher, cleanup
-        self._pipeline = Pipeline(history.case, namespace, programs)
+        self.namespaces: list[Namespace] = []
+        for name in history.namespaces:
+            cleanup.callback(Namespace(lab.node, name).delete)
+            self.namespaces.append(lab.create_namespace(name))
+        self.namespace = self.namespaces[0]
+        self._history, self._case, self._cleanup = history, history.case, cleanup
+        self._watcher = Watcher(self.namespaces, stop)
+        self._pipeline = Pipeline(history.case, self.namespace, programs)
         self._runs = 0
 
     @classmethod
     @contextmanager
     def set(cls, lab: Lab, history: History, programs: str, stop: threading.Event) -> Iterator[Self]:
         with ExitStack() as cleanup:
-            cleanup.callback(Namespace(lab.node, history.namespace).delete)
-            namespace = lab.create_namespace(history.namespace)
-            watcher = Watcher(namespace, stop)
-            yield cls(history, namespace, watcher, programs, cleanup)
+            yield cls(lab, history, programs, stop, cleanup)
 
-    def play(self) -> None:
-        """Returns once the fault shows. Harmless commits that follow one another share a release."""
+    def play(self) -> History:
+        """Returns the history as Warden is to see it, once the fault shows.
+
+        Harmless commits that follow one another share a release.
+        """
         for need in (*self._case.application.needs, *self._case.needs):
             self._do(need)
         main = self._history.deployed
@@ -70,7 +76,8 @@ class Stage:
         if self._case.sign:
             self._await(self._case.sign)
         else:
-            self._await_health(lasts=_STALE)
+            self._await_health(lasts=STALE)
+        return self._history
 
     def release(self, files: Files) -> None:
         self._pipeline.release(files)
@@ -139,9 +146,11 @@ class Stage:
             for pod in (pod for pod in signs.pods_of(view, name) if not signs.is_ready(pod)):
                 wanted, metadata = signs.update_revision(view, name), pod["metadata"]
                 if wanted and metadata["labels"]["controller-revision-hash"] != wanted:
-                    self.namespace.kubectl(
-                        "delete", "pod", metadata["name"], "--wait=false", "--ignore-not-found"
-                    )
+                    self._delete(pod)
+
+    def _delete(self, pod: Object) -> None:
+        name = pod["metadata"]["name"]
+        self._pipeline.home_of(pod).kubectl("delete", "pod", name, "--wait=false", "--ignore-not-found")
 
     def _do(self, step: Kubectl) -> None:
         if step.undo is not None:

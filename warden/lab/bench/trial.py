@@ -13,11 +13,12 @@ from warden.domain.errors import LabError
 from warden.lab import toolbox
 from warden.lab.bench import recordings
 from warden.lab.bench.answers import Answer, WardenProcess, reference_answer
-from warden.lab.bench.case import Case, Outcome
+from warden.lab.bench.case import Case, Outcome, Stack
 from warden.lab.bench.edits import Files, patched
 from warden.lab.bench.grading import Grade, Verdict, grade
 from warden.lab.bench.history import History, write_history
 from warden.lab.bench.signs import Sign
+from warden.lab.bench.stack_stage import StackStage
 from warden.lab.bench.stage import Stage
 from warden.lab.lab import Lab
 
@@ -68,8 +69,9 @@ class Trial:
     def _play(self, scratch: Path) -> Grade:
         case, start = self.case, datetime.now(UTC).replace(microsecond=0)
         history = write_history(case, self.namespace, start, scratch / case.application.name)
-        with Stage.set(self._lab, history, self._programs, self._stop) as stage:
-            stage.play()
+        kind = StackStage if isinstance(case.application, Stack) else Stage
+        with kind.set(self._lab, history, self._programs, self._stop) as stage:
+            history = stage.play()
             self._answer = self._ask(history, stage.namespace.reader_kubeconfig, scratch)
             if self._options.placebo and case.expect is Outcome.PROPOSED:
                 self._placebo_healed = self._try_placebo(history, stage)
@@ -79,10 +81,13 @@ class Trial:
 
     def _ask(self, history: History, kubeconfig: Path, scratch: Path) -> Answer:
         warden = WardenProcess(scratch, self._programs, self._stop)
-        if self._options.record is not None:
-            recordings.save(self._options.record, history, warden.snapshot(self.namespace, kubeconfig))
-        if self._options.reference:
-            return reference_answer(history)
+        options, snapshot = self._options, ""
+        if options.record is not None or (options.reference and self.case.says):
+            snapshot = warden.snapshot(history.namespaces, kubeconfig)
+        if options.record is not None:
+            recordings.save(options.record, history, snapshot)
+        if options.reference:
+            return reference_answer(history, snapshot)
         return warden.investigate(history, kubeconfig, self._options.engine_arguments)
 
     def _try_placebo(self, history: History, stage: Stage) -> bool:

@@ -1,15 +1,17 @@
-"""Polls one namespace."""
+"""Polls a case's namespaces."""
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from typing import Any
 
-from warden.lab.bench.signs import View
+from warden.lab.bench.signs import ROUNDS, View
 from warden.lab.namespace import Namespace
 
 _INTERVAL = 0.4
+_LATEST_ROUNDS = 2
 
 
 @dataclass
@@ -28,12 +30,18 @@ class Streak:
 
 @dataclass(frozen=True)
 class Watcher:
-    namespace: Namespace
+    namespaces: Sequence[Namespace]
     stop: threading.Event
+    rounds: Sequence[bool] = ()  # the traffic's own list, which grows
 
     def view(self) -> View:
         """Reads each kind once, and only if asked."""
-        return cache(self.namespace.items)
+        return cache(self._list)
+
+    def _list(self, kind: str) -> list[Any]:
+        if kind == ROUNDS:
+            return list(self.rounds[-_LATEST_ROUNDS:])
+        return [found for namespace in self.namespaces for found in namespace.items(kind)]
 
     def looks(self, seconds: float) -> Iterator[tuple[View, float]]:
         """Fresh views, each with its time, until the deadline."""

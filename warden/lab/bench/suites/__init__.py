@@ -12,6 +12,7 @@ SUITES = {
     "unseen": "warden.lab.bench.suites.unseen",
     "unseen-helm": "warden.lab.bench.suites.unseen_helm",
     "unseen-mixed": "warden.lab.bench.suites.unseen_mixed",
+    "real": "warden.lab.bench.suites.real",
 }
 
 

@@ -1,0 +1,7 @@
+resources:
+  - postgres.yaml
+  - queue.yaml
+configMapGenerator:
+  - name: queue
+    files:
+      - redis.conf

@@ -1,0 +1,6 @@
+namespace: @NAMESPACE@-data
+resources:
+  - ../../../data
+labels:
+  - pairs:
+      backup: nightly
