@@ -74,7 +74,7 @@ class StackStage(Stage):
                 self._delete(pod)
 
     def _open(self) -> None:
-        """The data tier starts first and the visitors come last, so the story begins with clean logs."""
+        """The data tier starts first, so that no pod crashes before the story begins."""
         stack, data_tier = self._case.application, self.namespaces[1]
         assert isinstance(stack, Stack)
         data_tier.admit_reader_of(self.namespace)

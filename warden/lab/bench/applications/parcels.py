@@ -87,7 +87,10 @@ PARCELS = Stack(
     },
     needs=shared_password("database"),
     images=(
-        Image("lab.test/parcels/nginx:1.22", ("nginx", "-c", "/etc/front/nginx.conf", "-g", "daemon off;")),
+        Image(
+            "lab.test/parcels/nginx:1.22",
+            ("nginx", "-c", "/etc/front/nginx.conf", "-g", "daemon off; user app;"),
+        ),
         _TRACKING,
         tracking_release("5.2.1"),
         _LABELLER,
