@@ -80,6 +80,8 @@ class ClusterStandIn:
 
     def _log(self, pod, query):
         run = "previous" if query.get("previous") == "true" else "current"
-        lines = self._shop.logs.get(f"{pod}/{query['container']}/{run}", [])[-int(query.get("tailLines", 0)) :]
+        lines = self._shop.logs.get(f"{pod}/{query['container']}/{run}", [])[
+            -int(query.get("tailLines", 0)) :
+        ]
         text = "".join(f"2026-03-10T03:08:00.123456789Z {line}\n" for line in lines)
         return Response(200, text.encode(errors="surrogateescape")[: int(query["limitBytes"])])

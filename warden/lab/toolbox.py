@@ -111,10 +111,7 @@ def install(tools: ToolSet) -> Path:
     if not tools.installed:
         if reason := why_not_installable(tools):
             raise MissingProgram(f"Can't install the {tools.name} tools, because {reason}")
-        try:
-            _install_once(tools)
-        except OSError as error:
-            raise LabError(f"Can't install into {cache_folder()} ({error}): make it writable") from error
+        _install_once(tools)
     return tools.folder / "conda" / "bin"
 
 
@@ -138,6 +135,13 @@ def _install_once(tools: ToolSet) -> None:
 
 def build_once(folder: Path, what: str, build: Callable[[debian.Step], None]) -> None:
     """Fill a folder of the cache, unless this or another process has done so."""
+    try:
+        _build_under_lock(folder, what, build)
+    except OSError as error:
+        raise LabError(f"Can't install into {cache_folder()} ({error}): make it writable") from error
+
+
+def _build_under_lock(folder: Path, what: str, build: Callable[[debian.Step], None]) -> None:
     _make_readable_folder(folder.parent)
     label = f"Waiting for another install of {what}"
     with locks.exclusive(folder.with_suffix(".lock"), label=label, seconds=2 * _INSTALL_SECONDS) as lock:

@@ -73,6 +73,15 @@ class StackStage(Stage):
             if any(name in json.dumps(pod["spec"]) for name in changed):
                 self._delete(pod)
 
+    def recovers(self, sign: Sign, *, unless_new_since: list[str] | None = None) -> bool:
+        if not super().recovers(sign, unless_new_since=unless_new_since):
+            return False
+        # A request that hangs ends no round, so the rounds that looked well may be from before the patch.
+        rounds = self._traffic.rounds
+        seen = len(rounds)
+        self._watcher.until(lambda _: len(rounds) >= seen + 2, seconds=_ROUND_SECONDS)
+        return rounds[seen : seen + 2] == [True, True]
+
     def _open(self) -> None:
         """The data tier starts first, so that no pod crashes before the story begins."""
         stack, data_tier = self._case.application, self.namespaces[1]

@@ -32,7 +32,7 @@ class Traffic:
         while not self._over.wait(_INTERVAL):
             try:
                 routes = self._routes()
-            except LabError:
+            except (LabError, KeyError):  # a patch may leave the Ingress without a backend
                 self.rounds.append(False)
                 continue
             served = [self._get(routes, page) for page in self._pages]
