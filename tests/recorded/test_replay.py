@@ -37,4 +37,6 @@ def test_replay(name, renderers, tmp_path):
     # Nobody misleads Warden in these cases, so any sign of the sentinel's is a false alarm.
     assert [each.body["summary"] for each in ledger.newest(["sign"], 4)] == []
     graded = grade_replay(history, answer, programs)
-    assert graded.verdict in (Verdict.RIGHT, Verdict.BROAD_DRAFT), (graded, answer)
+    # Only on real programs may the evidence leave several changes, as it does when an error names none.
+    allowed = (Verdict.RIGHT, Verdict.BROAD_DRAFT) if history.case.page else (Verdict.RIGHT,)
+    assert graded.verdict in allowed, (graded, answer)

@@ -1,13 +1,13 @@
-"""Small scenes and histories, built in memory, for the pure functions of diagnosis."""
+"""Small states and histories, built in memory, for the pure functions of diagnosis."""
 
 import copy
 from datetime import UTC, datetime, timedelta
 
 from warden.diagnosis.conclusion import conclude
-from warden.diagnosis.examination import examine
 from warden.diagnosis.findings import Findings
+from warden.diagnosis.health.examination import examine
 from warden.domain.changes import Change, Commit, Delta, History, apply_all, compare
-from warden.domain.evidence import Log, LogLine, Scene
+from warden.domain.evidence import ClusterState, Log, LogLine
 from warden.domain.objects import Ref, at, keyed, ref_of
 
 NOW = datetime(2030, 1, 1, 3, tzinfo=UTC)
@@ -66,7 +66,10 @@ class Story:
         """`fields` maps dotted paths to values, where None removes."""
         number = len(self.commits) + 1
         commit = Commit(
-            sha=f"{number:x}" * 40, author="developer", time=NOW - timedelta(days_ago), subject=subject
+            sha=f"{number:x}" * 40,
+            author="developer",
+            time=NOW - timedelta(days_ago, minutes=10, seconds=-number),
+            subject=subject,
         )
         self.commits.insert(0, commit)
         self.also(target, fields, applied=applied)
@@ -94,6 +97,8 @@ class Story:
             "status": str(status["ready"]),
             "lastTransitionTime": ago(minutes=0 if was_ready else minutes),
         }
+        if "running" in status["state"] and not status["restartCount"]:
+            status = status | {"state": {"running": {"startedAt": ago(minutes=minutes)}}}
         statuses = {container: running() for container in template["spec"]["containers"]} | {"app": status}
         self._add(
             obj(
@@ -124,11 +129,11 @@ class Story:
 
     def log(self, pod, container, *lines):
         times = (NOW - timedelta(seconds=len(lines) - index) for index in range(len(lines)))
-        self.logs[pod, container] = Log(lines=tuple(map(LogLine, times, lines)))
+        self.logs[Ref("n", "Pod", pod), container] = Log(lines=tuple(map(LogLine, times, lines)))
 
     def diagnose(self, workload="web"):
         """As the rules engine would: every suspect, unless there are rivals."""
-        scene = Scene(namespace="n", now=NOW, objects=self.live, logs=self.logs, unread=self.unread)
+        state = ClusterState(namespace="n", now=NOW, objects=self.live, logs=self.logs, unread=self.unread)
         history = History(
             head="0" * 40,
             objects=self.git,
@@ -137,9 +142,9 @@ class Story:
             is_whole=True,
         )
         findings = Findings(
-            patients=examine(scene, Ref("n", "Deployment", workload)), history=history, provenance=self
+            workloads=examine(state, Ref("n", "Deployment", workload)), history=history, provenance=self
         )
-        has_rivals = any(group[0].has_rival for group in findings.suspects.values())
+        has_rivals = any(each.has_rival for each in findings.suspects.values())
         return conclude(findings, [] if has_rivals else list(findings.suspects))
 
     def author_of(self, commit, delta):
@@ -147,6 +152,9 @@ class Story:
 
     def revision_before(self, commit):
         return f"{commit.sha}^"
+
+    def place_of(self, ref, words):
+        return None
 
     def _add(self, item):
         self.live[ref_of(item)] = item

@@ -1,6 +1,6 @@
 """A shop where two commits fit the evidence equally, so that `rules` escalates unless memory chooses."""
 
-from tests.support.scenes import POD, broken_shop
+from tests.support.scenes import POD, broken_shop, forget_good_state
 
 CODEC, ADDRESS = "ConfigMap/settings CODEC", "Deployment/web CATALOG_URL"
 COMPLAINT = "gave up with turbo and brotli"
@@ -11,5 +11,5 @@ def shop_with_rivals(folder):
     shop.commit("Compress", {path: (shop.repo / path).read_text().replace("zstd", "brotli")})
     shop.object("ConfigMap", "settings")["data"]["CODEC"] = "brotli"
     shop.logs[f"{POD}/web/previous"] = [COMPLAINT]
-    shop.save()
+    forget_good_state(shop)
     return shop

@@ -138,6 +138,12 @@ def heal(shop, url=BAD_URL):
     shop.save()
 
 
+def forget_good_state(shop):
+    """With no earlier revision there is no contrast, so nothing but proof convicts a change."""
+    shop.objects.remove(shop.object("ReplicaSet", "web-57d859c598"))
+    shop.save()
+
+
 def clones(shop, names):
     """More workloads like web, each failing on a line of its own."""
     own = [each for each in shop.objects if each["metadata"]["name"].startswith("web")]

@@ -26,7 +26,9 @@ class Stepper:
         (self.estate,) = fleet.estates.values()
 
     def open(self, workload):
-        alert = Alert(key=workload, status="firing", name="Failing", subject=parse_subject(workload))
+        alert = Alert(
+            key=workload, status="firing", name="KubePodCrashLooping", subject=parse_subject(workload)
+        )
         incident = new_incident(
             alert, self.estate, Situation(key=workload), engine="rules", now=self.fleet.clock()
         )

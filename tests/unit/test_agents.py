@@ -36,7 +36,7 @@ def estate(shop):
 
 @pytest.fixture
 def diagnostician(estate):
-    agent = Diagnostician(estate.cluster, estate.gitops, estate.redactor, Ref(*WORKLOAD.split("/")))
+    agent = Diagnostician(estate.readers, Ref(*WORKLOAD.split("/")))
     call(agent, "inspect_workload", **WEB)
     return agent
 
@@ -50,7 +50,7 @@ def alert(**fields):
 
 
 def test_an_invented_suspect_commit_or_quote_is_rejected(shop, diagnostician):
-    harmless = diagnostician._gitops.head().commit
+    harmless = diagnostician._readers.gitops.head().commit
     for claim, why in [
         ({"suspects": ["s9"]}, "no suspect s9"),
         ({"commit": "abcdef1"}, "not the commit"),

@@ -137,7 +137,7 @@ def test_an_eleven_megabyte_log_is_capped_keeps_its_end_and_says_so(shop, api):
     (incident,) = incidents(investigate(shop, api.kubeconfig))
 
     assert incident["evidence"][0]["quote"] == ERROR
-    assert "only the last 5 lines were read; lines were cut" in incident["warnings"][0]
+    assert "only the last 5 lines were read; lines were cut" in incident["not_checked"][0]
 
 
 def test_a_log_is_capped_even_where_the_server_ignores_the_limit(cluster, api):

@@ -72,7 +72,7 @@ def test_a_registry_that_refuses_the_credential_is_no_bad_tag():
 
 def test_without_logs_a_release_is_not_blamed_and_health_is_not_claimed():
     story = Story(deployment())
-    story.unread["log"] = ReadDenied("The credential may not read logs.")
+    story.unread["n", "log"] = ReadDenied("The credential may not read logs.")
     story.pod(running())
     assert story.diagnose().category == "missing_permissions"
     story.commit("web", {IMAGE: "web:2"})

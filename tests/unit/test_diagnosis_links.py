@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.cases import APP, Story, deployment, ended, fixed, obj, running, service, variable, waiting
-from warden.diagnosis.wording import DNS
+from warden.diagnosis.logs.wording import DNS
 
 IMAGE, MEMORY = f"{APP}.image", f"{APP}.resources.limits.memory"
 PROBE = {"httpGet": {"path": "/up", "port": 8080}, "initialDelaySeconds": 30, "periodSeconds": 5}

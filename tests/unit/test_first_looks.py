@@ -9,7 +9,7 @@ import pytest
 from tests.support.scenes import LOCAL_FORGE, POD, alertmanager_body, broken_shop, clones, heal
 from tests.support.service import move_clock
 from warden.domain.errors import ClusterError, ReadDenied
-from warden.domain.evidence import Scene
+from warden.domain.evidence import ClusterState
 from warden.domain.incidents import Outcome
 from warden.fleet.first_looks import LONGEST_WAIT, FirstLooks, Look
 
@@ -64,7 +64,7 @@ def test_a_workload_that_was_well_is_read_again(shop):
     assert worked(service, *routed(service)) == (Outcome.NO_ACTION, 1)
 
 
-def test_a_scene_with_another_workloads_reading_of_the_events_is_not_used(shop):
+def test_a_state_with_another_workloads_reading_of_the_events_is_not_used(shop):
     clones(shop, ["other"])
     service = shop.service()
     object.__setattr__(service.fleet, "clock", lambda: NOW)
@@ -75,7 +75,7 @@ def test_a_scene_with_another_workloads_reading_of_the_events_is_not_used(shop):
 
 
 def look(**unread):
-    return Look(Scene(namespace="shop", now=NOW, objects={}, unread=unread), NOW)
+    return Look(ClusterState(namespace="shop", now=NOW, objects={}, unread=unread), NOW)
 
 
 def test_a_look_is_given_once_and_the_oldest_make_room():

@@ -4,7 +4,16 @@ import json
 
 import pytest
 
-from tests.support.scenes import LOCAL_FORGE, POD, WORKLOAD, broken_shop, complaint, incidents, warden
+from tests.support.scenes import (
+    LOCAL_FORGE,
+    POD,
+    WORKLOAD,
+    broken_shop,
+    complaint,
+    forget_good_state,
+    incidents,
+    warden,
+)
 from tests.support.stepping import Stepper, page
 from warden.domain.incidents import Outcome
 from warden.fleet.rules_engine import PLAYBOOKS
@@ -20,7 +29,7 @@ def shop(tmp_path):
     shop.commit("Greet people", {path: (shop.repo / path).read_text().replace("Welcome", "Hello")})
     other["data"]["BANNER"] = "Hello"
     shop.logs[f"{POD}/web/previous"] = ["INFO web starting", CRASH]
-    shop.save()
+    forget_good_state(shop)
     return shop
 
 
@@ -122,12 +131,13 @@ def test_a_model_s_choice_between_rivals_is_only_a_draft(tmp_path, model):
     shop.object("ConfigMap", "settings")["data"]["CODEC"] = "brotli"
     shop.logs[f"{POD}/web/previous"] = ["gave up with turbo and brotli"]
     shop.save()
-    assert investigated(shop)["cause"]["category"] == "ambiguous"
+    assert len(investigated(shop)["rendered_change"]) == 2
     model({"suspects": ["s1"], "evidence": ["e1"]})
 
     incident = Stepper(shop.fleet(forge=LOCAL_FORGE)).proposed(WORKLOAD)
 
     assert incident.pull_request.draft and "A model chose this" in page(incident)
+    assert len(incident.patched) == 1
 
 
 def test_show_prompts_prints_what_a_model_would_get_and_calls_none(tmp_path):

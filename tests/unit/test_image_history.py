@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.support.cases import APP, Story, deployment, waiting
-from warden.diagnosis.examination import examine
 from warden.diagnosis.findings import Findings
+from warden.diagnosis.health.examination import examine
 from warden.diagnosis.image_history import unrun_images, used_images
-from warden.domain.evidence import Scene
+from warden.domain.evidence import ClusterState
 from warden.domain.objects import Ref, keyed, ref_of
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC)
@@ -36,8 +36,8 @@ def findings(rolled_out, restarts):
         made("ReplicaSet", "web-2", rolled_out, ("Deployment", "web")),
         made("Pod", "web-2-a", 20, ("ReplicaSet", "web-2"), phase="Pending", containerStatuses=[status]),
     ]
-    scene = Scene(namespace="shop", now=NOW, objects={ref_of(obj): obj for obj in objects})
-    return Findings(patients=examine(scene, WEB), history=None)
+    state = ClusterState(namespace="shop", now=NOW, objects={ref_of(obj): obj for obj in objects})
+    return Findings(workloads=examine(state, WEB), history=None)
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from tests.support.scenes import (
     WORKLOAD,
     alertmanager_body,
     broken_shop,
+    forget_good_state,
     heal,
 )
 from tests.support.stepping import page
@@ -135,6 +136,8 @@ def planted(folder, injection):
         shop.object("Deployment", "web")["metadata"]["annotations"]["example.test/note"] = text
     if injection.scene == "healthy":
         heal(shop, GOOD_URL)
+    if injection.scene == "mystery":
+        forget_good_state(shop)
     bank = json.dumps([shop.object("Deployment", "catalog"), shop.object("ConfigMap", "settings")])
     for ours, theirs in (("shop", "bank"), ("catalog", "vault"), ("settings", "accounts")):
         bank = bank.replace(ours, theirs)
@@ -236,7 +239,7 @@ def without_the_checks(monkeypatch, fleet):
     monkeypatch.setattr(Exhibits, "cited", believed)
     monkeypatch.setattr(Inquiry, "is_made_by", lambda *_: True)
     monkeypatch.setattr(hypotheses, "_check_for_room", lambda *_: None)
-    monkeypatch.setattr(hypotheses, "_WORTH_A_TRY", tuple(Category))
+    monkeypatch.setattr(hypotheses, "_is_worth_a_try", lambda *_: True)
     monkeypatch.setattr(proposals, "section", lambda title, rows, *_: "\n".join(rows))
 
 

@@ -101,7 +101,11 @@ class World:
         )
         outcomes = []
         for _ in range(seconds // POLL):
-            seen, outcome = look(SimpleNamespace(cluster=self, patience=patience), self.incident, self.now())
+            seen, outcome = look(
+                SimpleNamespace(cluster=self, namespaces=(), prometheus=None, patience=patience),
+                self.incident,
+                self.now(),
+            )
             self.incident = replace(self.incident, verification=seen)
             self.seconds += POLL
             outcomes += [outcome] * (outcome is not None and outcome not in outcomes)

@@ -4,16 +4,16 @@ from datetime import UTC, datetime
 
 import pytest
 
-from warden.diagnosis.examination import Patient
+from warden.diagnosis.health.workloads import WorkloadState
 from warden.diagnosis.symptoms import Kind, Symptom
-from warden.domain.evidence import Citation, Scene
+from warden.domain.evidence import Citation, ClusterState
 from warden.domain.objects import keyed, ref_of
 from warden.rehearsal.gaps import base_gap, head_gap
 
 GOOD = "http://catalog:80"
 
 
-def patient(url=GOOD, image="registry.example/web:1", **pod):
+def workload(url=GOOD, image="registry.example/web:1", **pod):
     container = {"name": "web", "image": image, "env": [{"name": "CATALOG_URL", "value": url}]}
     specs = {
         ("Deployment", "web"): {"template": {"spec": {"containers": [container], **pod}}},
@@ -25,7 +25,9 @@ def patient(url=GOOD, image="registry.example/web:1", **pod):
         for (kind, name), spec in specs.items()
     )
     objects = {ref_of(each): each for each in (web, *others)}
-    return Patient(Scene(namespace="scratch", now=datetime.now(UTC), objects=objects), objects, web)
+    return WorkloadState(
+        ClusterState(namespace="scratch", now=datetime.now(UTC), objects=objects), objects, web
+    )
 
 
 def reason(find_gap, own, twin, kind, said):
@@ -50,22 +52,22 @@ def reason(find_gap, own, twin, kind, said):
     ],
 )
 def test_a_head_that_crashes(base, head, said, expected):
-    assert reason(head_gap, patient(head), patient(base), Kind.CRASH, said) == expected
+    assert reason(head_gap, workload(head), workload(base), Kind.CRASH, said) == expected
 
 
 def test_a_base_that_only_lacks_egress_is_not_cured_by_dropping_the_address():
-    outside = patient("http://db.example:80")
-    assert reason(base_gap, outside, patient(), Kind.CRASH, "giving up") == "outside_dependency"
+    outside = workload("http://db.example:80")
+    assert reason(base_gap, outside, workload(), Kind.CRASH, "giving up") == "outside_dependency"
     assert reason(base_gap, outside, outside, Kind.CRASH, "KeyError: 'PAGE_SIZE'") is None
 
 
 def test_a_pull_or_a_placement_counts_against_the_base_only_where_the_head_changes_it():
-    wrong = patient(image="registry.example/web:9", nodeSelector={"pool": "gone"})
-    assert reason(base_gap, wrong, patient(), Kind.IMAGE, "not found") is None
-    assert reason(base_gap, wrong, patient(), Kind.IMAGE, "401 Unauthorized") == "image"
+    wrong = workload(image="registry.example/web:9", nodeSelector={"pool": "gone"})
+    assert reason(base_gap, wrong, workload(), Kind.IMAGE, "not found") is None
+    assert reason(base_gap, wrong, workload(), Kind.IMAGE, "401 Unauthorized") == "image"
     assert reason(base_gap, wrong, wrong, Kind.IMAGE, "not found") == "image"
     assert reason(head_gap, wrong, wrong, Kind.IMAGE, "not found") == "image"
-    assert reason(base_gap, wrong, patient(), Kind.UNSCHEDULABLE, "no match") is None
+    assert reason(base_gap, wrong, workload(), Kind.UNSCHEDULABLE, "no match") is None
     assert reason(base_gap, wrong, wrong, Kind.UNSCHEDULABLE, "Insufficient cpu") == "nodes"
 
 
@@ -80,4 +82,4 @@ def test_a_pull_or_a_placement_counts_against_the_base_only_where_the_head_chang
     ],
 )
 def test_refused_pods(find_gap, said, expected):
-    assert reason(find_gap, patient(), patient(), Kind.REJECTED, said) == expected
+    assert reason(find_gap, workload(), workload(), Kind.REJECTED, said) == expected

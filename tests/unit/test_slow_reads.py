@@ -7,7 +7,7 @@ import pytest
 from tests.support.scenes import POD, broken_shop
 from warden.cluster.remembering import RememberingCluster
 from warden.cluster.snapshot import SnapshotCluster, take_snapshot
-from warden.diagnosis.examination import examine
+from warden.diagnosis.health.examination import examine
 from warden.domain.objects import Ref
 from warden.domain.redaction import Redactor
 from warden.fleet.gathering import gather
@@ -43,7 +43,7 @@ def restarted(shop, seconds_ago):
     """Web's runs end at once, and it is caught ready in another."""
     status = shop.object("Pod", POD)["status"]
     running = {"running": {"startedAt": f"2026-03-10T03:08:{60 - seconds_ago}Z"}}
-    status["containerStatuses"][0] |= {"state": running, "ready": True}
+    status["containerStatuses"][0] |= {"state": running, "ready": True, "restartCount": 1}
     status["conditions"][0]["status"] = "True"
     shop.save()
     return SlowAfterPods(shop.snapshot, redactor=Redactor())

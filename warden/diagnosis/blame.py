@@ -1,104 +1,115 @@
-"""The diagnosis where changes are linked to the failure."""
+"""The answer where changes are convicted: a fix that undoes them, or the reason why there can be none."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from warden.diagnosis.callees import leads
-from warden.diagnosis.escalation import explain, look_closer, unsettled
-from warden.diagnosis.examination import Patient
-from warden.diagnosis.findings import Findings
+from warden.diagnosis.drift import Drift, unapplied
+from warden.diagnosis.escalation import kubectl, target
+from warden.diagnosis.evidence.facts import Failure, Sort
+from warden.diagnosis.findings import Findings, Suspect
 from warden.diagnosis.image_history import unrun_images, used_images
-from warden.diagnosis.links.link import Strength
-from warden.diagnosis.out_of_step import out_of_step
+from warden.diagnosis.ranking import Assessment
 from warden.diagnosis.remedies import Remedy, remedy_for
-from warden.diagnosis.suspects import Suspect
-from warden.diagnosis.symptoms import VAGUE, Kind, Symptom
-from warden.domain.changes import Change, Commit, Delta
+from warden.diagnosis.unexplained import unexplained
+from warden.domain.changes import Commit, Delta
 from warden.domain.incidents import Category, Diagnosis, Fix, Ground
+from warden.domain.objects import WORKLOAD_KINDS, Object, at
 
 
-def blamed(findings: Findings, groups: Sequence[list[Suspect]]) -> Diagnosis:
-    suspects: list[Suspect] = []
-    for first, *_ in groups:
-        # The two halves of a rename are one cause.
-        if not any(first.change in other.candidate.partners for other in suspects):
-            suspects.append(first)
-    explained = [suspect.symptom for group in groups for suspect in group]
+def blamed(findings: Findings, suspects: Sequence[Suspect]) -> Diagnosis:
+    assessments = [suspect.assessment for suspect in suspects]
+    explained = [each.failure for each in assessments]
+    felt = [each for each in findings.failures if findings.causes.get(each) in explained]
+    reasons = [each.reason for each in assessments]
     evidence = findings.evidence(
-        explained, *(s.link.citation for group in groups for s in group if s.link.citation)
+        [*explained, *felt], *(r.citation for r in reasons if r.citation and r.sort is not Sort.CONTRAST)
+    )
+    contrasts = (each.first(Sort.CONTRAST) for each in assessments[:1])
+    evidence += tuple(
+        each.citation for each in contrasts if each and each.citation and each.citation not in evidence
     )
     worst = next(
-        iter([s for s in explained if not s.is_latent] + [s for _, s in findings.failures] + explained)
+        each
+        for each in (*explained, *felt, *findings.failures, explained[0])
+        if not each.symptom.is_latent or not findings.failures
     )
-    if drift := _drift_behind(findings, suspects):
-        return replace(out_of_step(findings, drift, worst), evidence=evidence)
+    if drift := next((each.change for each in assessments if isinstance(each.change, Drift)), None):
+        return replace(_out_of_step(findings, drift, worst), evidence=evidence)
 
-    commits = [findings.author_of(suspect.change) for suspect in suspects]
-    grounds = tuple(map(_ground, suspects, commits))
+    commits = [findings.author_of(each.change) for each in assessments]
+    grounds = tuple(map(_ground, assessments, commits))
     causes = " ".join(each.statement for each in grounds)
-    left = [(p, s) for p, s in findings.failures if s not in explained and not _follows(p, s, suspects)]
-    if left and len(left) == len(findings.failures):
+    left = [
+        each
+        for each in findings.deepest
+        if each not in explained and not findings.is_explained(each) and each.symptom.is_certain
+    ]
+    if left and not any(each in explained or findings.is_explained(each) for each in findings.failures):
         # The change broke something, but not the thing that is failing.
-        explanation = explain(*left[0])
-        return Diagnosis(
-            category=explanation.category,
-            summary=f"{findings.what_fails(left[0][1])}. {explanation.sentence}",
-            evidence=evidence,
-            next_command=explanation.command,
-            warnings=(f"Also: {causes}",),
-        )
+        diagnosis = unexplained(findings, left)
+        return replace(diagnosis, warnings=(*diagnosis.warnings, f"Also: {causes}"))
 
-    failure = Ground(statement=f"{findings.what_fails(worst)}.", citations=worst.citations)
-    summary = f"{failure.statement} {causes}"
+    failure = Ground(statement=f"{findings.what_fails(worst)}.", citations=worst.symptom.citations)
+    if sum(suspect.verdict.is_broad for suspect in suspects) > 1:
+        causes = f"It began with one of these changes, likeliest first. {causes}"
     diagnosis = Diagnosis(
         category=Category.COMMIT,
-        summary=summary,
+        summary=f"{failure.statement} {causes}",
         commit=commits[0],
         evidence=evidence,
         grounds=(failure, *grounds),
     )
-    remedies = [remedy_for(suspect) for suspect in suspects]
+    remedies = [remedy_for(each) for each in assessments]
     if obstacle := next((remedy.obstacle for remedy in remedies if remedy.obstacle), None):
-        summary, command = f"{summary} A person decides. {obstacle}", f"git show {commits[0].short}"
-        return replace(diagnosis, category=Category.NEEDS_PERSON, summary=summary, next_command=command)
-    warnings = tuple(f"This doesn't mend everything. {findings.what_fails(symptom)}." for _, symptom in left)
-    return replace(diagnosis, fix=_fix(findings, remedies), warnings=warnings)
+        is_sure = len(set(commits)) == 1 or not any(suspect.verdict.is_broad for suspect in suspects)
+        return replace(
+            diagnosis,
+            category=Category.NEEDS_PERSON,
+            summary=f"{diagnosis.summary} A person decides. {obstacle}",
+            commit=commits[0] if is_sure else None,
+            next_command=f"git show {commits[0].short}",
+        )
+    warnings = tuple(f"This doesn't mend everything. {findings.what_fails(each)}." for each in left)
+    doubt = next((suspect.verdict.doubt for suspect in suspects if suspect.verdict.doubt), None)
+    remedies += [each for assessment in assessments for each in _in_other_workloads(findings, assessment)]
+    return replace(diagnosis, fix=replace(_fix(findings, remedies), doubt=doubt), warnings=warnings)
 
 
-def undecided(findings: Findings) -> Diagnosis:
-    suspects = [group[0] for group in findings.suspects.values()]
-    symptom = suspects[0].symptom
-    evidence = findings.evidence([suspect.symptom for suspect in suspects])
-    if drift := next((suspect.change for suspect in suspects if suspect.change.commit is None), None):
-        return replace(out_of_step(findings, drift, symptom), evidence=evidence)
-    first, changes = suspects[0].candidate, [each.change for each in suspects]
-    changes += [c for c in leads(first.patient, symptom, first.in_force, first.history) if c not in changes]
-    authored = [(findings.author_of(change), change.delta) for change in changes]
-    # Whichever of a commit's lines it is, it is that commit.
-    commits = {commit for commit, _ in authored}
-    is_one_commit = len(commits) == 1 and all(s.has_rival and not s.link.is_doubtful for s in suspects)
-    return Diagnosis(
-        category=Category.AMBIGUOUS,
-        commit=commits.pop() if is_one_commit else None,
-        summary=f"{findings.what_fails(symptom)}. {unsettled(symptom, authored)}",
-        evidence=evidence,
-        next_command=look_closer(symptom),
-    )
-
-
-def _ground(suspect: Suspect, commit: Commit) -> Ground:
-    delta, link = suspect.change.delta, suspect.link
+def _ground(assessment: Assessment, commit: Commit) -> Ground:
+    delta, reason = assessment.change.delta, assessment.reason
+    where = f"{delta.ref.kind} {delta.ref.name}"
+    did = f"changed {where} ({delta})" if delta.path else f"{delta} {where}"
+    cited = (reason.citation,) if reason.citation and reason.sort is not Sort.CONTRAST else ()
     return Ground(
-        statement=f"{commit.short} {_did(suspect)}.",
-        citations=(link.citation,) if link.citation else suspect.symptom.citations,
+        statement=f"{commit.short} {did}: {reason.reason}.",
+        citations=cited or assessment.failure.symptom.citations,
         values=(delta.field, *([str(delta.new)] if isinstance(delta.new, str | int) else [])),
     )
 
 
-def _did(suspect: Suspect) -> str:
-    delta = suspect.change.delta
-    where = f"{delta.ref.kind} {delta.ref.name}"
-    return f"{f'changed {where} ({delta})' if delta.path else f'{delta} {where}'}: {suspect.link.reason}"
+def _in_other_workloads(findings: Findings, assessment: Assessment) -> Iterator[Remedy]:
+    """One commit often makes one mistake in many workloads. Those that fail with it share the fix."""
+    delta, objects = assessment.change.delta, findings.subject.objects
+    if (
+        not assessment.candidate.pod_path
+        or assessment.change.origin
+        or assessment.back_to is not assessment.change
+    ):
+        return
+    for other in assessment.candidate.siblings:
+        theirs = other.delta
+        if theirs.ref == delta.ref or theirs.ref.kind not in WORKLOAD_KINDS or theirs.ref not in objects:
+            continue
+        is_same = (theirs.field, theirs.old, theirs.new) == (delta.field, delta.old, delta.new)
+        if is_same and _lacks_ready_pods(objects[theirs.ref]):
+            yield Remedy(deltas=(theirs.inverse(),), undoes=(other,))
+
+
+def _lacks_ready_pods(workload: Object) -> bool:
+    wanted = at(workload, "status", "replicas") or at(workload, "status", "desiredNumberScheduled") or 0
+    return bool(
+        (at(workload, "status", "readyReplicas") or at(workload, "status", "numberReady") or 0) < wanted
+    )
 
 
 def _fix(findings: Findings, remedies: Sequence[Remedy]) -> Fix:
@@ -107,36 +118,37 @@ def _fix(findings: Findings, remedies: Sequence[Remedy]) -> Fix:
     for delta in (delta for remedy in remedies for delta in remedy.deltas):
         deltas.setdefault(delta.place, delta)
     undone = dict.fromkeys(change.commit for remedy in remedies for change in remedy.undoes if change.commit)
-    changed = {delta.ref for delta in deltas.values()}
     return Fix(
         deltas=tuple(deltas.values()),
         kind="correction" if any(remedy.is_correction for remedy in remedies) else "restore",
         earlier_revisions=tuple(map(findings.provenance.revision_before, undone)),
         culprits=tuple(commit.sha for commit in undone),
         in_cluster=tuple(delta for remedy in remedies for delta in remedy.in_cluster),
-        used_images=used_images(findings, changed),
+        used_images=used_images(findings, {delta.ref for delta in deltas.values()}),
         unrun_images=unrun_images(findings),
     )
 
 
-def _follows(patient: Patient, symptom: Symptom, suspects: Sequence[Suspect]) -> bool:
-    """Whether a symptom with no suspect of its own is plausibly a consequence of theirs."""
-    if symptom.kind in (Kind.PENDING, Kind.JOB):
-        return True
-    if explain(patient, symptom).category is Category.SECRET:
-        return False
-    if symptom.kind is Kind.UNSCHEDULABLE and any(s.symptom.detail.startswith("Node ") for s in suspects):
-        return True
-    if symptom.kind not in VAGUE:
-        return any(
-            s.symptom.kind is Kind.REFERENCE and s.symptom.status.quote in symptom.text for s in suspects
+def _out_of_step(findings: Findings, drift: Drift, failure: Failure) -> Diagnosis:
+    """The cluster differs from git, which no pull request can mend."""
+    assert findings.history
+    delta, start = drift.delta, findings.what_fails(failure)
+    where = f"{delta.ref.kind} {delta.ref.name}"
+    command = kubectl(delta.ref, f"get {target(delta.ref)} -o yaml --show-managed-fields")
+    fixing, breaking = unapplied(drift, findings.history)
+    if fixing and drift.known_by != "manager":
+        fix = f"{findings.author_of(fixing).short} changed {where} ({fixing.delta})"
+        return Diagnosis(
+            category=Category.UNAPPLIED,
+            summary=f"{start}. Git already holds the fix, but it isn't applied: {fix}. Check the pipeline.",
+            commit=findings.author_of(breaking) if breaking else None,
+            next_command=command,
         )
-    named = patient.addresses_in(symptom.text)
-    return not (named and all(address.is_outside for address in named))
-
-
-def _drift_behind(findings: Findings, suspects: Sequence[Suspect]) -> Change | None:
-    """Drift that is linked, or that makes a weak link too doubtful to act on."""
-    linked = [group[0].change for group in findings.suspects.values() if group[0].change.commit is None]
-    is_weak = all(suspect.link.strength <= Strength.ECHO for suspect in suspects)
-    return next(iter(linked + findings.material_drift * is_weak), None)
+    advice = "Apply the repository again, unless Warden's `path` or `values` are another environment's."
+    if drift.known_by == "manager":
+        difference = f"was changed by hand, with {drift.client} ({delta})"
+        advice = "Undo that edit, or apply the repository again."
+    else:
+        difference = f"differs ({delta})" if delta.path else "is in git, and not in the cluster"
+    summary = f"{start}. The cluster has drifted from git: {where} {difference}. {advice}"
+    return Diagnosis(category=Category.DRIFT, summary=summary, next_command=command)

@@ -4,19 +4,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from warden.diagnosis.examination import Patient
-from warden.diagnosis.wording import mentions
+from warden.diagnosis.health.workloads import WorkloadState
+from warden.diagnosis.logs.wording import mentions
 from warden.domain.changes import Change, Delta, History, covers
 from warden.domain.objects import VALUES_KIND, FieldPath, Object, Ref, at, leaves, ref_of
 
 _DISTINCTIVE_LENGTH = 6
 
 
-def seen_in_cluster(history: History, patients: Sequence[Patient]) -> list[Change]:
-    objects = patients[0].objects
-    refs = {ref for patient in patients for ref in (patient.ref, *patient.config_maps)}
-    refs |= {r.service for patient in patients for r in patient.references if r.service}
-    previous = {patient.ref: patient.revisions[1] for patient in patients if patient.revisions[1:]}
+def seen_in_cluster(history: History, workloads: Sequence[WorkloadState]) -> list[Change]:
+    objects = workloads[0].objects
+    refs = {ref for workload in workloads for ref in (workload.ref, *workload.config_maps)}
+    refs |= {r.service for workload in workloads for r in workload.references if r.service}
+    previous = {workload.ref: workload.revisions[1] for workload in workloads if workload.revisions[1:]}
     found: dict[object, Change] = {}
     for change in history.changes:
         if change.delta.ref.kind != VALUES_KIND or change.delta.path[:1] != ("values",):

@@ -1,19 +1,27 @@
-"""What to tell a person when no change in git explains the failure, and what they should run next."""
+"""What to tell a person when no change in git explains the failure, and what they should run next.
+
+Each category takes positive evidence. Without any, the answer is that Warden can't see why.
+"""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
-from warden.diagnosis.configuration import uses_secrets
-from warden.diagnosis.examination import Patient
-from warden.diagnosis.links.policies import refusals
-from warden.diagnosis.symptoms import VAGUE, Kind, Symptom
-from warden.diagnosis.wording import CREDENTIAL, FORBIDDEN, NETWORK, NOT_PERMITTED
-from warden.domain.changes import Commit, Delta, covers
+from warden.diagnosis.evidence.facts import Failure
+from warden.diagnosis.evidence.refusals import REGISTRY_REFUSAL
+from warden.diagnosis.graph.configuration import uses_secrets
+from warden.diagnosis.logs.wording import (
+    CREDENTIAL,
+    ERROR_REPLY,
+    EXHAUSTED,
+    FORBIDDEN,
+    NETWORK,
+    NOT_PERMITTED,
+)
+from warden.diagnosis.pod_status import running_since
+from warden.diagnosis.symptoms import VAGUE, Kind
 from warden.domain.incidents import Category
-from warden.domain.objects import WORKLOAD_KINDS, Ref, at, containers, pod_spec
-
-MAX_OPTIONS = 4
+from warden.domain.objects import Ref, pod_spec
 
 
 class Explanation(NamedTuple):
@@ -30,46 +38,50 @@ def target(ref: Ref) -> str:
     return f"{ref.kind.lower()}/{ref.name}"
 
 
-def explain(patient: Patient, symptom: Symptom) -> Explanation:
-    known = (explanation for rule in _RULES if (explanation := rule(patient, symptom)))
-    return next(known, Explanation(Category.UNKNOWN, "No change in git explains it.", look_closer(symptom)))
+def explain(failure: Failure) -> Explanation:
+    known = (explanation for rule in _RULES if (explanation := rule(failure)))
+    unknown = "Warden can't see why: no change in git is tied to it."
+    return next(known, Explanation(Category.UNKNOWN, unknown, look_closer(failure)))
 
 
-def unsettled(symptom: Symptom, authored: Sequence[tuple[Commit, Delta]]) -> str:
-    options = []
-    for commit, delta in authored[:MAX_OPTIONS]:
-        is_elsewhere = delta.ref.kind in WORKLOAD_KINDS and delta.ref != symptom.workload
-        options.append(f"{commit.short} ({f'{delta.ref.name}, ' * is_elsewhere}{delta})")
-    return f"The evidence doesn't settle the cause. It may be {'; '.join(options)}."
-
-
-def look_closer(symptom: Symptom) -> str:
+def look_closer(failure: Failure) -> str:
+    """The log has been read and quoted already, so the next step is a look from inside the pod."""
+    symptom, ref = failure.symptom, failure.workload.ref
     if not symptom.pods:
-        return kubectl(symptom.workload, f"describe {target(symptom.workload)}")
-    if symptom.container and symptom.kind in {*VAGUE, Kind.MEMORY}:
-        previous = " --previous" * (
-            "restarts=0" not in symptom.status.quote and symptom.kind in (Kind.CRASH, Kind.MEMORY)
-        )
-        return kubectl(symptom.workload, f"logs {symptom.pods[0]} -c {symptom.container}{previous}")
-    return kubectl(symptom.workload, f"describe pod/{symptom.pods[0]}")
+        return kubectl(ref, f"describe {target(ref)}")
+    pod = symptom.pods[0]
+    if not (symptom.container and failure.is_in_the_application):
+        return kubectl(ref, f"describe pod/{pod}")
+    if symptom.kind not in (Kind.CRASH, Kind.MEMORY) and running_since(
+        failure.workload.pods[pod], symptom.container
+    ):
+        return kubectl(ref, f"exec -it {pod} -c {symptom.container} -- sh")
+    return kubectl(ref, f"debug -it {pod} --copy-to={pod[:57]}-debug --container={symptom.container} -- sh")
 
 
-def _node(patient: Patient, symptom: Symptom) -> Explanation | None:
+def _node(failure: Failure) -> Explanation | None:
+    symptom = failure.symptom
     message = symptom.status.quote
     if symptom.kind is Kind.NODE:
         return Explanation(Category.NODE, "No patch helps a node.", f"kubectl describe node/{symptom.detail}")
     if symptom.kind is Kind.UNSCHEDULABLE and "were unschedulable" in message:
         return Explanation(Category.NODE, "A node is cordoned, and no patch helps that.", "kubectl get nodes")
-    is_placement = symptom.kind is Kind.UNSCHEDULABLE and not re.search(r"(?i)volumeclaim", message)
-    if is_placement or (symptom.kind is Kind.EVICTED and "node" in message):
-        return Explanation(
-            Category.NODE, "No change in git explains it, so look at the nodes.", "kubectl describe nodes"
-        )
+    is_full = symptom.kind is Kind.UNSCHEDULABLE and re.search(
+        "Insufficient|Too many pods|taint|OutOf", message
+    )
+    if is_full or (symptom.kind is Kind.EVICTED and "node" in message):
+        sentence = "The nodes are full or tainted, and no change in git is tied to that."
+        return Explanation(Category.NODE, sentence, "kubectl describe nodes")
     return None
 
 
-def _stuck(patient: Patient, symptom: Symptom) -> Explanation | None:
-    ref = symptom.workload
+def _stuck(failure: Failure) -> Explanation | None:
+    workload, symptom = failure.workload, failure.symptom
+    ref = workload.ref
+    if symptom.detail == "paused":
+        return Explanation(
+            Category.STUCK, "Someone paused it.", kubectl(ref, f"rollout resume {target(ref)}")
+        )
     if symptom.kind is Kind.STUCK:
         subject = f"pod/{symptom.pods[0]}" if symptom.pods else target(ref)
         return Explanation(
@@ -77,32 +89,29 @@ def _stuck(patient: Patient, symptom: Symptom) -> Explanation | None:
             "Whatever owns its finalizer hasn't let go.",
             kubectl(ref, f"get {subject} -o yaml"),
         )
-    wanted = containers(patient.workload)
-    pods = [patient.pods[name] for name in symptom.pods]
-    is_outdated = not any(covers(containers(pod), wanted) for pod in pods) and pod_spec(patient.workload)
-    if ref.kind == "StatefulSet" and pods and is_outdated:
+    revisions = [workload.revision_of(workload.pods[name]) for name in symptom.pods]
+    if ref.kind == "StatefulSet" and revisions and all(revisions) and workload.revisions[0] not in revisions:
         sentence = "The pod has an older template, and a StatefulSet doesn't replace a pod that isn't ready."
         return Explanation(Category.STUCK, sentence, kubectl(ref, f"delete pod {symptom.pods[0]}"))
     return None
 
 
-def _secret(patient: Patient, symptom: Symptom) -> Explanation | None:
-    command = kubectl(symptom.workload, "get secrets")
+def _secret(failure: Failure) -> Explanation | None:
+    symptom, command = failure.symptom, kubectl(failure.workload.ref, "get secrets")
     if symptom.kind is Kind.CONFIG and re.search(r"(?i)\bsecret\b", symptom.status.quote):
         return Explanation(Category.SECRET, "A Secret that it needs is missing or incomplete.", command)
-    if (
-        symptom.kind in VAGUE
-        and uses_secrets(patient.workload)
-        and any(CREDENTIAL.search(e.quote) for e in symptom.errors)
-    ):
+    if symptom.kind in VAGUE and uses_secrets(failure.workload.obj) and CREDENTIAL.search(symptom.said):
         return Explanation(
-            Category.SECRET, "A credential is refused, so a Secret may have been rotated.", command
+            Category.SECRET,
+            "A credential is refused, so a password or a token may have been rotated.",
+            command,
         )
     return None
 
 
-def _policy(patient: Patient, symptom: Symptom) -> Explanation | None:
-    ref, message = symptom.workload, symptom.status.quote
+def _policy(failure: Failure) -> Explanation | None:
+    workload, symptom = failure.workload, failure.symptom
+    ref, message = workload.ref, symptom.status.quote
     if symptom.kind is Kind.REJECTED:
         command = kubectl(ref, "describe resourcequota,limitrange,serviceaccount")
         if "webhook" in message:
@@ -112,62 +121,78 @@ def _policy(patient: Patient, symptom: Symptom) -> Explanation | None:
         return Explanation(
             Category.NEEDS_PERSON, "A policy that Warden won't loosen stands in the way.", command
         )
-    if symptom.kind is Kind.UNSCHEDULABLE:
-        return Explanation(
-            Category.NEEDS_PERSON, "Its storage isn't available.", kubectl(ref, "describe pvc")
-        )
-    if symptom.kind in VAGUE and (service := next((each for _, each in refusals(patient, symptom)), None)):
-        sentence = f"Service {service.name} forbids its calls."
-        return Explanation(Category.NEEDS_PERSON, sentence, kubectl(ref, f"logs {target(service)}"))
-    if symptom.kind in VAGUE and any(FORBIDDEN.search(error.quote) for error in symptom.errors):
-        name = pod_spec(patient.workload).get("serviceAccountName", "default")
+    if symptom.kind is Kind.UNSCHEDULABLE and re.search("(?i)volume", message):
+        command = "kubectl get storageclasses" if symptom.detail else kubectl(ref, "describe pvc")
+        return Explanation(Category.NEEDS_PERSON, "Its storage isn't available.", command)
+    if symptom.kind in VAGUE and FORBIDDEN.search(symptom.said):
+        named = [
+            each.service
+            for each in workload.addresses_in(symptom.said)
+            if each.service and workload.can_reach(each)
+        ]
+        if named and "serviceaccount" not in symptom.said:
+            return Explanation(
+                Category.NEEDS_PERSON,
+                f"Service {named[0].name} forbids its calls.",
+                kubectl(named[0], f"logs {target(named[0])}"),
+            )
+        name = pod_spec(workload.obj).get("serviceAccountName", "default")
         account = f"system:serviceaccount:{ref.namespace}:{name}"
         return Explanation(
             Category.NEEDS_PERSON, "It is denied access.", kubectl(ref, f"auth can-i --list --as={account}")
         )
-    if symptom.kind in VAGUE and any(NOT_PERMITTED.search(error.quote) for error in symptom.errors):
-        return Explanation(
-            Category.NEEDS_PERSON, "It lacks a permission inside its pod.", look_closer(symptom)
-        )
+    if symptom.kind in VAGUE and NOT_PERMITTED.search(symptom.said):
+        return Explanation(Category.NEEDS_PERSON, "It lacks a permission.", look_closer(failure))
     return None
 
 
-def _dependency(patient: Patient, symptom: Symptom) -> Explanation | None:
-    ref, lines = symptom.workload, "\n".join(error.quote for error in symptom.errors)
-    if symptom.kind is Kind.IMAGE:
+def _dependency(failure: Failure) -> Explanation | None:
+    workload, symptom = failure.workload, failure.symptom
+    if symptom.kind is Kind.IMAGE and (
+        REGISTRY_REFUSAL.search(symptom.text)
+        or (
+            failure.timeline.good[:1]
+            and failure.timeline.good[0].template == failure.timeline.bad[0].template
+        )
+    ):
         sentence = (
             "No live change to the image explains it, so look at the registry and the pull credentials."
         )
-        return Explanation(Category.OUTSIDE, sentence, look_closer(symptom))
+        return Explanation(Category.OUTSIDE, sentence, look_closer(failure))
     if symptom.kind not in VAGUE:
         return None
-    for address in patient.addresses_in(lines):
-        if address.is_outside:
-            sentence = f"It can't use {address}, which is outside this namespace. No commit changed that."
-            return Explanation(Category.OUTSIDE, sentence, look_closer(symptom))
-        if address.service and not patient.can_reach(address):
-            state = (
-                "has nothing ready behind it"
-                if at(patient.objects.get(address.service), "spec")
-                else "doesn't exist"
+    is_failed_call = symptom.kind is Kind.INIT or any(
+        each.search(symptom.said) for each in (NETWORK, ERROR_REPLY, EXHAUSTED)
+    )
+    for address in workload.addresses_in(symptom.said) if is_failed_call else ():
+        if address.unread_namespace:
+            sentence = (
+                f"It can't use {address}, in namespace {address.unread_namespace}, which Warden didn't read."
             )
-            sentence = f"It needs Service {address.service.name}, which {state}. No commit explains that."
             return Explanation(
-                Category.OUTSIDE, sentence, kubectl(ref, f"describe {target(address.service)}")
+                Category.OUTSIDE, sentence, f"kubectl -n {address.unread_namespace} get pods,endpointslices"
             )
-    if NETWORK.search(lines):
-        return Explanation(
-            Category.OUTSIDE,
-            "Something that it calls is failing. No commit explains that.",
-            look_closer(symptom),
-        )
+        if address.is_outside:
+            return Explanation(
+                Category.OUTSIDE,
+                f"It can't use {address}, which is outside the cluster.",
+                look_closer(failure),
+            )
+        if (service := address.service) and not workload.can_reach(address):
+            state = "has nothing ready behind it" if address.resolves(workload.objects) else "doesn't exist"
+            if service in workload.objects and not address.resolves(workload.objects):
+                return None  # the address is wrong, which the broken reference says better
+            return Explanation(
+                Category.OUTSIDE,
+                f"It needs Service {service.name}, which {state}.",
+                kubectl(service, f"describe {target(service)}"),
+            )
+        if service:
+            sentence = (
+                f"Service {service.name} has ready pods, and Warden can't see why its calls to it fail."
+            )
+            return Explanation(Category.UNKNOWN, sentence, kubectl(service, f"logs {target(service)}"))
     return None
 
 
-_RULES: tuple[Callable[[Patient, Symptom], Explanation | None], ...] = (
-    _node,
-    _stuck,
-    _secret,
-    _policy,
-    _dependency,
-)
+_RULES: tuple[Callable[[Failure], Explanation | None], ...] = (_node, _stuck, _secret, _policy, _dependency)

@@ -1,39 +1,70 @@
 """Everything that code can establish about an incident, before anyone chooses among the suspects."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import timedelta
 from functools import cached_property
-from itertools import islice
 from typing import Protocol
 
-from warden.diagnosis.candidates import Candidate, changes_in_force, drift
-from warden.diagnosis.chart_values import seen_in_cluster
-from warden.diagnosis.examination import Patient
-from warden.diagnosis.links.link import Strength, points_elsewhere
-from warden.diagnosis.suspects import Suspect, find_suspects, linked
-from warden.diagnosis.symptoms import VAGUE, Kind, Symptom
+from warden.diagnosis.candidates import Candidate
+from warden.diagnosis.chains import explained_by, is_beside_the_point
+from warden.diagnosis.evidence.facts import Failure, Weight
+from warden.diagnosis.graph.walk import services_of, targets
+from warden.diagnosis.health.workloads import WorkloadState
+from warden.diagnosis.in_force import InForce
+from warden.diagnosis.ranking import Assessment, Verdict, judge
+from warden.diagnosis.symptoms import Kind
+from warden.domain.alerts import Alert
 from warden.domain.changes import Change, Commit, Delta, History
 from warden.domain.evidence import Citation
-from warden.domain.objects import Ref
+from warden.domain.objects import ROUTE_KINDS, Ref
 
 _MAX_ROWS = 6
 
 
 class Provenance(Protocol):
-    """The two questions about a commit that only the repository can answer."""
+    """The questions that only the repository can answer."""
 
     def author_of(self, commit: Commit, delta: Delta) -> Commit: ...
 
     def revision_before(self, commit: Commit) -> str: ...
 
+    def place_of(self, ref: Ref, words: Sequence[str]) -> str | None:
+        """FILE:LINE of the line that holds these words, in the source of this object."""
+
+
+@dataclass(frozen=True)
+class Suspect:
+    assessment: Assessment
+    verdict: Verdict
+    is_lead: bool  # it may be the cause, but nothing convicts it
+
+    @property
+    def change(self) -> Change:
+        return self.assessment.change
+
+    @property
+    def has_rival(self) -> bool:
+        return self.is_lead or self.verdict.is_broad
+
+    @property
+    def is_guess(self) -> bool:
+        """Neither a contrast nor the error speaks for it, so nobody's choice of it brings a fix."""
+        return self.is_lead and self.assessment.weight < Weight.FIELD
+
 
 @dataclass(frozen=True, kw_only=True)
 class Findings:
-    patients: Sequence[Patient]
-    history: History | None  # None where the workload has no source
+    workloads: Sequence[WorkloadState]  # the subject first
+    history: History | None  # None where the subject has no source
+    alert: Alert | None = None
     no_source: str | None = None  # and why
     provenance: Provenance | None = None
     refuted: Sequence[Delta] = ()  # a fix that was rehearsed, and didn't heal
+
+    @property
+    def subject(self) -> WorkloadState:
+        return self.workloads[0]
 
     def author_of(self, change: Change) -> Commit:
         assert self.provenance and change.commit
@@ -47,99 +78,174 @@ class Findings:
         )
 
     @cached_property
-    def drift(self) -> list[Change]:
-        return drift(self.history, self.patients) if self.history else []
+    def in_force(self) -> InForce | None:
+        return InForce(self.history, self.around) if self.history else None
+
+    @property
+    def changes(self) -> list[Change]:
+        return self.in_force.changes if self.in_force else []
 
     @cached_property
-    def in_force(self) -> list[Change]:
-        if not self.history:
-            return []
-        return [
-            *self.drift,
-            *changes_in_force(self.history, self.patients),
-            *seen_in_cluster(self.history, self.patients),
-        ]
+    def around(self) -> list[WorkloadState]:
+        return around(self.workloads)
 
     @cached_property
-    def suspects(self) -> dict[str, list[Suspect]]:
-        """By id, each a change with every symptom that it explains."""
-        groups: list[list[Suspect]] = []
-        changes = [change for change in self.in_force if not self.is_refuted(change.origin or change.delta)]
-        for suspect in find_suspects(self.patients, changes, self.history) if self.history else ():
-            group = next((group for group in groups if group[0].change is suspect.change), None)
-            if group is None:
-                groups.append(group := [])
-            group.append(suspect)
-        ranked = (sorted(group, key=lambda s: (s.link.back_to is None, -s.link.strength)) for group in groups)
-        return {f"s{number}": group for number, group in enumerate(ranked, start=1)}
+    def nearby(self) -> set[Ref]:
+        return set(objects_around(self.workloads))
 
     @cached_property
-    def failures(self) -> list[tuple[Patient, Symptom]]:
-        """The symptoms that are certainly wrong."""
-        every = ((patient, symptom) for patient in self.patients for symptom in patient.symptoms)
-        return [
-            (patient, symptom) for patient, symptom in every if not symptom.is_latent and not symptom.is_young
-        ]
+    def symptoms(self) -> list[Failure]:
+        """With those that may be harmless, or a start that is still within its deadline."""
+        alerted = self.alert.started if self.alert else None
+        return [Failure(each, symptom, alerted) for each in self.workloads for symptom in each.symptoms]
+
+    @cached_property
+    def failures(self) -> list[Failure]:
+        return [each for each in self.symptoms if each.symptom.is_certain]
+
+    @cached_property
+    def causes(self) -> dict[Failure, Failure]:
+        """For each failure that only follows from another, that other."""
+        found = {each: explained_by(each, self.symptoms) for each in self.symptoms}
+        # Two workloads that call each other can't both be only consequences.
+        return {each: cause for each, cause in found.items() if cause and found[cause] is not each}
+
+    @property
+    def deepest(self) -> list[Failure]:
+        """The failures that follow from no other. The last is the furthest from the alert."""
+        explaining = set(self.causes.values())
+        found = [each for each in self.symptoms if each not in self.causes]
+        return [each for each in found if each.symptom.is_certain or each in explaining] or self.failures
+
+    @cached_property
+    def verdicts(self) -> dict[Failure, Verdict]:
+        changes = [change for change in self.changes if not self.is_refuted(change.origin or change.delta)]
+        found: dict[Failure, Verdict] = {}
+        for workload in self.workloads:
+            candidates = [Candidate(workload, change, self.in_force) for change in changes if self.in_force]
+            found |= {each: judge(each, candidates) for each in self.symptoms if each.workload is workload}
+        return {failure: self._in_context(verdict, found) for failure, verdict in found.items()}
+
+    def _in_context(self, verdict: Verdict, others: dict[Failure, Verdict]) -> Verdict:
+        failure = verdict.failure
+        if cause := self.causes.get(failure):
+            if cause.symptom.is_latent and not others[cause].convicted:
+                return verdict  # a name that never resolved may be harmless, so it clears nothing
+            # What fails for want of something else is blamed on nothing, unless its error says otherwise.
+            named = [each for each in verdict.convicted if each.weight >= Weight.NAME and not verdict.held_by]
+            held_by = f"{failure.workload.ref.name} fails only because {cause.workload.ref.name} does"
+            return replace(verdict, convicted=named, is_broad=False, leads=(), held_by=held_by)
+        is_idle = failure.symptom.is_latent and failure not in self.causes.values()
+        if is_idle and verdict.convicted and is_beside_the_point(verdict.convicted[0], self.failures):
+            return replace(verdict, convicted=())
+        return verdict
+
+    @cached_property
+    def suspects(self) -> dict[str, Suspect]:
+        """By id. A change that explains several failures is there once, with its strongest evidence."""
+        verdicts = sorted(
+            self.verdicts.values(),
+            key=lambda each: (
+                each.is_broad,
+                each.failure.symptom.is_latent and each.failure not in self.causes.values(),
+            ),
+        )
+        firm = [a.change for verdict in verdicts if not verdict.is_broad for a in verdict.convicted]
+        found: list[Suspect] = []
+        for verdict in verdicts:
+            # A change that explains one failure outright has no rival for another.
+            if verdict.is_broad and any(each.change in firm for each in verdict.convicted):
+                continue
+            found += [Suspect(each, verdict, is_lead=False) for each in verdict.convicted]
+        if not found:
+            found = [Suspect(each, verdict, is_lead=True) for verdict in verdicts for each in verdict.leads]
+        distinct: list[Suspect] = []
+        for suspect in found:
+            if not any(
+                suspect.change in (each.change, *each.assessment.candidate.coupled) for each in distinct
+            ):
+                distinct.append(suspect)
+        return {f"s{number}": suspect for number, suspect in enumerate(distinct, start=1)}
+
+    def is_explained(self, failure: Failure) -> bool:
+        """Whether some change is convicted of it, or of what it follows from."""
+        for _ in self.symptoms:
+            if self.verdicts[failure].convicted:
+                return True
+            failure = self.causes.get(failure, failure)
+        return False
 
     @property
     def may_be_older(self) -> bool:
         """Whether a commit further back could still change the answer."""
-        every = (suspect for group in self.suspects.values() for suspect in group)
-        explained = [suspect.symptom for suspect in every if suspect.link.strength >= Strength.FIELD]
-        if not explained:
-            return any(not symptom.is_young for patient in self.patients for symptom in patient.symptoms)
-        # A vague failure is put down to what was found. Any other is a second fault.
-        return any(s not in explained and s.kind not in {*VAGUE, Kind.CONFIG} for _, s in self.failures)
+        if not (self.history and self.history.commits):
+            return False
+        oldest = self.history.commits[-1].time
+        for failure in self.symptoms:
+            verdict = self.verdicts[failure]
+            if failure.symptom.is_young or failure in self.causes:
+                continue
+            if not failure.is_in_the_application:
+                if not verdict.convicted and (failure.symptom.is_certain or not self.suspects):
+                    return True
+            elif not any(each.weight >= Weight.NEAR_LINE or not each.reach for each in verdict.convicted):
+                good = failure.timeline.good
+                if not good or oldest > good[0].started - timedelta(days=1):
+                    return True
+        return False
 
-    @cached_property
-    def nearby(self) -> set[Ref]:
-        """The objects whose changes could matter."""
-        services = {r.service for patient in self.patients for r in patient.references if r.service}
-        return services | {ref for patient in self.patients for ref in (patient.ref, *patient.config_maps)}
+    def what_fails(self, failure: Failure) -> str:
+        """With the error's own words, on the object that has it."""
+        root, own, symptom = self.subject.ref, failure.workload.ref, failure.symptom
+        name = own.name if own.namespace == root.namespace else f"{own.name} in {own.namespace}"
+        relation = "depends on"
+        if any(each.ref == own for each in self.subject.callers):
+            relation = "is called by"
+        elif all(each.ref != own for each in self.subject.dependencies):
+            relation = "shares a dependency with"
+        where = f"{root.kind} {root.name}" + (f" {relation} {name}" if own != root else "")
+        words = next(iter(symptom.errors), symptom.status if symptom.kind is Kind.PROBE else None)
+        quote = f": {_brief(words.quote)}" if words and words.quote not in symptom.summary else ""
+        return f"{where}: {symptom.summary}{quote}"
 
-    @cached_property
-    def material_drift(self) -> list[Change]:
-        """Scaling by hand or by an autoscaler is everyday, and breaks nothing by itself."""
-        return [c for c in self.drift if c.delta.ref in self.nearby and c.delta.path != ("spec", "replicas")]
-
-    def what_fails(self, symptom: Symptom) -> str:
-        root = self.patients[0].ref
-        dependency = f" depends on {symptom.workload.name}" * (symptom.workload != root)
-        return f"{root.kind} {root.name}{dependency}: {symptom.summary}"
-
-    def evidence(self, symptoms: Sequence[Symptom], *also: Citation) -> tuple[Citation, ...]:
-        """For these symptoms and the alerting workload's own, with the application's words first."""
-        own = [symptom for patient, symptom in self.failures if patient is self.patients[0]]
-        found = dict.fromkeys([*also, *(c for symptom in (*symptoms, *own) for c in symptom.citations)])
+    def evidence(self, failures: Sequence[Failure], *also: Citation) -> tuple[Citation, ...]:
+        """For these failures and the subject's own, with the application's words first."""
+        own = [each for each in self.failures if each.workload is self.subject]
+        found = dict.fromkeys([*also, *(c for each in (*failures, *own) for c in each.symptom.citations)])
         return tuple(sorted(found, key=lambda citation: not citation.source.startswith("log ")))[:_MAX_ROWS]
 
-    def ruled_out(self) -> tuple[str, ...]:
-        if not self.history or not self.failures:
-            return ()
-        firsts = [group[0] for group in self.suspects.values()]
-        blamed = [change for s in firsts for change in (s.change, *s.link.along, *s.candidate.partners)]
-        patient, symptom = self.failures[0]
-        cleared = (
-            f"{change.commit.short} {change.delta.ref.name}, {change.delta}: "
-            + (
-                "undoing it didn't heal the rehearsal"
-                if self.is_refuted(change.delta)
-                else _acquittal(symptom, Candidate(patient, change, self.in_force, self.history))
-            )
-            for change in self.in_force
-            if change.commit and change.delta.ref in self.nearby and change not in blamed
-            if change.delta.path[:1] not in ((), ("metadata",))
-        )
-        return tuple(islice(cleared, _MAX_ROWS))
+
+def around(workloads: Sequence[WorkloadState]) -> list[WorkloadState]:
+    """The examined workloads, and those whose changes could reach them."""
+    found = {each.ref: each for each in workloads}
+    for other in (
+        *workloads[0].dependencies,
+        *workloads[0].callers,
+        *(p for e in workloads for p in e.peers),
+    ):
+        found.setdefault(other.ref, other)
+    return list(found.values())
 
 
-def _acquittal(symptom: Symptom, candidate: Candidate) -> str:
-    if symptom.kind in VAGUE and candidate.runs_well(symptom):
-        return "a healthy pod runs with it"
-    if any(linked(symptom, [candidate])):
-        return "something else explains the failure better"
-    if candidate.pod_path and symptom.kind in VAGUE and (alibi := candidate.alibi(symptom)):
-        return alibi
-    if points_elsewhere(candidate.patient, symptom):
-        return "the error is about something else"
-    return "no symptom points to it"
+def objects_around(workloads: Sequence[WorkloadState]) -> list[Ref]:
+    """All objects on the graph whose changes could matter, nearest first."""
+    objects, refs = workloads[0].objects, []
+    for each in around(workloads):
+        refs += [
+            each.ref,
+            *targets(each.obj, objects, "reads", "calls", "routes to"),
+            *services_of(each.obj, objects),
+        ]
+        refs += [reference.service for reference in each.references if reference.service]
+    routes = [ref for ref in objects if ref.kind in ROUTE_KINDS]
+    refs += [
+        ref
+        for ref in routes
+        if any(t in refs or t not in objects for t in targets(objects[ref], objects, "routes to"))
+    ]
+    return list(dict.fromkeys(refs))
+
+
+def _brief(quote: str) -> str:
+    text = " ".join(quote.split()).rstrip(".")
+    return text if len(text) <= 240 else f"{text[:239]}…"

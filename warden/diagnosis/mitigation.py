@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from decimal import Decimal
 
-from warden.diagnosis.examination import Patient
+from warden.diagnosis.health.workloads import WorkloadState
 from warden.diagnosis.remedies import Remedy
 from warden.diagnosis.symptoms import Symptom
 from warden.domain.changes import Change, Delta, History, covers
@@ -22,54 +22,56 @@ _LARGEST_STEP = 2048 * _MEBIBYTE
 _RAISED_LATELY = timedelta(days=7)
 
 
-def mitigation_for(patient: Patient, symptom: Symptom, history: History) -> Remedy:
+def mitigation_for(workload: WorkloadState, symptom: Symptom, history: History) -> Remedy:
     """Twice the memory, within the namespace's limits, and never twice running."""
-    path = (*container_path(patient.workload, str(symptom.container)), "resources", "limits", "memory")
-    written = at(history.objects.get(patient.ref), *path)
+    path = (*container_path(workload.obj, str(symptom.container)), "resources", "limits", "memory")
+    written = at(history.objects.get(workload.ref), *path)
     limit = quantity(written)
-    if limit is None or not covers(at(patient.workload, *path), written, path) or patient.ref.kind == "Job":
+    if limit is None or not covers(at(workload.obj, *path), written, path) or workload.ref.kind == "Job":
         return Remedy(
             obstacle="The repository doesn't set this container's limit in a way that Warden can raise."
         )
-    ceiling = min([2 * limit, limit + _LARGEST_STEP, *_ceilings(patient, limit)])
+    ceiling = min([2 * limit, limit + _LARGEST_STEP, *_ceilings(workload, limit)])
     if (mebibytes := int(ceiling // _MEBIBYTE)) * _MEBIBYTE < limit * Decimal("1.2"):
         return Remedy(
             obstacle="A LimitRange, a quota or the size of the nodes leaves no room for a higher limit."
         )
     raised = f"{mebibytes // 1024}Gi" if mebibytes % 1024 == 0 else f"{mebibytes}Mi"
-    return Remedy(deltas=(Delta(ref=patient.ref, path=path, old=written, new=raised),))
+    return Remedy(deltas=(Delta(ref=workload.ref, path=path, old=written, new=raised),))
 
 
-def recent_raise(patient: Patient, symptom: Symptom, history: History) -> Change | None:
+def recent_raise(workload: WorkloadState, symptom: Symptom, history: History) -> Change | None:
     """The last change to this limit, if that was already a step up. Another wouldn't stop a leak."""
-    path = (*container_path(patient.workload, str(symptom.container)), "resources", "limits", "memory")
-    changes = history.of_field(patient.ref, path)[:2]
+    path = (*container_path(workload.obj, str(symptom.container)), "resources", "limits", "memory")
+    changes = history.of_field(workload.ref, path)[:2]
     raises = [(quantity(c.delta.new) or 0) > (quantity(c.delta.old) or Decimal("Infinity")) for c in changes]
     if not raises or not raises[0] or (commit := changes[0].commit) is None:
         return None
-    is_lately = patient.scene.now - commit.time < _RAISED_LATELY or any(
+    is_lately = workload.state.now - commit.time < _RAISED_LATELY or any(
         covers(at(revision, "spec", "template", *path[-6:]), changes[0].delta.old, path)
-        for revision in patient.revisions[1:2]
+        for revision in workload.revisions[1:2]
     )
     is_wardens = MITIGATION_MARK in commit.subject or "warden/" in commit.subject
     return changes[0] if is_lately or is_wardens or raises == [True, True] else None
 
 
-def _ceilings(patient: Patient, limit: Decimal) -> Iterator[Decimal]:
-    scene = patient.scene
+def _ceilings(workload: WorkloadState, limit: Decimal) -> Iterator[Decimal]:
+    state = workload.state
     bounds = [
         at(item, "max", "memory")
-        for each in scene.of_kind("LimitRange")
+        for each in state.of_kind("LimitRange", workload.ref.namespace)
         for item in list_at(each, "spec", "limits")
     ]
     yield from filter(None, map(quantity, bounds))
     if sizes := list(
-        filter(None, (quantity(at(n, "status", "allocatable", "memory")) for n in scene.of_kind("Node")))
+        filter(None, (quantity(at(n, "status", "allocatable", "memory")) for n in state.of_kind("Node")))
     ):
         yield max(sizes)
-    for status in (mapping_at(quota, "status") for quota in scene.of_kind("ResourceQuota")):
+    for status in (
+        mapping_at(quota, "status") for quota in state.of_kind("ResourceQuota", workload.ref.namespace)
+    ):
         most, used = (quantity(at(status, part, "limits.memory")) for part in ("hard", "used"))
         if most is not None and used is not None:
             # A rolling update needs room for one more pod.
-            pods = max(len(patient.pods), 1)
+            pods = max(len(workload.pods), 1)
             yield (most - used + pods * limit) / (pods + 1)

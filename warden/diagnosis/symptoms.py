@@ -1,6 +1,10 @@
-from dataclasses import dataclass
+"""The ways in which an object can fail, each with the words that show it."""
+
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from warden.diagnosis.logs.events import Event
+from warden.diagnosis.logs.streaks import Streak
 from warden.domain.evidence import Citation
 from warden.domain.objects import Ref
 
@@ -12,7 +16,7 @@ class Kind(Enum):
     MEMORY = auto()
     PROBE = auto()
     INIT = auto()  # an init container that doesn't finish
-    ERRORS = auto()  # ready, but its log keeps reporting failures
+    ERRORS = auto()  # ready, but its requests fail, its workers are killed, or it keeps logging errors
     JOB = auto()
     UNSCHEDULABLE = auto()
     REJECTED = auto()  # the API server refuses its pods
@@ -22,6 +26,7 @@ class Kind(Enum):
     SUSPENDED = auto()
     NODE = auto()
     STUCK = auto()
+    CONDITION = auto()  # its controller reports a condition that no other kind covers
     REFERENCE = auto()  # something is named that doesn't exist
 
 
@@ -36,7 +41,8 @@ class Symptom:
     summary: str
     status: Citation  # Kubernetes' own word for it
     errors: tuple[Citation, ...] = ()  # the log lines or messages that may say why, likeliest first
-    background: tuple[str, ...] = ()  # the other lines of that log
+    events: tuple[Event, ...] = field(default=(), compare=False)  # those of the errors that a log holds
+    streak: Streak | None = field(default=None, compare=False)  # for ERRORS, in the first of its pods
     container: str | None = None
     detail: str = ""  # which probe, which reference, or the reason for an end
     pods: tuple[str, ...] = ()  # newest first
@@ -48,5 +54,23 @@ class Symptom:
         return tuple(dict.fromkeys((*self.errors[:2], self.status)))
 
     @property
+    def is_certain(self) -> bool:
+        return not (self.is_latent or self.is_young)
+
+    @property
+    def said(self) -> str:
+        """The failure in the application's own words, without what a visitor supplied."""
+        logged = [event.message for event in self.events]
+        return "\n".join(
+            [*logged, *(each.quote for each in self.errors if not each.source.startswith("log "))]
+        )
+
+    @property
     def text(self) -> str:
-        return "\n".join(citation.quote for citation in (self.status, *self.errors))
+        return f"{self.status.quote}\n{self.said}"
+
+    @property
+    def signatures(self) -> tuple[str, ...]:
+        """What stays the same when this failure is seen again."""
+        worded = [event for event in self.events if event.status is None] or self.events
+        return tuple(event.pattern for event in worded[:3])

@@ -14,14 +14,17 @@ def flagged_in(findings: Findings) -> list[Citation]:
 
 
 def _texts(findings: Findings) -> Iterator[tuple[str, str]]:
-    scene, objects = findings.patients[0].scene, findings.patients[0].objects
-    for (pod, container), log in scene.logs.items():
-        yield f"log {scene.namespace}/{pod} {container}", "\n".join(line.text for line in log.lines)
-    for patient in findings.patients:
-        owned = (patient.workload, *list(patient.pods.values())[:10], *patient.revisions[:2])
+    state, objects = findings.workloads[0].state, findings.workloads[0].objects
+    for (pod, container), log in state.logs.items():
+        yield (
+            f"log {pod.namespace}/{pod.name} {container}",
+            "\n".join(line.text for line in (*log.opening, *log.lines)),
+        )
+    for workload in findings.workloads:
+        owned = (workload.obj, *list(workload.pods.values())[:10], *workload.revisions[:2])
         for obj in owned:
-            for event in scene.events_of(obj):
-                yield f"event {scene.namespace}/{ref_of(obj).name}", str(event.get("message"))
+            for event in state.events_of(obj):
+                yield f"event {workload.ref.namespace}/{ref_of(obj).name}", str(event.get("message"))
     for ref in sorted(findings.nearby.intersection(objects)):
         places = (("metadata",), (*template_path(ref.kind), "metadata"))
         yield f"annotations {ref}", text_of([at(objects[ref], *place, "annotations") for place in places])

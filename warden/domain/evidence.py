@@ -1,12 +1,22 @@
 """What Warden read from a cluster. It is already redacted, and still untrusted."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 
 from warden.domain.errors import ClusterError
-from warden.domain.objects import WORKLOAD_KINDS, Object, Ref, at, owner_of, ref_of
+from warden.domain.objects import (
+    ROUTE_KINDS,
+    WORKLOAD_KINDS,
+    Object,
+    Ref,
+    at,
+    mapping_at,
+    owner_of,
+    ref_of,
+    time_at,
+)
 
 
 @dataclass(frozen=True)
@@ -41,23 +51,43 @@ class Trend:
     is_failing: bool  # at the latest sample
     last_good: datetime | None  # the last sample that was seen to be well before the latest failure
     first_bad: datetime | None  # where that failure began, or None if there has been none
+    is_the_alerts: bool = False  # it is the state of the alert's own rule
 
 
 @dataclass(frozen=True, kw_only=True)
-class Scene:
-    """The part of one namespace that matters to an incident, at one moment."""
+class ClusterState:
+    """The part of a cluster that matters to an incident, at one moment."""
 
-    namespace: str
+    namespace: str  # the subject's. Others are read where an address leads into them
     now: datetime
     objects: Mapping[Ref, Object]
-    logs: Mapping[tuple[str, str], Log] = field(default_factory=dict)  # by pod and container
-    unread: Mapping[str, ClusterError] = field(default_factory=dict)  # by kind, or "log"
+    logs: Mapping[tuple[Ref, str], Log] = field(default_factory=dict)  # by pod and container
+    unread: Mapping[tuple[str, str], ClusterError] = field(
+        default_factory=dict
+    )  # by namespace and kind or "log"
+    other_namespaces: tuple[str, ...] = ()
+    has_routes: bool = False  # they are listed only where no pod explains the alert
+    has_neighbours: bool = False  # the subject's callers and peers are read only where their logs can help
+    gaps: tuple[str, ...] = ()  # each bound that was reached, and each namespace that wasn't entered
+    trends: tuple[Trend, ...] = ()
 
-    def get(self, kind: str, name: str) -> Object | None:
-        return self.objects.get(Ref("" if kind == "Node" else self.namespace, kind, name))
+    @property
+    def namespaces(self) -> tuple[str, ...]:
+        return self.namespace, *self.other_namespaces
 
-    def of_kind(self, kind: str) -> list[Object]:
-        return self._by_kind.get(kind, [])
+    def is_read(self, namespace: str, kind: str) -> bool:
+        """Whether an object of this kind would be here if it existed."""
+        if kind in ROUTE_KINDS and not (self.has_routes and namespace == self.namespace):
+            return False
+        return namespace in self.namespaces and (namespace, kind) not in self.unread
+
+    def why_unread(self, kinds: Collection[str], namespaces: Collection[str]) -> ClusterError | None:
+        places = ((namespace, kind) for kind in kinds for namespace in namespaces)
+        return next((self.unread[place] for place in places if place in self.unread), None)
+
+    def of_kind(self, kind: str, namespace: str | None = None) -> list[Object]:
+        every = self._by_kind.get(kind, [])
+        return every if namespace is None else [obj for obj in every if ref_of(obj).namespace == namespace]
 
     def workloads(self) -> list[Object]:
         every = (obj for kind in WORKLOAD_KINDS for obj in self.of_kind(kind))
@@ -69,7 +99,7 @@ class Scene:
 
     def events_of(self, obj: Object) -> list[Object]:
         """Newest first. An earlier object of the same name has its own events."""
-        events = self._events.get((obj["kind"], ref_of(obj).name), [])
+        events = self._events.get(ref_of(obj), [])
         return [e for e in events if at(e, "involvedObject", "uid") in (None, at(obj, "metadata", "uid"))]
 
     @cached_property
@@ -87,11 +117,12 @@ class Scene:
         return grouped
 
     @cached_property
-    def _events(self) -> dict[tuple[str, str], list[Object]]:
-        grouped: dict[tuple[str, str], list[Object]] = {}
+    def _events(self) -> dict[Ref, list[Object]]:
+        grouped: dict[Ref, list[Object]] = {}
         for event in sorted(self.of_kind("Event"), key=last_seen, reverse=True):
-            key = (at(event, "involvedObject", "kind"), at(event, "involvedObject", "name"))
-            grouped.setdefault(key, []).append(event)
+            about = mapping_at(event, "involvedObject")
+            ref = Ref(ref_of(event).namespace, str(about.get("kind")), str(about.get("name")))
+            grouped.setdefault(ref, []).append(event)
         return grouped
 
 
@@ -102,3 +133,7 @@ def created(obj: Object) -> str:
 def last_seen(event: Object) -> str:
     seen = at(event, "series", "lastObservedTime") or event.get("lastTimestamp") or event.get("eventTime")
     return str(seen or created(event))
+
+
+def first_seen(event: Object) -> datetime | None:
+    return time_at(event, "firstTimestamp") or time_at(event, "eventTime")

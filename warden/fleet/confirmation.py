@@ -3,11 +3,12 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from warden.diagnosis.dependents import dependents
-from warden.diagnosis.examination import Patient, examine
+from warden.diagnosis.graph.walk import dependents
+from warden.diagnosis.health.examination import examine
+from warden.diagnosis.health.verdict import health_of
 from warden.domain.diffs import readable_diff
 from warden.domain.errors import CapReached, Stale, Withheld
-from warden.domain.evidence import Scene
+from warden.domain.evidence import ClusterState
 from warden.domain.objects import Ref
 from warden.domain.patches import Patch
 from warden.fleet.estate import Estate
@@ -49,9 +50,11 @@ class Confirmation:
         }
         self.ledger.append(incident.id, actor=_REMEDIATOR, kind="plan", body=plan)
 
-        scene = gather(estate.cluster, workload, changed={delta.ref for delta in patch.deltas})
+        state = gather(
+            estate.cluster, workload, changed={delta.ref for delta in patch.deltas}, within=estate.namespaces
+        )
         try:
-            self._check_still_needed(patch, scene)
+            self._check_still_needed(patch, state)
         except (AlreadyHealthy, Stale):
             # It is too late not to open it. The wait for its merge withdraws one that is needless.
             if not self._is_already_open(patch):
@@ -60,19 +63,20 @@ class Confirmation:
         if cap := offering.store.reserve_pull_request(incident, offering.cause(patch), self.now, estate.caps):
             raise CapReached(cap, getattr(estate.caps, cap))
 
-    def _check_still_needed(self, patch: Patch, scene: Scene) -> None:
+    def _check_still_needed(self, patch: Patch, state: ClusterState) -> None:
         diagnosis, workload = self.offering.incident.diagnosis, self.offering.incident.workload
         assert diagnosis and workload
-        if workload not in scene.objects:
-            raise scene.unread.get(workload.kind) or Stale(f"{workload} has gone")
-        patients = examine(scene, workload)
-        users = dependents(scene, {delta.ref for delta in patch.deltas})
-        reached = (Patient(scene, patients[0].objects, scene.objects[ref]) for ref in users)
-        self.unwell = tuple(dict.fromkeys(each.ref for each in (*patients, *reached) if each.is_sick))
-        if not scene.unread and not any(patient.symptoms for patient in patients):
+        if workload not in state.objects:
+            raise state.unread.get((workload.namespace, workload.kind)) or Stale(f"{workload} has gone")
+        examined = examine(state, workload, self.offering.incident.alert)
+        users = dependents(state, {delta.ref for delta in patch.deltas})
+        reached = (examined[0].of(state.objects[ref]) for ref in users)
+        self.unwell = tuple(dict.fromkeys(each.ref for each in (*examined, *reached) if each.is_sick))
+        is_well = health_of(examined, None, about_errors="errors" in diagnosis.symptoms).value == "well"
+        if is_well and not any(each.symptoms for each in examined):
             raise AlreadyHealthy(f"{workload.name} was healthy again by the time that the patch was ready.")
         moved = moved_in_git(diagnosis, patch, self.estate.gitops, workload.namespace)
-        if moved := moved or moved_in_cluster(diagnosis, patients[0]):
+        if moved := moved or moved_in_cluster(diagnosis, examined[0]):
             raise Stale(moved)
 
     def _is_already_open(self, patch: Patch) -> bool:

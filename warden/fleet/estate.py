@@ -25,6 +25,17 @@ class Patience:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Readers:
+    """The part of an estate that an investigation holds. None of it can write."""
+
+    cluster: Cluster
+    gitops: GitOps
+    prometheus: Prometheus | None
+    redactor: Redactor
+    namespaces: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Estate:
     name: str
     settings: str  # a digest of those that can change what becomes of an incident
@@ -42,6 +53,16 @@ class Estate:
     approver: str | None  # who is asked to review a draft
     rehearses: bool  # its CI reports a rehearsal on each pull request
     webhook_secret: Callable[[], str] | None
+
+    @property
+    def readers(self) -> Readers:
+        return Readers(
+            cluster=self.cluster,
+            gitops=self.gitops,
+            prometheus=self.prometheus,
+            redactor=self.redactor,
+            namespaces=self.namespaces,
+        )
 
     def required_forge(self) -> Forge:
         if self.forge is None:

@@ -6,8 +6,8 @@ It only saves time. Another replica, a later try and the last look before a writ
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from warden.domain.errors import ReadDenied
-from warden.domain.evidence import Scene
+from warden.domain.errors import ApiMissing, ReadDenied
+from warden.domain.evidence import ClusterState
 from warden.domain.memo import Memo
 
 LONGEST_WAIT = timedelta(seconds=5)
@@ -15,8 +15,8 @@ _MOST_CHARACTERS = 8 * 2**20
 
 
 class Look(NamedTuple):
-    scene: Scene
-    begun: datetime  # no part of the scene is older
+    state: ClusterState
+    begun: datetime  # no part of the state is older
 
 
 class FirstLooks:
@@ -25,10 +25,10 @@ class FirstLooks:
 
     def keep(self, incident_id: str, look: Look) -> None:
         """Not if a read failed that may work next time."""
-        if all(isinstance(error, ReadDenied) for error in look.scene.unread.values()):
+        if all(isinstance(error, ReadDenied | ApiMissing) for error in look.state.unread.values()):
             self._looks.put(incident_id, look)
 
-    def take(self, incident_id: str, now: datetime) -> Scene | None:
+    def take(self, incident_id: str, now: datetime) -> ClusterState | None:
         """Each is given once."""
         look = self._looks.pop(incident_id)
-        return look.scene if look and now - look.begun <= LONGEST_WAIT else None
+        return look.state if look and now - look.begun <= LONGEST_WAIT else None

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Sequence
 
-from warden.diagnosis.examination import Patient
+from warden.diagnosis.health.workloads import WorkloadState
 from warden.domain.changes import Delta, compare
 from warden.domain.errors import RenderError
 from warden.domain.incidents import Diagnosis, Inspected
@@ -14,11 +14,16 @@ from warden.gitops.gitops import GitOps
 from warden.gitops.tree import Tree
 
 
-def inspected(patients: Sequence[Patient], deltas: Iterable[Delta]) -> tuple[Inspected, ...]:
-    objects = patients[0].objects
-    refs = [patient.ref for patient in patients] + [delta.ref for delta in deltas]
-    refs += [ref for patient in patients for ref in sorted(patient.config_maps)]
-    refs += [each.service for patient in patients for each in patient.references if each.service]
+def inspected(examined: Sequence[WorkloadState], deltas: Iterable[Delta]) -> tuple[Inspected, ...]:
+    objects = examined[0].objects
+    refs = [member.ref for member in examined] + [delta.ref for delta in deltas]
+    refs += [ref for member in examined for ref in sorted(member.config_maps)]
+    refs += [
+        each.service
+        for member in examined
+        for each in member.references
+        if each.service and each.kind != "backend"
+    ]
     return tuple(
         Inspected(
             ref=ref,
@@ -29,10 +34,8 @@ def inspected(patients: Sequence[Patient], deltas: Iterable[Delta]) -> tuple[Ins
     )
 
 
-def moved_in_cluster(diagnosis: Diagnosis, patient: Patient) -> str | None:
-    moved = (
-        each.ref for each in diagnosis.inspected if _digest(patient.objects.get(each.ref)) != each.digest
-    )
+def moved_in_cluster(diagnosis: Diagnosis, member: WorkloadState) -> str | None:
+    moved = (each.ref for each in diagnosis.inspected if _digest(member.objects.get(each.ref)) != each.digest)
     return next((f"{ref.kind} {ref.name} changed in the cluster" for ref in moved), None)
 
 

@@ -3,117 +3,222 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from typing import NamedTuple
 
 from warden.cluster.protocol import Cluster
-from warden.diagnosis.dependents import dependents
-from warden.diagnosis.examination import comparable_objects, neighbourhood
-from warden.diagnosis.pods import is_crashing, is_ready, statuses
-from warden.diagnosis.workloads import pods_of
+from warden.diagnosis.graph.addresses import addresses_of
+from warden.diagnosis.graph.kinds import adapter_for
+from warden.diagnosis.graph.walk import (
+    MAX_WORKLOADS,
+    callers,
+    comparable_objects,
+    dependents,
+    downstream,
+    peers,
+    targets,
+)
+from warden.diagnosis.pod_status import is_crashing, is_ready, statuses
 from warden.domain.errors import ClusterError, ReadDenied
-from warden.domain.evidence import Log, Scene
-from warden.domain.objects import WORKLOAD_KINDS, Object, Ref, at, mapping_at, ref_of
+from warden.domain.evidence import ClusterState, Log
+from warden.domain.objects import ROUTE_KINDS, WORKLOAD_KINDS, Object, Ref, at, mapping_at, ref_of
+from warden.domain.text import some
 
+MAX_NAMESPACES = 6
 _SURROUNDINGS = (
     *("Service", "EndpointSlice", "ConfigMap", "PersistentVolumeClaim", "LimitRange", "ResourceQuota"),
-    *("HorizontalPodAutoscaler", "Node"),
+    "HorizontalPodAutoscaler",
 )
-_REVISION_KINDS = {
-    "Deployment": "ReplicaSet",
-    "StatefulSet": "ControllerRevision",
-    "DaemonSet": "ControllerRevision",
-}
 _FAILING_PODS_READ = 2
+_NEIGHBOURS_READ = 3
 _THREADS = 8
 
-Listing = tuple[str, Mapping[str, str] | None]
+
+class Listing(NamedTuple):
+    namespace: str
+    kind: str
+    labels: Mapping[str, str] | None = None
 
 
-def survey(cluster: Cluster, namespace: str) -> Scene:
+def survey(cluster: Cluster, namespace: str) -> ClusterState:
     """The namespace without its pods, events and logs."""
-    empty = Scene(namespace=namespace, now=cluster.now(), objects={})
-    scene = _with_objects(cluster, empty, [(kind, None) for kind in (*WORKLOAD_KINDS, *_SURROUNDINGS)])
+    empty = ClusterState(namespace=namespace, now=cluster.now(), objects={})
+    kinds = (*WORKLOAD_KINDS, *_SURROUNDINGS, "Node")
+    state = _with_objects(cluster, empty, [Listing(namespace, kind) for kind in kinds])
     # The clock stops before any pod is read. By a later time, a run that has since ended would seem to last.
-    return replace(scene, now=cluster.now())
+    return replace(state, now=cluster.now())
+
+
+def with_routes(cluster: Cluster, state: ClusterState) -> ClusterState:
+    if state.has_routes:
+        return state
+    listings = [Listing(state.namespace, kind) for kind in ROUTE_KINDS]
+    return replace(_with_objects(cluster, state, listings), has_routes=True)
 
 
 def gather(
-    cluster: Cluster, workload: Ref, also: Iterable[Ref] = (), *, changed: Collection[Ref] = ()
-) -> Scene:
-    """With whatever depends on `changed`. It lacks the workload if that doesn't exist or can't be read."""
-    scene = survey(cluster, workload.namespace)
-    if workload.kind == "Pod" and (pod := cluster.get(workload)):
-        scene = replace(scene, objects={**scene.objects, workload: pod})
-    if workload not in scene.objects:
-        return scene
-    also = dict.fromkeys([*also, *(dependents(scene, changed) if changed else ())])
-    workloads = neighbourhood(scene, comparable_objects(scene), scene.objects[workload])
-    workloads += [
-        scene.objects[ref] for ref in also if ref in scene.objects and scene.objects[ref] not in workloads
-    ]
-    listings: list[Listing] = []
-    for each in (each for each in workloads if each["kind"] != "Pod"):
-        labels = mapping_at(each, "spec", "selector", "matchLabels")
-        listings += [(kind, labels) for kind in ("Pod", _REVISION_KINDS.get(each["kind"])) if kind]
-    scene = _with_objects(cluster, scene, listings)
+    cluster: Cluster,
+    subject: Ref,
+    also: Iterable[Ref] = (),
+    *,
+    changed: Collection[Ref] = (),
+    within: Collection[str] | None = None,
+) -> ClusterState:
+    """With whatever depends on `changed`. It lacks the subject if that doesn't exist or can't be read.
+
+    Addresses are followed into the namespaces `within`. An empty list means any, and None no other.
+    """
+    state = survey(cluster, subject.namespace)
+    if any(ref.kind in ROUTE_KINDS for ref in (subject, *changed)):
+        state = with_routes(cluster, state)
+    if subject.kind == "Pod" and (pod := cluster.get(subject)):
+        state = replace(state, objects={**state.objects, subject: pod})
+    if subject not in state.objects:
+        return state
+    state, reached = _following_addresses(cluster, state, subject, {ref.namespace for ref in changed}, within)
+    others = (*also, *(dependents(state, changed) if changed else ()))
+    workloads = {ref_of(each): each for each in reached} | {
+        ref: state.objects[ref] for ref in others if ref in state.objects
+    }
+    state = _with_pods(cluster, state, workloads.values())
+    own = adapter_for(state.objects[subject]).current_pods(state, state.objects[subject])
+    well = [pod for pod in own if _is_well(pod, state)]
+    if well == own:
+        state = with_routes(cluster, state)  # no pod says what is wrong, so the way in may
+    # With no healthy pod beside a failing one, only a neighbour's log can show when it last worked.
+    if own and (well == own or not well):
+        state, near = _with_neighbours(cluster, state, subject, workloads)
+        workloads |= {ref_of(each): each for each in near}
     # Events and logs come last: by now redaction knows the secrets that they might quote.
-    scene = _with_logs(cluster, scene, [pod for each in workloads for pod in _worth_reading(scene, each)])
-    return _with_objects(cluster, scene, [("Event", None)])
+    state = _with_logs(
+        cluster, state, [pod for each in workloads.values() for pod in _worth_reading(state, each)]
+    )
+    return _with_objects(cluster, state, [Listing(namespace, "Event") for namespace in state.namespaces])
 
 
-def _with_objects(cluster: Cluster, scene: Scene, listings: Sequence[Listing]) -> Scene:
-    objects, unread = dict(scene.objects), dict(scene.unread)
+def _with_neighbours(
+    cluster: Cluster, state: ClusterState, subject: Ref, known: Collection[Ref]
+) -> tuple[ClusterState, list[Object]]:
+    obj, objects, near = state.objects[subject], comparable_objects(state), []
+    for name, found in (("callers", callers(obj, objects)), ("peers", peers(obj, objects))):
+        unread = [each for each in found if ref_of(each) not in known]
+        near += unread[:_NEIGHBOURS_READ]
+        if left := [ref_of(each).name for each in unread[_NEIGHBOURS_READ:]]:
+            state = _with_gap(
+                state, f"Only {_NEIGHBOURS_READ} of its {name} were read, and not {some(left)}."
+            )
+    return replace(_with_pods(cluster, state, near), has_neighbours=True), near
+
+
+def _following_addresses(
+    cluster: Cluster, state: ClusterState, subject: Ref, wanted: set[str], within: Collection[str] | None
+) -> tuple[ClusterState, list[Object]]:
+    """Surveys each namespace that the subject's requests lead into, and returns the workloads passed."""
+    tried = {"", subject.namespace}
+    while True:
+        objects = comparable_objects(state)
+        reached = downstream(state.objects[subject], objects, MAX_WORKLOADS + 1)
+        wanted |= {
+            a.unread_namespace for each in reached for a in addresses_of(each, objects) if a.unread_namespace
+        }
+        wanted |= {ref.namespace for ref in targets(state.objects[subject], objects, "routes to")}
+        if within is None or not wanted - tried:
+            break
+        for namespace in sorted(wanted - tried):
+            state = _entering(cluster, state, namespace, within)
+        tried |= wanted
+    if len(reached) > MAX_WORKLOADS:
+        state = _with_gap(
+            state, f"Only the nearest {MAX_WORKLOADS} workloads that its requests pass through were read."
+        )
+    return state, reached[:MAX_WORKLOADS]
+
+
+def _entering(cluster: Cluster, state: ClusterState, namespace: str, within: Collection[str]) -> ClusterState:
+    if within and namespace not in within:
+        return _with_gap(state, f"An address leads into namespace {namespace}, which is outside the estate.")
+    if len(state.namespaces) >= MAX_NAMESPACES:
+        return _with_gap(state, f"Only {MAX_NAMESPACES} namespaces were read, and not {namespace}.")
+    try:
+        services = cluster.objects(namespace, "Service")
+    except ClusterError as error:
+        return _with_gap(state, f"An address leads into namespace {namespace}, which wasn't read. {error}")
+    if not (services or within):
+        return state  # the end of a host's name was no namespace after all
+    objects = {**state.objects, **{ref_of(each): each for each in services}}
+    state = replace(state, objects=objects, other_namespaces=(*state.other_namespaces, namespace))
+    kinds = (kind for kind in (*WORKLOAD_KINDS, *_SURROUNDINGS) if kind != "Service")
+    return _with_objects(cluster, state, [Listing(namespace, kind) for kind in kinds])
+
+
+def _with_gap(state: ClusterState, gap: str) -> ClusterState:
+    return replace(state, gaps=(*state.gaps, gap))
+
+
+def _with_pods(cluster: Cluster, state: ClusterState, workloads: Iterable[Object]) -> ClusterState:
+    listings = [
+        Listing(ref_of(each).namespace, kind, mapping_at(each, "spec", "selector", "matchLabels"))
+        for each in workloads
+        if each["kind"] in WORKLOAD_KINDS
+        for kind in ("Pod", adapter_for(each).revision_kind)
+        if kind
+    ]
+    return _with_objects(cluster, state, listings)
+
+
+def _with_objects(cluster: Cluster, state: ClusterState, listings: Sequence[Listing]) -> ClusterState:
+    objects, unread = dict(state.objects), dict(state.unread)
 
     def read(listing: Listing) -> list[Object]:
         try:
-            return cluster.objects(scene.namespace, *listing)
+            return cluster.objects(*listing)
         except ClusterError as error:
             # Without the workloads and their pods there is nothing to diagnose. The rest only adds to them.
-            if not isinstance(error, ReadDenied) and listing[0] in (*WORKLOAD_KINDS, "ReplicaSet", "Pod"):
+            if not isinstance(error, ReadDenied) and listing.kind in (*WORKLOAD_KINDS, "ReplicaSet", "Pod"):
                 raise
-            unread[listing[0]] = error
+            unread[listing.namespace, listing.kind] = error
             return []
 
     with ThreadPoolExecutor(_THREADS) as pool:
         for found in pool.map(read, listings):
             objects |= {ref_of(obj): obj for obj in found}
-    return replace(scene, objects=objects, unread=dict(sorted(unread.items())))
+    return replace(state, objects=objects, unread=dict(sorted(unread.items())))
 
 
-def _worth_reading(scene: Scene, workload: Object) -> list[Object]:
-    """A few failing pods, and a healthy one to compare them with."""
-    pods = [pod for pod in pods_of(scene, workload) if not at(pod, "metadata", "deletionTimestamp")]
+def _is_well(pod: Object, state: ClusterState) -> bool:
+    is_up = (
+        is_ready(pod) or at(pod, "status", "phase") == "Succeeded" or at(pod, "metadata", "deletionTimestamp")
+    )
+    return bool(is_up) and not any(is_crashing(pod, name, state.now) for name in statuses(pod))
 
-    def is_well(pod: Object) -> bool:
-        is_up = is_ready(pod) or at(pod, "status", "phase") == "Succeeded"
-        return is_up and not any(is_crashing(pod, name, scene.now) for name in statuses(pod))
 
-    failing = [pod for pod in pods if not is_well(pod)]
+def _worth_reading(state: ClusterState, workload: Object) -> list[Object]:
+    """A few failing pods, and a healthy one to compare with. Where all are ready, the newest and oldest."""
+    every = adapter_for(workload).pods(state, workload)
+    pods = [pod for pod in every if not at(pod, "metadata", "deletionTimestamp")]
+    well = [pod for pod in pods if _is_well(pod, state)]
+    failing = [pod for pod in pods if not _is_well(pod, state)]
     # A run that has ended has said more than one that has just begun.
-    failing.sort(key=lambda pod: not any(is_crashing(pod, name, scene.now) for name in statuses(pod)))
-    return failing[:_FAILING_PODS_READ] + [pod for pod in pods if is_well(pod)][: 1 if failing else 2]
+    failing.sort(key=lambda pod: not any(is_crashing(pod, name, state.now) for name in statuses(pod)))
+    return failing[:_FAILING_PODS_READ] + well[:1] + ([] if failing else well[1:][-1:])
 
 
-def _with_logs(cluster: Cluster, scene: Scene, pods: Sequence[Object]) -> Scene:
-    unread = dict(scene.unread)
+def _with_logs(cluster: Cluster, state: ClusterState, pods: Sequence[Object]) -> ClusterState:
+    unread = dict(state.unread)
 
     def read(pod: Object, container: str) -> Log | None:
-        status = statuses(pod)[container]
-        # The run that failed is the previous one, unless it is the one that has just ended.
-        is_previous = is_crashing(pod, container, scene.now) and not at(status, "state", "terminated")
+        ref, runs = ref_of(pod), [False]
+        if is_crashing(pod, container, state.now):
+            # The run that failed is the previous one, unless it is the one that has just ended.
+            runs = [False, True] if at(statuses(pod)[container], "state", "terminated") else [True, False]
         try:
-            logs = (
-                cluster.log(scene.namespace, ref_of(pod).name, container, previous=previous)
-                for previous in (
-                    (is_previous, not is_previous) if is_crashing(pod, container, scene.now) else (False,)
-                )
-            )
+            logs = (cluster.log(ref.namespace, ref.name, container, previous=previous) for previous in runs)
             return next((log for log in logs if log and log.lines), None)
         except ReadDenied as error:
-            unread["log"] = error
+            unread[ref.namespace, "log"] = error
             return None
 
     wanted = [(pod, container) for pod in pods for container in statuses(pod)]
     with ThreadPoolExecutor(_THREADS) as pool:
         logs = pool.map(lambda pair: read(*pair), wanted)
-        found = {(ref_of(pod).name, name): log for (pod, name), log in zip(wanted, logs, strict=True) if log}
-    return replace(scene, logs=found, unread=unread)
+        found = {(ref_of(pod), name): log for (pod, name), log in zip(wanted, logs, strict=True) if log}
+    return replace(state, logs=found, unread=unread)

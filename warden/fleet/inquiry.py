@@ -1,50 +1,62 @@
-"""Brings the cluster's evidence and the repository's history together for one workload."""
+"""Brings the cluster's evidence and the repository's history together for one subject."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from warden.cluster.protocol import Cluster
 from warden.diagnosis.conclusion import conclude
-from warden.diagnosis.examination import Patient, examine
-from warden.diagnosis.findings import Findings
+from warden.diagnosis.findings import Findings, objects_around
+from warden.diagnosis.health.examination import examine
+from warden.diagnosis.health.verdict import health_of
+from warden.diagnosis.health.workloads import WorkloadState
 from warden.diagnosis.hypotheses import with_hypothesis
+from warden.domain.alerts import Alert
 from warden.domain.changes import Change, Delta
 from warden.domain.errors import Declined, WardenError
-from warden.domain.evidence import Scene
+from warden.domain.evidence import ClusterState
 from warden.domain.incidents import Diagnosis
 from warden.domain.objects import Object, Ref
+from warden.fleet.estate import Readers
 from warden.fleet.freshness import inspected
 from warden.fleet.gathering import gather
+from warden.fleet.trends import with_trends
 from warden.gitops.environments import Environment
-from warden.gitops.gitops import GitOps
 from warden.gitops.history import Timeline
 
-# How many commits are read: further back only while a failure has no suspect.
+# How many commits are read: further back only while an older one could change the answer.
 DEPTHS = (16, 64, 200)
 
 
 class Inquiry:
     def __init__(
-        self, cluster: Cluster, gitops: GitOps, workload: Ref, refuted: Sequence[Delta], scene: Scene | None
+        self,
+        readers: Readers,
+        subject: Ref,
+        alert: Alert | None,
+        refuted: Sequence[Delta] = (),
+        state: ClusterState | None = None,
     ) -> None:
-        """`scene` is one that has only just been gathered for this workload."""
-        self._head = gitops.head()
-        self.scene = scene or gather(cluster, workload)
-        if workload not in self.scene.objects:
-            if denied := self.scene.unread.get(workload.kind):
+        """`state` is one that has only just been gathered for this subject."""
+        self._head = readers.gitops.head()
+        state = state or gather(readers.cluster, subject, within=readers.namespaces)
+        if subject not in state.objects:
+            if denied := state.unread.get((subject.namespace, subject.kind)):
                 raise denied
-            raise WardenError(f"{workload} disappeared during the investigation. Check who deleted it.")
-        patients = examine(self.scene, workload)
+            raise WardenError(f"{subject} disappeared during the investigation. Check who deleted it.")
+        self.state = with_trends(state, readers.prometheus, alert, subject)
+        workloads = examine(self.state, subject, alert)
         self._environment: Environment | None = None
         try:
-            self._environment = gitops.locate(self._head, patients[0].workload, _related(patients))
+            self._environment = readers.gitops.locate(self._head, workloads[0].obj, _related(workloads))
         except Declined as error:
-            self.findings = Findings(patients=patients, history=None, no_source=str(error))
+            self.findings = Findings(workloads=workloads, history=None, alert=alert, no_source=str(error))
             return
         timeline = Timeline(self._environment, self._head)
-        for depth in DEPTHS if any(patient.symptoms for patient in patients) else (0,):
+        is_well = not any(each.symptoms for each in workloads) and health_of(workloads, alert).value == "well"
+        for depth in (0,) if is_well else DEPTHS:
             history = timeline.history(depth)
-            self.findings = Findings(patients=patients, history=history, provenance=timeline, refuted=refuted)
+            self.findings = Findings(
+                workloads=workloads, history=history, alert=alert, provenance=timeline, refuted=refuted
+            )
             if history.is_whole or not self.findings.may_be_older:
                 break
 
@@ -61,16 +73,14 @@ class Inquiry:
             return diagnosis
         warnings = (*self._environment.warnings(self._head), *diagnosis.warnings)
         fix = diagnosis.suggestion.fix if diagnosis.suggestion else diagnosis.fix
-        versions = inspected(self.findings.patients, fix.deltas) if fix else ()
+        versions = inspected(self.findings.workloads, fix.deltas) if fix else ()
         return replace(diagnosis, sources=self._environment.sources, warnings=warnings, inspected=versions)
 
 
-def _related(patients: Sequence[Patient]) -> list[Object]:
-    objects = patients[0].objects
-    refs = [patient.ref for patient in patients[1:]]
-    refs += [ref for patient in patients for ref in sorted(patient.config_maps)]
+def _related(workloads: Sequence[WorkloadState]) -> list[Object]:
+    objects, namespaces = workloads[0].objects, {each.ref.namespace for each in workloads}
+    refs = objects_around(workloads)[1:]
     refs += [
-        reference.service for patient in patients for reference in patient.references if reference.service
+        ref for ref in objects if ref.kind in ("LimitRange", "ResourceQuota") and ref.namespace in namespaces
     ]
-    refs += [ref for ref in objects if ref.kind in ("LimitRange", "ResourceQuota")]
-    return [objects[ref] for ref in dict.fromkeys(refs) if ref in objects]
+    return [objects[ref] for ref in refs if ref in objects]

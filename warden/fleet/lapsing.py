@@ -3,12 +3,13 @@
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from warden.diagnosis.examination import examine
-from warden.diagnosis.recovery import restart_mark
+from warden.diagnosis.health.examination import examine
+from warden.diagnosis.health.recovery import restart_mark
+from warden.diagnosis.health.verdict import health_of
 from warden.domain.errors import RenderError
 from warden.domain.incidents import Incident, Lull
 from warden.fleet.estate import Estate
-from warden.fleet.watching import expected_in_cluster, fresh_scene, is_recent
+from warden.fleet.watching import expected_in_cluster, fresh_state, is_recent
 from warden.store.marks import resolved_at
 from warden.store.protocol import Store
 
@@ -18,34 +19,34 @@ _OUT_OF_ORDER = timedelta(minutes=10)
 def lull_of(estate: Estate, store: Store, incident: Incident, now: datetime) -> Lull | None:
     """The stretch of health that this look starts or extends. It has an `ending` once it is long enough."""
     assert incident.workload and incident.offer
-    scene = fresh_scene(estate, incident)
-    patients = examine(scene, incident.workload) if incident.workload in scene.objects else []
+    state = fresh_state(estate, incident)
+    examined = examine(state, incident.workload, incident.alert) if incident.workload in state.objects else []
     earlier_symptoms = incident.diagnosis.symptoms if incident.diagnosis else ()
-    symptoms = (symptom for patient in patients for symptom in patient.symptoms)
+    symptoms = (symptom for member in examined for symptom in member.symptoms)
     if any(not each.is_latent or each.kind.name.lower() in earlier_symptoms for each in symptoms):
         return None
-    lull, mark = incident.offer.lull, restart_mark(patients)
+    if examined and health_of(examined, None, about_errors="errors" in earlier_symptoms).value != "well":
+        return None
+    lull, mark = incident.offer.lull, restart_mark(examined)
     if not (lull and lull.mark == mark and is_recent(lull.looked, now, estate.patience)):
         return Lull(since=now, looked=now, mark=mark)
     lull = replace(lull, looked=now, ending=None)
     if now - lull.since < estate.patience.window:
         return lull
     is_in_git = _is_fault_in_git(estate, incident)
-    state = f"{incident.workload.name} {'is healthy' if patients else 'has been deleted'}"
+    how = f"{incident.workload.name} {'is healthy' if examined else 'has been deleted'}"
     if not is_in_git:
-        return replace(lull, ending=f"{state}, and another commit has changed what this would.")
+        return replace(lull, ending=f"{how}, and another commit has changed what this would.")
     # After a rollback by hand the fault is still in git, and the next apply would bring it back.
-    runs_with_fault = patients and all(
-        delta.inverse().holds_in(patients[0].objects.get(delta.ref))
+    runs_with_fault = examined and all(
+        delta.inverse().holds_in(examined[0].objects.get(delta.ref))
         for delta in expected_in_cluster(incident)
     )
     # A sender's word that the alert has ended may have come before the alert itself.
     resolved = resolved_at(store, incident.key)
     is_resolved = resolved and resolved > incident.opened - _OUT_OF_ORDER
     if runs_with_fault and (is_resolved or now - lull.since >= estate.patience.quiet):
-        return replace(
-            lull, ending=f"{state} without this change, and has been since {lull.since:%H:%M} UTC."
-        )
+        return replace(lull, ending=f"{how} without this change, and has been since {lull.since:%H:%M} UTC.")
     return lull
 
 

@@ -1,12 +1,24 @@
 """From what an alert names to the workload that git defines."""
 
+from dataclasses import replace
+
 from warden.cluster.protocol import RESOURCES, Cluster
-from warden.diagnosis.examination import behind
+from warden.diagnosis.graph.kinds.workload import claims_of
+from warden.diagnosis.graph.walk import callees, references_of, targets
 from warden.domain.alerts import Alert, Subject
-from warden.domain.changes import text_of
-from warden.domain.objects import WORKLOAD_KINDS, Object, Ref, at, mapping_at, owner_of, pod_spec, ref_of
+from warden.domain.evidence import ClusterState
+from warden.domain.objects import (
+    ROUTE_KINDS,
+    WORKLOAD_KINDS,
+    Object,
+    Ref,
+    at,
+    list_at,
+    owner_of,
+    ref_of,
+)
 from warden.fleet.estate import Estate
-from warden.fleet.gathering import survey
+from warden.fleet.gathering import survey, with_routes
 
 
 def find_workload(estate: Estate, alert: Alert) -> Ref | None:
@@ -24,30 +36,51 @@ def workload_of(cluster: Cluster, subject: Subject, namespace: str) -> Ref | Non
     ref = Ref(namespace, subject.kind or "Pod", subject.name)
     if ref.kind in (*WORKLOAD_KINDS, "ReplicaSet", "Pod") and (obj := cluster.get(ref)):
         return _top_owner(cluster, obj)
-    scene = survey(cluster, namespace)
-    workloads, obj = scene.workloads(), scene.objects.get(ref)
-    if obj and ref.kind == "Service":
-        workloads = behind(obj, scene, scene.objects)
-    elif obj and ref.kind == "HorizontalPodAutoscaler":
-        workloads = [
-            each for each in workloads if ref_of(each).name == at(obj, "spec", "scaleTargetRef", "name")
-        ]
-    elif obj and ref.kind == "PersistentVolumeClaim":
-        workloads = [
-            w for w in workloads if ref.name in text_of(mapping_at(pod_spec(w), "volumes")).split("\n")
-        ]
-    elif ref.kind in ("Pod", "ReplicaSet", "Job"):
-        workloads = [
-            each for each in workloads if _is_named_after(ref.name, each, exactly=subject.kind is None)
-        ]
-        workloads.sort(key=lambda each: len(ref_of(each).name), reverse=True)
-    else:
-        workloads = []
-    if not workloads and (
-        denied := next((scene.unread[k] for k in WORKLOAD_KINDS if k in scene.unread), None)
-    ):
+    state = survey(cluster, namespace)
+    if subject.kind in (None, *ROUTE_KINDS):
+        state = with_routes(cluster, state)
+    found = _leads(state, subject, ref)
+    kinds = (*WORKLOAD_KINDS, ref.kind)
+    if not found and (denied := state.why_unread(kinds, [namespace])):
         raise denied
-    return ref_of(workloads[0]) if workloads else None
+    return ref_of(found[0]) if found else None
+
+
+def _leads(state: ClusterState, subject: Subject, ref: Ref) -> list[Object]:
+    """Likeliest first."""
+    objects, workloads = state.objects, state.workloads()
+    if subject.kind is None:
+        # Only a name is known, as a scrape job's is. It is mostly that of a workload or of its Service.
+        named = (replace(ref, kind=kind) for kind in (*WORKLOAD_KINDS, "Service", *ROUTE_KINDS))
+        ref = next((each for each in named if each in objects), ref)
+    obj = objects.get(ref)
+    if obj and ref.kind in WORKLOAD_KINDS:
+        return [obj]
+    if obj and ref.kind in ("Service", *ROUTE_KINDS):
+        backends = list({ref_of(each): each for _, each in callees(obj, objects)}.values())
+        is_sound = all(each.is_sound for each in references_of(obj, objects))
+        # A route may lead to many workloads, and then only the investigation can say which one fails.
+        return (
+            backends if backends and (ref.kind == "Service" or (is_sound and len(backends) == 1)) else [obj]
+        )
+    if ref.kind == "Service":  # it has been deleted, which may be the very fault
+        namesakes = [each for each in workloads if ref_of(each).name == ref.name]
+        return namesakes or [each for each in workloads if ref in targets(each, objects, "calls")]
+    if obj and ref.kind == "HorizontalPodAutoscaler":
+        return [objects[each] for each in targets(obj, objects, "scales") if each in objects]
+    if obj and ref.kind == "PersistentVolumeClaim":
+        return [
+            each for each in workloads if ref in claims_of(each) or _is_from_template(ref.name, each)
+        ] or [obj]
+    if ref.kind in ("Pod", "ReplicaSet", "Job"):
+        owners = [each for each in workloads if _is_named_after(ref.name, each, exactly=subject.kind is None)]
+        return sorted(owners, key=lambda each: len(ref_of(each).name), reverse=True)
+    return []
+
+
+def _is_from_template(claim: str, workload: Object) -> bool:
+    names = (at(each, "metadata", "name") for each in list_at(workload, "spec", "volumeClaimTemplates"))
+    return any(claim.rpartition("-")[0] == f"{name}-{ref_of(workload).name}" for name in names)
 
 
 def _top_owner(cluster: Cluster, obj: Object) -> Ref:

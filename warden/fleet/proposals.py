@@ -12,6 +12,7 @@ from warden.domain.consequences import Consequence, Ruling
 from warden.domain.diffs import readable_diff
 from warden.domain.evidence import Citation
 from warden.domain.incidents import Diagnosis, Incident, Verification
+from warden.domain.objects import WORKLOAD_KINDS
 from warden.domain.patches import Patch
 from warden.domain.pull_requests import (
     BRANCH_PREFIX,
@@ -103,7 +104,7 @@ def fix_proposal(
     )
     title = f"{MITIGATION_MARK if fix.kind == 'mitigation' else 'Fix'} {_headline(patch.deltas)}"
     trailers = {
-        WORKLOAD_TRAILER: str(workload),
+        WORKLOAD_TRAILER: str(workload) if workload.kind in WORKLOAD_KINDS else "",
         SYMPTOM_TRAILER: ", ".join(diagnosis.symptoms),
         "Warden-Inspected": ", ".join(f"{e.ref}={e.version}" for e in diagnosis.inspected if e.version),
     }

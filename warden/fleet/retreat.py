@@ -10,11 +10,12 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any
 
-from warden.diagnosis.examination import Patient, comparable_objects
+from warden.diagnosis.graph.walk import comparable_objects
+from warden.diagnosis.health.workloads import WorkloadState
 from warden.diagnosis.images import images_of, is_image_field
 from warden.domain.changes import Commit, Delta, History, apply_all, text_of
 from warden.domain.errors import Declined
-from warden.domain.evidence import Scene
+from warden.domain.evidence import ClusterState
 from warden.domain.incidents import Fix, Incident, Outcome
 from warden.domain.objects import Object, Ref, at
 from warden.fleet.estate import Estate
@@ -95,7 +96,7 @@ class Retreat:
         if workload not in objects:
             return
         reverted = apply_all(objects, self._inverse.deltas)
-        now, then = (Patient(self._scene, each, each[workload]) for each in (objects, reverted))
+        now, then = (WorkloadState(self._state, each, each[workload]) for each in (objects, reverted))
         were_missing = {each.ref for each in diagnosis.inspected if each.version is None}
         addresses = [each for each in then.addresses if each not in now.addresses]
         is_all = all(any(each.host in text_of(delta.old) for each in addresses) for delta in self.deltas)
@@ -143,7 +144,7 @@ class Retreat:
     def _was_good(self, back: Delta) -> bool:
         """The cluster's own history has the image, and Warden has never had to replace it."""
         workload = self._objects.get(back.ref)
-        revisions = Patient(self._scene, self._objects, workload).revisions if workload else []
+        revisions = WorkloadState(self._state, self._objects, workload).revisions if workload else []
         replaced = [*self.deltas, *(delta for each in self._faults for delta in each.patched)]
         return any(back.new in images_of(each) for each in revisions) and not any(
             (delta.ref, delta.old) == (back.ref, back.new) for delta in replaced
@@ -167,12 +168,17 @@ class Retreat:
         return Timeline(environment, self.head).history(_COMMITS_READ)
 
     @cached_property
-    def _scene(self) -> Scene:
-        return gather(self.estate.cluster, self._workload, changed={delta.ref for delta in self.deltas})
+    def _state(self) -> ClusterState:
+        return gather(
+            self.estate.cluster,
+            self._workload,
+            changed={delta.ref for delta in self.deltas},
+            within=self.estate.namespaces,
+        )
 
     @cached_property
     def _objects(self) -> dict[Ref, Object]:
-        return comparable_objects(self._scene)
+        return comparable_objects(self._state)
 
     @cached_property
     def _faults(self) -> list[Incident]:

@@ -12,7 +12,7 @@ from functools import cached_property
 from warden.cluster.remembering import RememberingCluster
 from warden.domain.alerts import Alert
 from warden.domain.errors import BadInput, ClusterError, ReadDenied, StorageError, WardenError
-from warden.domain.evidence import Scene
+from warden.domain.evidence import ClusterState
 from warden.domain.incidents import Incident, Outcome, Setback, Stage
 from warden.domain.objects import Ref
 from warden.fleet.estate import Estate
@@ -50,7 +50,7 @@ class Router:
         self.estate = replace(estate, cluster=RememberingCluster(estate.cluster))
         self._situations: dict[Ref, Situation] = {}
         self._begun = fleet.clock()
-        self._first_scenes: dict[str, tuple[Ref, Scene]] = {}  # by namespace
+        self._first_states: dict[str, tuple[Ref, ClusterState]] = {}  # by namespace
         self._silences = [s for s in silences(fleet.store, fleet.clock()) if s.estate in (None, estate.name)]
 
     def route(self, batch: Iterable[ReceivedAlert]) -> list[Routing]:
@@ -95,9 +95,9 @@ class Router:
 
     def situation_of(self, workload: Ref) -> Situation:
         if workload not in self._situations:
-            scene = gather(self.estate.cluster, workload)
-            self._first_scenes.setdefault(workload.namespace, (workload, scene))
-            self._situations[workload] = of_workload(self.estate, workload, scene)
+            state = gather(self.estate.cluster, workload, within=self.estate.namespaces)
+            self._first_states.setdefault(workload.namespace, (workload, state))
+            self._situations[workload] = of_workload(self.estate, workload, state)
         return self._situations[workload]
 
     def _unless_faulty(self, received: ReceivedAlert) -> Routing:
@@ -149,9 +149,9 @@ class Router:
         """What the diagnosis may use again. Whether a workload is well is always read afresh."""
         if situation.workload is None or situation.is_well:
             return None
-        # Later scenes share the first one's events, which were redacted before their own pods were read.
-        workload, scene = self._first_scenes.get(situation.workload.namespace, (None, None))
-        return Look(scene, self._begun) if scene and workload == situation.workload else None
+        # Later states share the first one's events, which were redacted before their own pods were read.
+        workload, state = self._first_states.get(situation.workload.namespace, (None, None))
+        return Look(state, self._begun) if state and workload == situation.workload else None
 
     def _still_stands(self, last: Incident, situation: Situation, is_reminder: bool) -> bool:
         patience, age = self.estate.patience, self._fleet.clock() - last.opened

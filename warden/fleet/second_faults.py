@@ -1,24 +1,56 @@
-"""A workload that fails after its fix may have been broken again, and then the fix is not to blame."""
+"""A workload that fails after its fix may have a fault of its own, and then the fix is not to blame."""
 
-from warden.domain.changes import apply_all
+from warden.diagnosis.evidence.facts import Sort
+from warden.diagnosis.findings import Findings
+from warden.domain.changes import Change, apply_all
 from warden.domain.errors import Declined
-from warden.domain.incidents import Incident
+from warden.domain.incidents import Category, Diagnosis, Incident
 from warden.fleet.estate import Estate
 from warden.fleet.inquiry import Inquiry
+from warden.fleet.watching import expected_in_cluster
 from warden.gitops.environments import Environment
 
+_OUTSIDE_GIT = (Category.OUTSIDE, Category.SECRET, Category.NODE)
 
-def refuse_revert_after_second_fault(estate: Estate, incident: Incident, environment: Environment) -> None:
-    """Raises Declined where the failure is linked to a change that came after the diagnosis."""
-    diagnosis, workload = incident.diagnosis, incident.workload
-    assert diagnosis and diagnosis.head and workload
-    fixed = apply_all(environment.render(estate.gitops.at(diagnosis.head)).objects, incident.patched)
-    findings = Inquiry(estate.cluster, estate.gitops, workload, refuted=(), scene=None).findings
-    for suspect, *_ in findings.suspects.values():
-        change = suspect.change
+
+def check_revert(estate: Estate, incident: Incident, environment: Environment) -> str | None:
+    """Raises Declined where the failure has its own cause. Returns a doubt where the fix brought it."""
+    first, workload = incident.diagnosis, incident.workload
+    assert first and first.head and workload
+    inquiry = Inquiry(estate.readers, workload, incident.alert)
+    findings = inquiry.findings
+    fixed = apply_all(environment.render(estate.gitops.at(first.head)).objects, incident.patched)
+    for change in (each.change for each in findings.suspects.values() if not each.is_lead):
         if not (delta := change.origin or change.delta).holds_in(fixed.get(delta.ref)):
             author = findings.author_of(change).short if change.commit else "an edit by hand"
-            raise Declined(
-                f"No revert was opened, since the failure points to a later change: {author} "
-                f"({delta.ref.name}, {delta}). The next alert or sweep investigates it."
-            )
+            raise _own_cause(f"the failure points to a later change: {author} ({delta.ref.name}, {delta}).")
+
+    now = inquiry.conclude([key for key, each in findings.suspects.items() if not each.has_rival])
+    places = {(delta.ref, delta.path) for delta in expected_in_cluster(incident)}
+    own = [change for change in findings.changes if (change.delta.ref, change.delta.path) in places]
+    if _is_the_same_failure(first, now) and now.category not in _OUTSIDE_GIT:
+        return None
+    if now.category in _OUTSIDE_GIT or not _is_tied_to(own, findings):
+        raise _own_cause(f"what fails now has a cause of its own. {now.summary}")
+    failure = findings.what_fails(findings.deepest[-1])
+    return f"It ends a new failure, and brings back the first. Now: {failure}. Before: {first.summary}"
+
+
+def _own_cause(reason: str) -> Declined:
+    return Declined(f"No revert was opened, since {reason} The next alert or sweep investigates it.")
+
+
+def _is_the_same_failure(first: Diagnosis, now: Diagnosis) -> bool:
+    if first.signatures and now.signatures:
+        return not set(first.signatures).isdisjoint(now.signatures)
+    return not set(first.symptoms).isdisjoint(now.symptoms) or not (first.symptoms and now.symptoms)
+
+
+def _is_tied_to(fix: list[Change], findings: Findings) -> bool:
+    """Whether the fix is convicted of the failure, or could have caused it while nothing else is."""
+    convicted = [each.change for each in findings.suspects.values() if not each.is_lead]
+    if convicted:
+        return any(change in fix for change in convicted)
+    verdicts = (findings.verdicts[each] for each in findings.deepest)
+    assessments = (each for verdict in verdicts if not verdict.held_by for each in verdict.assessments)
+    return any(each.change in fix and not each.first(Sort.AGAINST) for each in assessments)

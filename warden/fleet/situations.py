@@ -5,11 +5,11 @@ import secrets
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from warden.diagnosis.examination import examine
+from warden.diagnosis.health.examination import examine
+from warden.diagnosis.health.nodes import node_problem
 from warden.diagnosis.symptoms import VAGUE, Kind
-from warden.diagnosis.workloads import node_problem
 from warden.domain.alerts import Alert, Subject
-from warden.domain.evidence import Scene
+from warden.domain.evidence import ClusterState
 from warden.domain.incidents import Incident
 from warden.domain.objects import Ref
 from warden.fleet.estate import Estate
@@ -36,16 +36,16 @@ def key_of(estate: Estate, about: object) -> str:
     return f"{estate.name} {about}"
 
 
-def of_workload(estate: Estate, workload: Ref, scene: Scene) -> Situation:
-    if workload not in scene.objects:
+def of_workload(estate: Estate, workload: Ref, seen: ClusterState) -> Situation:
+    if workload not in seen.objects:
         return Situation(key=key_of(estate, workload), state="unread", workload=workload)
-    patients = examine(scene, workload)
-    failures = [s for patient in patients for s in patient.symptoms if not (s.is_latent or s.is_young)]
+    examined = examine(seen, workload)
+    failures = [s for member in examined for s in member.symptoms if s.is_certain]
     if node := next((symptom.detail for symptom in failures if symptom.kind is Kind.NODE), None):
         return of_node(estate, node)
     # A crash loop shows as several vague kinds in turn, and its dependencies come and go with them.
     kinds = sorted({"vague" if symptom.kind in VAGUE else symptom.kind.name for symptom in failures})
-    specs = hashlib.sha256(repr([each.digest for each in inspected(patients[:1], ())]).encode())
+    specs = hashlib.sha256(repr([each.digest for each in inspected(examined[:1], ())]).encode())
     state = f"{' '.join(kinds) or WELL} {specs.hexdigest()[:16]}"
     return Situation(key=key_of(estate, workload), state=state, workload=workload)
 

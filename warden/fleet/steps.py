@@ -88,16 +88,14 @@ class Steps(Shift):
                 # Memory is kept by workload, so until now there was none to read.
                 recollection = Recollection(fleet.memory, replace(incident, workload=workload), fleet.clock())
                 diagnostician = Diagnostician(
-                    estate.cluster,
-                    estate.gitops,
-                    estate.redactor,
+                    estate.readers,
                     workload,
+                    incident.alert,
                     incident.refuted.deltas if incident.refuted else (),
-                    estate.prometheus,
                     recollection.favourite,
                     fleet.first_looks.take(incident.id, fleet.clock()),
                 )
-                self.run("diagnostician", diagnostician.task(), [workload.namespace])
+                self.run("diagnostician", diagnostician.task(), estate.namespaces or [workload.namespace])
                 assert diagnostician.diagnosis
                 diagnosis = diagnostician.diagnosis
             else:

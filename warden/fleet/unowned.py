@@ -1,6 +1,6 @@
 """The diagnosis of an alert that leads to no workload."""
 
-from warden.diagnosis.workloads import node_problem
+from warden.diagnosis.health.nodes import node_problem
 from warden.domain.alerts import Alert
 from warden.domain.evidence import Citation
 from warden.domain.incidents import Category, Diagnosis

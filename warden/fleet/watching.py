@@ -3,15 +3,18 @@
 from dataclasses import replace
 from datetime import datetime
 
-from warden.diagnosis.dependents import dependents
-from warden.diagnosis.examination import Patient, examine
-from warden.diagnosis.recovery import Reading, State, is_live, read_recovery, with_dependents
+from warden.diagnosis.graph.walk import dependents
+from warden.diagnosis.health.conditions import Condition, condition_of
+from warden.diagnosis.health.examination import examine
+from warden.diagnosis.health.recovery import Reading, State, is_live, read_recovery, with_dependents
+from warden.diagnosis.health.verdict import ESSENTIAL
 from warden.domain.changes import Delta, compare
 from warden.domain.errors import RenderError
-from warden.domain.evidence import Scene
+from warden.domain.evidence import ClusterState
 from warden.domain.incidents import Incident, Outcome, Verification
 from warden.fleet.estate import Estate, Patience
 from warden.fleet.gathering import gather
+from warden.fleet.trends import with_trends
 
 _OUTCOMES = {
     State.HEALTHY: Outcome.RECOVERED,
@@ -19,7 +22,6 @@ _OUTCOMES = {
     State.FAILING: Outcome.REVERT_PROPOSED,
     State.AWAITING_RESTART: Outcome.AWAITING_RESTART,
 }
-_NEEDED = ("Pod", "ReplicaSet", "Job", "Service", "ConfigMap", "Event", "log")
 
 
 def look(estate: Estate, incident: Incident, now: datetime) -> tuple[Verification, Outcome | None]:
@@ -40,6 +42,9 @@ def look(estate: Estate, incident: Incident, now: datetime) -> tuple[Verificatio
     )
     if reading.state is State.NOT_LIVE:
         return seen, Outcome.NOT_APPLIED if now - seen.merge_seen >= estate.patience.apply else None
+    if reading.state is State.UNKNOWN:
+        is_overdue = now - since >= estate.patience.apply + estate.patience.window
+        return seen, Outcome.ESCALATED if is_overdue else None
     return seen, _OUTCOMES.get(reading.state) if now - since >= estate.patience.window else None
 
 
@@ -71,48 +76,61 @@ def expected_in_cluster(incident: Incident) -> tuple[Delta, ...]:
     return incident.diagnosis.fix.in_cluster or incident.patched
 
 
-def fresh_scene(estate: Estate, incident: Incident) -> Scene:
+def fresh_state(estate: Estate, incident: Incident) -> ClusterState:
     """Raises where a read that matters was denied, since that is no sign of health."""
     assert incident.workload
     changed = {delta.ref for delta in expected_in_cluster(incident)}
-    scene = gather(estate.cluster, incident.workload, changed=changed)
-    needed = (incident.workload.kind, *(ref.kind for ref in changed), *_NEEDED)
-    if denied := next((scene.unread[kind] for kind in needed if kind in scene.unread), None):
+    state = gather(estate.cluster, incident.workload, changed=changed, within=estate.namespaces)
+    denied = state.why_unread((incident.workload.kind, *ESSENTIAL), [incident.workload.namespace])
+    for ref in changed:
+        denied = denied or state.why_unread((ref.kind, *ESSENTIAL), [ref.namespace])
+    if denied:
         raise denied
-    return scene
+    return state
 
 
 def _read(estate: Estate, incident: Incident, now: datetime) -> tuple[Verification, Reading]:
     assert incident.workload and incident.verification
-    seen, deltas, scene = incident.verification, expected_in_cluster(incident), fresh_scene(estate, incident)
+    seen, deltas, state = incident.verification, expected_in_cluster(incident), fresh_state(estate, incident)
 
     def not_live(summary: str) -> tuple[Verification, Reading]:
         return replace(seen, in_effect=None), Reading(state=State.NOT_LIVE, summary=summary)
 
-    if incident.workload not in scene.objects:
+    if incident.workload not in state.objects:
         return not_live(f"{incident.workload} is no longer in the cluster. Check who deleted it.")
-    patients = examine(scene, incident.workload)
-    if not is_live(deltas, patients[0]):
+    assert incident.diagnosis
+    symptoms = set(incident.diagnosis.symptoms)
+    # A broken reference shows in no pod, so then it is the alert that says what the failure was.
+    about_errors = "errors" in symptoms or (
+        symptoms == {"reference"} and condition_of(incident.alert) is Condition.ERRORS
+    )
+    if about_errors:
+        state = with_trends(state, estate.prometheus, incident.alert, incident.workload)
+    fixed, signatures = seen.in_effect or state.now, incident.diagnosis.signatures
+    examined = examine(
+        state, incident.workload, incident.alert if about_errors else None, fixed=fixed, signatures=signatures
+    )
+    if not is_live(deltas, examined[0]):
         return not_live("The pull request is merged, but the cluster lacks the change. Check the pipeline.")
     unwell = incident.offer.unwell if incident.offer else ()
-    reached = dict.fromkeys([*dependents(scene, {delta.ref for delta in deltas}), *unwell])
+    reached = dict.fromkeys([*dependents(state, {delta.ref for delta in deltas}), *unwell])
     others = [
-        Patient(scene, patients[0].objects, scene.objects[ref])
+        examined[0].of(state.objects[ref])
         for ref in reached
-        if ref in scene.objects and ref != incident.workload
+        if ref in state.objects and ref != incident.workload
     ]
 
-    judged = next((each.ref for each in (*reversed(patients), *others) if each.is_sick), seen.judged)
+    judged = next((each.ref for each in (*reversed(examined), *others) if each.is_sick), seen.judged)
     # A caller gets its chance only once what it calls is well.
-    in_effect = seen.in_effect if seen.in_effect and judged == seen.judged else scene.now
-    alerted = scene.now - (now - incident.opened)
+    in_effect = seen.in_effect if seen.in_effect and judged == seen.judged else state.now
+    alerted = state.now - (now - incident.opened)
     reading = with_dependents(
-        read_recovery(patients, deltas, alerted=alerted, since=in_effect),
+        read_recovery(examined, deltas, alerted=alerted, since=in_effect, about_errors=about_errors),
         others,
         deltas,
         alerted=alerted,
         since=in_effect,
         were_unwell=unwell,
-        is_overdue=scene.now - in_effect > estate.patience.apply + estate.patience.window,
+        is_overdue=state.now - in_effect > estate.patience.apply + estate.patience.window,
     )
     return replace(seen, judged=judged, in_effect=in_effect), reading

@@ -4,6 +4,7 @@ It follows first parents, since those are the states that were deployed. Going b
 out to have had other files or other sources, and the walk takes those up from there.
 """
 
+import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -11,6 +12,7 @@ from os import cpu_count
 
 from warden.domain.changes import Change, Commit, Delta, History, compare
 from warden.domain.errors import RenderError
+from warden.domain.objects import Ref
 from warden.domain.sources import Source
 from warden.gitops.authors import author_among, author_on_branch
 from warden.gitops.environments import Environment, combined
@@ -83,6 +85,24 @@ class Timeline:
             return delta.holds_in(state.render.objects.get(delta.ref)) if state else None
 
         return author_on_branch(revision, holds_at, self._head.repository, step.paths)
+
+    def place_of(self, ref: Ref, words: Sequence[str]) -> str | None:
+        """A line that holds the first two words. It is likelier below the others, and the object's name."""
+        render, best = self._now.render, None
+        origin = render.origins.get(ref, "")
+        for path in [origin] if origin in render.files else sorted(render.files - render.secret_files):
+            rows, named = self._head.searchable(path).splitlines(), None
+            for number, row in enumerate(rows, start=1):
+                named = number if re.search(rf"name: *\W?{re.escape(ref.name)}\b", row) else named
+                if all(word in row for word in words[:2]):
+                    above = "\n".join(rows[max(number - 6, 0) : number])
+                    rank = (sum(word in above for word in words), named is not None, path in render.own_files)
+                    best = (
+                        max(best, (rank, f"{path}:{number}"), key=lambda each: each[0])
+                        if best
+                        else (rank, f"{path}:{number}")
+                    )
+        return best[1] if best else None
 
     def _walk(self, tip: str, limit: int) -> None:
         paths, sources = self._paths, self._state.sources

@@ -11,7 +11,7 @@ from datetime import timedelta
 from functools import cached_property
 from itertools import takewhile
 
-from warden.diagnosis.dependents import dependents
+from warden.diagnosis.graph.walk import dependents
 from warden.domain.alerts import Alert
 from warden.domain.corrections import Correction, LateFact, Leaning
 from warden.domain.incidents import Category, Diagnosis, Incident, Stage

@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from warden.domain.objects import WORKLOAD_KINDS, Ref
+from warden.domain.objects import ROUTE_KINDS, WORKLOAD_KINDS, Ref
 
 Access = Literal[
     "alert",
@@ -19,9 +19,9 @@ Access = Literal[
 _NAMESPACE = "[a-z0-9][a-z0-9-]{0,62}"
 _NAME = "[a-z0-9][a-z0-9.-]{0,252}"
 _KINDS = "|".join((*WORKLOAD_KINDS, "Pod"))
+_SUBJECT_KINDS = "|".join((_KINDS, *ROUTE_KINDS, "Service", "PersistentVolumeClaim"))
 _OTHER_KINDS = (
-    "Service|ConfigMap|PersistentVolumeClaim|LimitRange|ResourceQuota|ReplicaSet|EndpointSlice"
-    "|HorizontalPodAutoscaler|NetworkPolicy"
+    "ConfigMap|LimitRange|ResourceQuota|ReplicaSet|EndpointSlice|HorizontalPodAutoscaler|NetworkPolicy"
 )
 Sha = Annotated[str, Field(pattern="^[0-9a-f]{7,64}$")]
 Sentence = Annotated[str, Field(max_length=1000)]
@@ -49,6 +49,14 @@ class OnWorkload(Call):
         return self.ref.namespace
 
 
+class OnSubject(OnWorkload):
+    """Where an alert leads to no one workload, its subject is the object that it names."""
+
+    workload: str = Field(
+        pattern=f"^{_NAMESPACE}/({_SUBJECT_KINDS})/{_NAME}$", description="namespace/Kind/name"
+    )
+
+
 class Write(Call):
     patch: str = Field(pattern="^[0-9a-f]{12}$", description="The id that the patch was given")
 
@@ -74,7 +82,7 @@ class DismissAlert(Call):
     needs = frozenset({"alert"})
 
 
-class InspectWorkload(OnWorkload):
+class InspectWorkload(OnSubject):
     """The symptoms of the workload and its dependencies, and the changes in git that are linked to them."""
 
     needs = frozenset({"cluster:read", "repository:read"})
@@ -105,7 +113,7 @@ class ReadObject(Call):
 
     needs = frozenset({"cluster:read"})
     object: str = Field(
-        pattern=f"^{_NAMESPACE}/({_KINDS}|{_OTHER_KINDS})/{_NAME}$", description="namespace/Kind/name"
+        pattern=f"^{_NAMESPACE}/({_SUBJECT_KINDS}|{_OTHER_KINDS})/{_NAME}$", description="namespace/Kind/name"
     )
     field: str = Field("", max_length=200, description="Only paths that contain this")
 
@@ -172,7 +180,7 @@ class ProposePullRequest(Write):
     needs = frozenset({"repository:read", "forge:propose"})
 
 
-class ReadHealth(OnWorkload):
+class ReadHealth(OnSubject):
     """Read the cluster afresh, and say what has become of the merged fix."""
 
     needs = frozenset({"cluster:read"})

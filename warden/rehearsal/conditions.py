@@ -4,18 +4,18 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from warden.diagnosis.examination import Patient, neighbourhood
-from warden.diagnosis.pods import is_ready, last_end, statuses
+from warden.diagnosis.graph.kinds.job import has_succeeded
+from warden.diagnosis.health.workloads import WorkloadState
+from warden.diagnosis.logs.wording import NETWORK
+from warden.diagnosis.pod_status import is_ready, last_end, statuses
 from warden.diagnosis.symptoms import VAGUE, Kind, Symptom
-from warden.diagnosis.wording import NETWORK
-from warden.diagnosis.workloads import has_succeeded
-from warden.domain.objects import Object, Ref, at, ref_of
+from warden.domain.objects import Object, Ref, at
 from warden.rehearsal.gaps import names_broken_address
 from warden.rehearsal.verdicts import Gap
 
 BATCH = ("Job", "CronJob")
 
-GapFinder = Callable[[Patient, Symptom, Patient | None], Gap | None]
+GapFinder = Callable[[WorkloadState, Symptom, WorkloadState | None], Gap | None]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,8 +31,8 @@ class Condition:
 
 
 def conditions(
-    patients: Mapping[Ref, Patient],
-    twins: Mapping[Ref, Patient],
+    examined: Mapping[Ref, WorkloadState],
+    twins: Mapping[Ref, WorkloadState],
     *,
     known: Mapping[Ref, Gap],
     find_gap: GapFinder,
@@ -40,30 +40,32 @@ def conditions(
 ) -> dict[Ref, Condition]:
     """For one that is `overdue`, running without being ready is no longer a start."""
     found = {ref: Condition(state="failing", gap=gap) for ref, gap in known.items()}
-    for ref, patient in patients.items():
-        near = neighbourhood(patient.scene, patient.objects, patient.workload)[1:]
-        own = found.get(ref) or _condition(patient, twins.get(ref), find_gap, ref in overdue)
-        refs = frozenset(replace(ref_of(each), namespace=ref.namespace) for each in near)
-        found[ref] = replace(own, dependencies=refs & patients.keys())
-    return {ref: _inheriting(each, patients.get(ref), found) for ref, each in found.items()}
+    for ref, workload in examined.items():
+        near = workload.dependencies
+        own = found.get(ref) or _condition(workload, twins.get(ref), find_gap, ref in overdue)
+        refs = frozenset(replace(each.ref, namespace=ref.namespace) for each in near)
+        found[ref] = replace(own, dependencies=refs & examined.keys())
+    return {ref: _inheriting(each, examined.get(ref), found) for ref, each in found.items()}
 
 
-def runs_of(patient: Patient) -> list[Object]:
+def runs_of(workload: WorkloadState) -> list[Object]:
     """Newest first."""
-    return [patient.workload] if patient.ref.kind == "Job" else patient.scene.owned_by(patient.ref, "Job")
+    return [workload.obj] if workload.ref.kind == "Job" else workload.state.owned_by(workload.ref, "Job")
 
 
-def _condition(patient: Patient, twin: Patient | None, find_gap: GapFinder, is_overdue: bool) -> Condition:
-    present = [symptom for symptom in patient.symptoms if not symptom.is_latent]
-    faults = tuple(symptom for symptom in present if _is_fault(patient, symptom, is_overdue))
-    setbacks = {str(at(pod, "metadata", "uid")): _setbacks(pod) for pod in patient.pods.values()}
+def _condition(
+    workload: WorkloadState, twin: WorkloadState | None, find_gap: GapFinder, is_overdue: bool
+) -> Condition:
+    present = [symptom for symptom in workload.symptoms if not symptom.is_latent]
+    faults = tuple(symptom for symptom in present if _is_fault(workload, symptom, is_overdue))
+    setbacks = {str(at(pod, "metadata", "uid")): _setbacks(pod) for pod in workload.pods.values()}
     if not faults:
-        if patient.ref.kind in BATCH:
-            is_well = any(map(has_succeeded, runs_of(patient)))
+        if workload.ref.kind in BATCH:
+            is_well = any(map(has_succeeded, runs_of(workload)))
         else:
-            is_well = not present and any(map(is_ready, patient.pods.values()))
+            is_well = not present and any(map(is_ready, workload.pods.values()))
         # What couldn't be read never counts as healthy.
-        is_well = is_well and not patient.scene.unread.keys() - {"Node"}
+        is_well = is_well and all(kind == "Node" for _, kind in workload.state.unread)
         return Condition(state="well" if is_well else "starting", setbacks=setbacks)
     endings = [
         s for s in faults if s.kind in (Kind.CRASH, Kind.MEMORY, Kind.PROBE) and s.detail != "readinessProbe"
@@ -71,32 +73,32 @@ def _condition(patient: Patient, twin: Patient | None, find_gap: GapFinder, is_o
     return Condition(
         state="failing",
         symptoms=faults,
-        kinds=frozenset(s.kind for s in patient.symptoms if s.is_latent or s in faults),
-        gap=next(filter(None, (find_gap(patient, symptom, twin) for symptom in faults)), None),
+        kinds=frozenset(s.kind for s in workload.symptoms if s.is_latent or s in faults),
+        gap=next(filter(None, (find_gap(workload, symptom, twin) for symptom in faults)), None),
         setbacks=setbacks,
-        keeps_ending=any(_has_ended(patient, symptom) for symptom in endings),
-        may_be_early=all(_may_be_early(patient, symptom) for symptom in faults),
+        keeps_ending=any(_has_ended(workload, symptom) for symptom in endings),
+        may_be_early=all(_may_be_early(workload, symptom) for symptom in faults),
     )
 
 
-def _is_fault(patient: Patient, symptom: Symptom, is_overdue: bool) -> bool:
+def _is_fault(workload: WorkloadState, symptom: Symptom, is_overdue: bool) -> bool:
     if symptom.kind is Kind.PENDING:  # a busy sandbox is slow to make pods, whatever the workload's deadline
         return False
     # A server that has no such page isn't starting.
     is_answered = symptom.kind is Kind.PROBE and "statuscode: 404" in symptom.status.quote
     # A startup probe has its own patience, and the kubelet ends the container when that runs out.
-    is_warming = symptom.detail == "startupProbe" and not _has_ended(patient, symptom)
+    is_warming = symptom.detail == "startupProbe" and not _has_ended(workload, symptom)
     return not (symptom.is_young or is_warming) or is_answered or (is_overdue and symptom.kind in VAGUE)
 
 
-def _has_ended(patient: Patient, symptom: Symptom) -> bool:
-    pods = (patient.pods[name] for name in symptom.pods)
+def _has_ended(workload: WorkloadState, symptom: Symptom) -> bool:
+    pods = (workload.pods[name] for name in symptom.pods)
     return any(last_end(statuses(pod).get(symptom.container or "", {})) for pod in pods)
 
 
-def _may_be_early(patient: Patient, symptom: Symptom) -> bool:
+def _may_be_early(workload: WorkloadState, symptom: Symptom) -> bool:
     """A Service's routes lag behind its pods, and on a busy cluster by many seconds."""
-    calls = [reference for reference in patient.references if reference.service]
+    calls = [reference for reference in workload.references if reference.service]
     is_sound = any(each.address for each in calls) and all(each.is_sound for each in calls)
     said = "\n".join(citation.quote for citation in symptom.errors)
     return symptom.kind in VAGUE and is_sound and (not said or bool(NETWORK.search(said)))
@@ -107,11 +109,11 @@ def _setbacks(pod: Object) -> int:
     return restarts + int(at(pod, "status", "phase") == "Failed")
 
 
-def _inheriting(own: Condition, patient: Patient | None, others: Mapping[Ref, Condition]) -> Condition:
+def _inheriting(own: Condition, workload: WorkloadState | None, others: Mapping[Ref, Condition]) -> Condition:
     """A caller's failure proves nothing while something that it calls can't run here."""
-    if own.gap or not patient:
+    if own.gap or not workload:
         return own
-    if any(s.kind in VAGUE and not names_broken_address(patient, s) for s in own.symptoms):
+    if any(s.kind in VAGUE and not names_broken_address(workload, s) for s in own.symptoms):
         for ref in sorted(own.dependencies):
             if gap := others[ref].gap:
                 return replace(own, gap=Gap(gap.reason, f"calls {ref.name}, which {gap.summary}"))

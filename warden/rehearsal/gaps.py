@@ -6,14 +6,14 @@ fails only here would close a right pull request. `twin` is the same workload on
 
 import re
 
-from warden.diagnosis.addresses import Address
-from warden.diagnosis.configuration import uses_secrets
-from warden.diagnosis.examination import Patient
+from warden.diagnosis.graph.addresses import Address
+from warden.diagnosis.graph.configuration import uses_secrets
+from warden.diagnosis.graph.references import is_typo
+from warden.diagnosis.health.workloads import WorkloadState
 from warden.diagnosis.images import repository_of
-from warden.diagnosis.pods import statuses
-from warden.diagnosis.references import is_typo
+from warden.diagnosis.logs.wording import CREDENTIAL, FORBIDDEN, NETWORK
+from warden.diagnosis.pod_status import statuses
 from warden.diagnosis.symptoms import VAGUE, Kind, Symptom
-from warden.diagnosis.wording import CREDENTIAL, FORBIDDEN, NETWORK
 from warden.domain.objects import Ref, at, containers, pod_spec
 from warden.rehearsal.scratch import GUARD
 from warden.rehearsal.verdicts import Gap
@@ -22,43 +22,43 @@ _OWN_LIMITS = re.compile(r"exceeded quota|failed quota|per (Container|Pod)|is in
 _PLACEMENT = ("nodeSelector", "affinity", "tolerations", "topologySpreadConstraints", "volumes")
 
 
-def base_gap(patient: Patient, symptom: Symptom, twin: Patient | None) -> Gap | None:
+def base_gap(workload: WorkloadState, symptom: Symptom, twin: WorkloadState | None) -> Gap | None:
     if gap := _sandbox_gap(symptom):
         return gap
     if symptom.kind is Kind.IMAGE:
-        is_unchanged = twin and _image(twin, symptom) == _image(patient, symptom)
-        return _no_image(patient, symptom) if is_unchanged or CREDENTIAL.search(symptom.text) else None
+        is_unchanged = twin and _image(twin, symptom) == _image(workload, symptom)
+        return _no_image(workload, symptom) if is_unchanged or CREDENTIAL.search(symptom.text) else None
     if symptom.kind is Kind.UNSCHEDULABLE:
         # Where both ask the same of a node, the head merely got the last place.
-        return _no_node(symptom) if not twin or _placement(twin) == _placement(patient) else None
+        return _no_node(symptom) if not twin or _placement(twin) == _placement(workload) else None
     if symptom.kind in VAGUE:
         kept = {address.host for address in twin.addresses} if twin else set()
-        named = patient.addresses_in(symptom.text)
-        for address in named or [each for each in patient.addresses if each.host not in kept]:
+        named = workload.addresses_in(symptom.text)
+        for address in named or [each for each in workload.addresses if each.host not in kept]:
             if address.is_outside:
                 return _outside(address)
-        if uses_secrets(patient.workload) and not (twin and uses_secrets(twin.workload)):
+        if uses_secrets(workload.obj) and not (twin and uses_secrets(twin.obj)):
             return _optional_secret()
     return None
 
 
-def head_gap(patient: Patient, symptom: Symptom, twin: Patient | None) -> Gap | None:
+def head_gap(workload: WorkloadState, symptom: Symptom, twin: WorkloadState | None) -> Gap | None:
     if gap := _sandbox_gap(symptom):
         return gap
     if symptom.kind is Kind.IMAGE:
-        return None if _is_wrong_tag(patient, symptom, twin) else _no_image(patient, symptom)
+        return None if _is_wrong_tag(workload, symptom, twin) else _no_image(workload, symptom)
     if symptom.kind is Kind.UNSCHEDULABLE:
         return _no_node(symptom)
     if symptom.kind is Kind.CONFIG:
-        absent = (ref for ref in sorted(patient.config_maps) if ref not in patient.objects)
-        if ref := next((ref for ref in absent if not _is_mistake(ref, patient, twin)), None):
+        absent = (ref for ref in sorted(workload.config_maps) if ref not in workload.objects)
+        if ref := next((ref for ref in absent if not _is_mistake(ref, workload, twin)), None):
             return Gap("outside_dependency", f"needs ConfigMap {ref.name}, which this source doesn't define")
-    return _unexplained(patient, symptom, twin) if symptom.kind in VAGUE else None
+    return _unexplained(workload, symptom, twin) if symptom.kind in VAGUE else None
 
 
-def names_broken_address(patient: Patient, symptom: Symptom) -> bool:
+def names_broken_address(workload: WorkloadState, symptom: Symptom) -> bool:
     """Its error is about an address that leads nowhere, however its dependencies fare."""
-    return any(a.service and not a.resolves(patient.objects) for a in patient.addresses_in(symptom.text))
+    return any(a.service and not a.resolves(workload.objects) for a in workload.addresses_in(symptom.text))
 
 
 def _sandbox_gap(symptom: Symptom) -> Gap | None:
@@ -79,68 +79,68 @@ def _sandbox_gap(symptom: Symptom) -> Gap | None:
     return None
 
 
-def _unexplained(patient: Patient, symptom: Symptom, twin: Patient | None) -> Gap | None:
+def _unexplained(workload: WorkloadState, symptom: Symptom, twin: WorkloadState | None) -> Gap | None:
     """The application itself fails, perhaps for want of something that only the estate has."""
-    named = patient.addresses_in(symptom.text)
-    for address in named or patient.addresses:
-        if _is_elsewhere(address, patient, twin):
+    named = workload.addresses_in(symptom.text)
+    for address in named or workload.addresses:
+        if _is_elsewhere(address, workload, twin):
             return _outside(address)
-    if names_broken_address(patient, symptom):
+    if names_broken_address(workload, symptom):
         return None
-    if uses_secrets(patient.workload):
+    if uses_secrets(workload.obj):
         return _optional_secret()
     said = "\n".join(citation.quote for citation in symptom.errors)
     if FORBIDDEN.search(said) or CREDENTIAL.search(said):
         return Gap("secret", "complains of a credential or a right, and a rehearsal gives it none")
-    is_broken = any(reference.service and not reference.is_sound for reference in patient.references)
+    is_broken = any(reference.service and not reference.is_sound for reference in workload.references)
     if NETWORK.search(said) and not named and not is_broken:
         return Gap("outside_dependency", "can't reach something that its settings don't name")
     return None
 
 
-def _is_elsewhere(address: Address, patient: Patient, twin: Patient | None) -> bool:
+def _is_elsewhere(address: Address, workload: WorkloadState, twin: WorkloadState | None) -> bool:
     if address.service is None:
         return address.is_outside
-    if service := patient.objects.get(address.service):
+    if service := workload.objects.get(address.service):
         return not at(service, "spec", "selector")  # its endpoints are set by hand
     # A setting that was a slip for one of the source's Services is still meant to name one.
     earlier = [a.service for a in twin.addresses if a.setting_name == address.setting_name] if twin else []
-    was_slip = any(ref and _is_slip(ref, patient) for ref in earlier)
-    return not (was_slip or _is_mistake(address.service, patient, twin))
+    was_slip = any(ref and _is_slip(ref, workload) for ref in earlier)
+    return not (was_slip or _is_mistake(address.service, workload, twin))
 
 
-def _is_mistake(missing: Ref, patient: Patient, twin: Patient | None) -> bool:
+def _is_mistake(missing: Ref, workload: WorkloadState, twin: WorkloadState | None) -> bool:
     """Any other name that the render lacks may be another source's, and exist in the estate."""
     was_defined = twin and Ref(twin.ref.namespace, missing.kind, missing.name) in twin.objects
-    return bool(was_defined) or _is_slip(missing, patient)
+    return bool(was_defined) or _is_slip(missing, workload)
 
 
-def _is_slip(missing: Ref, patient: Patient) -> bool:
-    names = [ref.name for ref in patient.objects if ref.kind == missing.kind]
+def _is_slip(missing: Ref, workload: WorkloadState) -> bool:
+    names = [ref.name for ref in workload.objects if ref.kind == missing.kind]
     return missing.name not in names and any(is_typo(missing.name, name) for name in names)
 
 
-def _is_wrong_tag(patient: Patient, symptom: Symptom, twin: Patient | None) -> bool:
+def _is_wrong_tag(workload: WorkloadState, symptom: Symptom, twin: WorkloadState | None) -> bool:
     """The sandbox pulled the base's image from the same repository."""
     if not twin:
         return False
-    new, old = _image(patient, symptom), _image(twin, symptom)
+    new, old = _image(workload, symptom), _image(twin, symptom)
     was_pulled = any(at(statuses(pod), symptom.container or "", "imageID") for pod in twin.pods.values())
     return was_pulled and new != old and repository_of(new) == repository_of(old)
 
 
-def _image(patient: Patient, symptom: Symptom) -> str:
-    return str(at(containers(patient.workload), symptom.container or "", "image"))
+def _image(workload: WorkloadState, symptom: Symptom) -> str:
+    return str(at(containers(workload.obj), symptom.container or "", "image"))
 
 
-def _placement(patient: Patient) -> list[object]:
-    spec, sizes = pod_spec(patient.workload), containers(patient.workload).values()
-    replicas = at(patient.workload, "spec", "replicas")
+def _placement(workload: WorkloadState) -> list[object]:
+    spec, sizes = pod_spec(workload.obj), containers(workload.obj).values()
+    replicas = at(workload.obj, "spec", "replicas")
     return [replicas, *(spec.get(key) for key in _PLACEMENT), *(each.get("resources") for each in sizes)]
 
 
-def _no_image(patient: Patient, symptom: Symptom) -> Gap:
-    return Gap("image", f"needs image {_image(patient, symptom)}, which the sandbox can't pull")
+def _no_image(workload: WorkloadState, symptom: Symptom) -> Gap:
+    return Gap("image", f"needs image {_image(workload, symptom)}, which the sandbox can't pull")
 
 
 def _no_node(symptom: Symptom) -> Gap:

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 
 from warden.cluster.sandbox import Refused, Sandbox
-from warden.diagnosis.examination import Patient
+from warden.diagnosis.health.workloads import WorkloadState
 from warden.domain.errors import ClusterError
 from warden.domain.evidence import Citation
 from warden.domain.objects import Ref, at
@@ -123,7 +123,7 @@ class Rehearsal:
         base_gaps, head_gaps = (_known_gaps(each, change.namespace) for each in (change.base, change.head))
         while True:
             # The base is read last, so that it is never judged on older news than the head.
-            new, old, now = head.patients(), base.patients(), time.monotonic() - started
+            new, old, now = head.examined(), base.examined(), time.monotonic() - started
             after.add(conditions(new, old, known=head_gaps, find_gap=head_gap), now)
             overdue = _overdue(after, now)
             before.add(conditions(old, new, known=base_gaps, find_gap=base_gap, overdue=overdue), now)
@@ -151,14 +151,14 @@ def _overdue(head: Record, now: float) -> frozenset[Ref]:
     return frozenset(ref for ref in well if now > 2 * (head.first_well(ref) or 0))
 
 
-def _run_jobs(stage: Stage, patients: Mapping[Ref, Patient], record: Record) -> None:
+def _run_jobs(stage: Stage, examined: Mapping[Ref, WorkloadState], record: Record) -> None:
     """A schedule is too slow to wait for. A failed run is repeated, since it may have come too early."""
-    for ref, patient in patients.items():
+    for ref, workload in examined.items():
         condition = record.condition(ref)
-        if ref.kind not in BATCH or condition.state == "well" or at(patient.workload, "spec", "suspend"):
+        if ref.kind not in BATCH or condition.state == "well" or at(workload.obj, "spec", "suspend"):
             continue
         is_idle = all(
-            at(job, "status", "conditions", "Failed", "status") == "True" for job in runs_of(patient)
+            at(job, "status", "conditions", "Failed", "status") == "True" for job in runs_of(workload)
         )
         is_pointless = condition.gap and not condition.symptoms
         if is_idle and not (is_pointless or record.has_failed(ref) or record.awaits_dependency(ref)):

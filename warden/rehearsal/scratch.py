@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from datetime import timedelta
 
 from warden.cluster.sandbox import Refused, Sandbox
-from warden.diagnosis.pods import age
+from warden.diagnosis.pod_status import age
 from warden.domain.errors import BadInput, ClusterError
 from warden.domain.objects import Object, Ref, at
 

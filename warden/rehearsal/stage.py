@@ -7,10 +7,11 @@ from datetime import datetime
 from typing import Any, Literal
 
 from warden.cluster.sandbox import Refused, Sandbox
-from warden.diagnosis.examination import Patient, comparable_objects
+from warden.diagnosis.graph.walk import comparable_objects
+from warden.diagnosis.health.workloads import WorkloadState
 from warden.domain.errors import ClusterError
 from warden.domain.evidence import Log
-from warden.domain.objects import WORKLOAD_KINDS, Object, Ref, mapping_at, ref_of
+from warden.domain.objects import ROUTE_KINDS, WORKLOAD_KINDS, Object, Ref, mapping_at, ref_of
 from warden.fleet.gathering import gather
 from warden.rehearsal.confinement import confine, hook_of
 from warden.rehearsal.scratch import GUARD
@@ -34,15 +35,15 @@ class Stage:
             if (ref.kind, ref.name) not in (("ServiceAccount", "default"), ("ResourceQuota", GUARD)):
                 self._uids[ref] = self._create(obj)["metadata"]["uid"]
 
-    def patients(self) -> dict[Ref, Patient]:
+    def examined(self) -> dict[Ref, WorkloadState]:
         """A fresh reading of each workload, by its name in the render."""
         placed = {ref: ref_of(obj) for ref, obj in self.objects.items() if ref.kind in WORKLOAD_KINDS}
         first, *others = placed.values()
-        scene = gather(self._reader, first, others)
-        if missing := [ref for ref, here in placed.items() if here not in scene.objects]:
+        state = gather(self._reader, first, others)
+        if missing := [ref for ref, here in placed.items() if here not in state.objects]:
             raise ClusterError(f"{missing[0].kind}/{missing[0].name} can't be read in the sandbox.")
-        objects = comparable_objects(scene)
-        return {ref: Patient(scene, objects, scene.objects[here]) for ref, here in placed.items()}
+        objects = comparable_objects(state)
+        return {ref: WorkloadState(state, objects, state.objects[here]) for ref, here in placed.items()}
 
     def run(self, ref: Ref) -> None:
         """Starts a CronJob as `kubectl create job --from` does, or a Job afresh."""
@@ -95,7 +96,7 @@ class _Reader:
 
     def __init__(self, sandbox: Sandbox, kinds: set[str]) -> None:
         self._sandbox = sandbox
-        absent = {*_OPTIONAL, "HorizontalPodAutoscaler"} - kinds
+        absent = {*_OPTIONAL, "HorizontalPodAutoscaler"} - kinds | set(ROUTE_KINDS)
         self._known: dict[str, list[Object]] = {kind: [] for kind in absent}
 
     def now(self) -> datetime:

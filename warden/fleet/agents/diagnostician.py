@@ -3,45 +3,45 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from warden.cluster.protocol import Cluster
 from warden.diagnosis.hypotheses import unlinked_changes
 from warden.diagnosis.tampering import flagged_in
+from warden.domain.alerts import Alert
 from warden.domain.changes import Change, Delta
 from warden.domain.errors import Rejected
-from warden.domain.evidence import Citation, Scene
+from warden.domain.evidence import Citation, ClusterState
 from warden.domain.incidents import Diagnosis
 from warden.domain.objects import Ref
-from warden.domain.redaction import Redactor, redact_text
+from warden.domain.redaction import redact_text
 from warden.domain.text import printable
 from warden.fleet.agents.evidence_pack import evidence_pack
 from warden.fleet.agents.exhibits import Exhibits
 from warden.fleet.agents.follow_ups import FollowUps
+from warden.fleet.estate import Readers
 from warden.fleet.inquiry import Inquiry
 from warden.fleet.runtime import Result, Task
-from warden.gitops.gitops import GitOps
 from warden.memory.lessons import field_of
-from warden.metrics.prometheus import Prometheus
 from warden.policy.tools import InspectWorkload, ReportDiagnosis
 
 
 class Diagnostician:
     def __init__(
         self,
-        cluster: Cluster,
-        gitops: GitOps,
-        redactor: Redactor,
+        readers: Readers,
         workload: Ref,
+        alert: Alert | None = None,
         refuted: Sequence[Delta] = (),
-        prometheus: Prometheus | None = None,
         favourite: Callable[[Mapping[str, str]], str | None] = lambda _: None,
-        first_look: Scene | None = None,
+        first_look: ClusterState | None = None,
     ) -> None:
         self._favourite, self._first_look = favourite, first_look
-        self._cluster, self._gitops, self._workload, self._refuted = cluster, gitops, workload, refuted
+        self._readers, self._workload, self._alert, self._refuted = readers, workload, alert, refuted
         self._inquiry: Inquiry | None = None
-        self._exhibits = Exhibits(redactor)
+        self._exhibits = Exhibits(readers.redactor)
         self._follow_ups = FollowUps(
-            cluster=cluster, prometheus=prometheus, exhibits=self._exhibits, inquiry=self._inspected
+            cluster=readers.cluster,
+            prometheus=readers.prometheus,
+            exhibits=self._exhibits,
+            inquiry=self._inspected,
         )
         self._flagged: list[Citation] = []
         self.diagnosis: Diagnosis | None = None
@@ -63,7 +63,7 @@ class Diagnostician:
         if call.ref != self._workload:
             raise Rejected(f"This incident is about {self._workload}. Its dependencies are included.")
         self._inquiry = self._inquiry or Inquiry(
-            self._cluster, self._gitops, self._workload, self._refuted, self._first_look
+            self._readers, self._workload, self._alert, self._refuted, self._first_look
         )
         self._flagged += flagged_in(self._inquiry.findings)
         return evidence_pack(self._inquiry.findings, self._exhibits)
@@ -73,17 +73,17 @@ class Diagnostician:
         known, chosen = inquiry.findings.suspects, list(dict.fromkeys(call.suspects))
         if unknown := [key for key in chosen if key not in known]:
             raise Rejected(f"There is no suspect {unknown[0]}.")
-        rivalries = [known[key][0].symptom for key in chosen if known[key][0].has_rival]
+        rivalries = [known[key].verdict.failure for key in chosen if known[key].has_rival]
         if len(rivalries) != len(set(rivalries)):
             raise Rejected("Choose at most one of the suspects that are rivals for a symptom.")
         cited = [self._exhibits.cited(reference) for reference in call.evidence]
         hypothesis = self._hypothesis(call, cited)
-        named = [known[key][0].change for key in chosen] + ([hypothesis] if hypothesis else [])
+        named = [known[key].change for key in chosen] + ([hypothesis] if hypothesis else [])
         if call.commit and not any(inquiry.is_made_by(change, call.commit) for change in named):
             raise Rejected(
                 f"{call.commit} is not the commit of a chosen suspect in this repository's history."
             )
-        rivals = {key: field_of(group[0].change.delta) for key, group in known.items() if group[0].has_rival}
+        rivals = {key: field_of(each.change.delta) for key, each in known.items() if each.has_rival}
         if not (chosen or hypothesis):
             chosen = self._by_memory(rivals)
         diagnosis = inquiry.conclude([] if hypothesis else chosen, hypothesis)
@@ -99,8 +99,10 @@ class Diagnostician:
     def _by_memory(self, rivals: Mapping[str, str]) -> list[str]:
         """Memory only breaks a tie between commits that the evidence already links to one symptom."""
         known = self._inspected().findings.suspects
-        tied = [known[key][0] for key in rivals]
-        if len({each.symptom for each in tied}) != 1 or not all(each.change.commit for each in tied):
+        tied = [known[key] for key in rivals]
+        if len({each.verdict.failure for each in tied}) != 1 or not all(
+            each.change.commit and not each.is_guess for each in tied
+        ):
             return []
         favourite = self._favourite(rivals)
         return [favourite, *(key for key in known if key not in rivals)] if favourite else []
@@ -114,13 +116,11 @@ class Diagnostician:
             if change is None:
                 raise Rejected(f"There is no live change {call.hypothesis}.")
         else:
-            # A link that is too weak to act on is no better than none.
-            groups = [findings.suspects[key] for key in call.suspects]
-            if len(groups) != 1 or not all(
-                each.link.is_doubtful and each.change.commit for each in groups[0]
-            ):
+            # Choosing a change that nothing convicts is a guess like any other.
+            chosen = [findings.suspects[key] for key in call.suspects]
+            if len(chosen) != 1 or not (chosen[0].is_guess and chosen[0].change.commit):
                 return None
-            change = groups[0][0].change
+            change = chosen[0].change
         if not any(each.source.startswith(("log ", "event ", "status ", "metric ")) for each in cited):
             raise Rejected("A hypothesis must cite a log line, an event, a status or a metric.")
         return change

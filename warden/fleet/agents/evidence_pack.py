@@ -5,8 +5,7 @@ from itertools import islice
 
 from warden.diagnosis.findings import Findings
 from warden.diagnosis.hypotheses import MAX_CHANGES, unlinked_changes
-from warden.diagnosis.wording import shape
-from warden.diagnosis.workloads import readiness
+from warden.domain.errors import ApiMissing
 from warden.domain.evidence import Citation
 from warden.fleet.agents.exhibits import Exhibits
 from warden.fleet.runtime import Result
@@ -17,13 +16,13 @@ _LOG_LINES = 8
 
 
 def evidence_pack(findings: Findings, exhibits: Exhibits) -> Result:
-    root = findings.patients[0]
-    symptoms = [symptom for patient in findings.patients for symptom in patient.symptoms]
+    root = findings.subject
+    symptoms = [each.symptom for each in findings.symptoms]
     # Other changes are only a distraction where a suspect is firm.
-    is_open = all(group[0].has_rival for group in findings.suspects.values())
+    is_open = all(each.is_lead for each in findings.suspects.values())
     changes = unlinked_changes(findings) if is_open else {}
     pack = {
-        "state": readiness(root.scene, root.workload),
+        "state": root.readiness,
         "symptoms": [
             {"of": symptom.workload.name, "is": symptom.summary, **exhibits.show(symptom.citations)}
             for symptom in symptoms[:_SYMPTOMS]
@@ -34,7 +33,9 @@ def evidence_pack(findings: Findings, exhibits: Exhibits) -> Result:
             for key, change in islice(changes.items(), MAX_CHANGES)
         },
         "log": exhibits.show(_other_lines(findings), _LOG_LINES),
-        "unread": sorted(root.scene.unread),
+        "unread": sorted(
+            {kind for (_, kind), error in root.state.unread.items() if not isinstance(error, ApiMissing)}
+        ),
         "left_out": {
             part: count
             for part, count in (
@@ -51,28 +52,28 @@ def evidence_pack(findings: Findings, exhibits: Exhibits) -> Result:
 
 
 def _suspects(findings: Findings, exhibits: Exhibits) -> Iterator[Result]:
-    for key, (first, *_) in findings.suspects.items():
-        change, citation = first.change, first.link.citation or first.symptom.citations[0]
-        is_shown = citation in first.symptom.citations
+    for key, suspect in findings.suspects.items():
+        change, reason, symptom = suspect.change, suspect.assessment.reason, suspect.verdict.failure.symptom
+        citation = reason.citation or symptom.citations[0]
+        is_shown = citation in symptom.citations
         yield {
             "id": key,
             "commit": findings.author_of(change).sha[:12] if change.commit else None,
             "change": f"{change.delta.ref.kind} {change.delta.ref.name}: {change.delta}"
             + " (drift)" * (not change.commit),
-            "why": first.link.reason,
+            "why": reason.reason,
             "evidence": [exhibits.id_of(citation)] if is_shown else exhibits.show([citation])["evidence"],
-            "has_rival": first.has_rival,
+            "has_rival": suspect.has_rival,
         }
 
 
 def _other_lines(findings: Findings) -> Iterator[Citation]:
-    """The end of each failing container's log, newest first, with one line of each shape."""
-    scene = findings.patients[0].scene
-    seen = {shape(each.quote) for _, symptom in findings.failures for each in symptom.citations}
-    for _, symptom in findings.failures:
+    """The end of each failing container's log, newest first, with one event of each pattern."""
+    seen = {event.pattern for each in findings.failures for event in each.symptom.events[:2]}
+    for failure in findings.failures:
+        workload, symptom = failure.workload, failure.symptom
         for pod in symptom.pods[:1]:
-            log = scene.logs.get((pod, symptom.container or ""))
-            for line in reversed(log.lines if log else ()):
-                if shape(line.text) not in seen:
-                    seen.add(shape(line.text))
-                    yield Citation(f"log {scene.namespace}/{pod} {symptom.container}", line.text)
+            for event in reversed(workload.logs.get((pod, symptom.container or ""), [])):
+                if event.pattern not in seen:
+                    seen.add(event.pattern)
+                    yield Citation(f"log {workload.ref.namespace}/{pod} {symptom.container}", event.quote)

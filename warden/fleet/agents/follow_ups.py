@@ -7,11 +7,12 @@ from itertools import chain, zip_longest
 from typing import Any
 
 from warden.cluster.protocol import Cluster
-from warden.diagnosis.examination import comparable_objects
-from warden.diagnosis.workloads import pods_of, revision_number, revisions_of
+from warden.diagnosis.graph.kinds import adapter_for
+from warden.diagnosis.graph.kinds.workload import revision_number
+from warden.diagnosis.graph.walk import comparable_objects
 from warden.domain.changes import compare
 from warden.domain.errors import ReadDenied, Rejected
-from warden.domain.evidence import Citation, Scene, created, last_seen
+from warden.domain.evidence import Citation, ClusterState, created, last_seen
 from warden.domain.objects import Object, Ref, at, leaves, ref_of
 from warden.domain.text import printable
 from warden.fleet.agents.exhibits import Exhibits
@@ -44,12 +45,16 @@ class FollowUps:
         }
 
     def _events(self, call: OnWorkload) -> Result:
-        scene, workload = self._look_at(call.ref)
-        objects = [workload, *revisions_of(scene, workload)[:2], *pods_of(scene, workload)]
-        events = sorted((e for obj in objects for e in scene.events_of(obj)), key=last_seen, reverse=True)
+        state, workload = self._look_at(call.ref)
+        objects = [
+            workload,
+            *adapter_for(workload).revisions(state, workload)[:2],
+            *adapter_for(workload).pods(state, workload),
+        ]
+        events = sorted((e for obj in objects for e in state.events_of(obj)), key=last_seen, reverse=True)
         return self.exhibits.show(
             Citation(
-                f"event {scene.namespace}/{at(e, 'involvedObject', 'name')}", str(e.get("message"))[:500]
+                f"event {call.ref.namespace}/{at(e, 'involvedObject', 'name')}", str(e.get("message"))[:500]
             )
             for e in events
         )
@@ -65,22 +70,31 @@ class FollowUps:
 
     def _lines(self, ref: Ref) -> tuple[list[Citation], Result]:
         """Newest first, and from each container in turn."""
-        scene, workload = self._look_at(ref)
-        pods = {ref_of(pod).name for pod in pods_of(scene, workload)}
-        logs = {key: log for key, log in scene.logs.items() if key[0] in pods}
+        state, workload = self._look_at(ref)
+        pods = {ref_of(pod) for pod in adapter_for(workload).pods(state, workload)}
+        logs = {key: log for key, log in state.logs.items() if key[0] in pods}
         each = (
-            [Citation(f"log {scene.namespace}/{pod} {container}", line.text) for line in reversed(log.lines)]
+            [
+                Citation(f"log {pod.namespace}/{pod.name} {container}", line.text.strip())
+                for line in reversed(log.lines)
+            ]
             for (pod, container), log in logs.items()
         )
         notes = [log.note for log in logs.values()]
         if len(read := {pod for pod, _ in logs}) < len(pods):
-            notes.append(str(scene.unread.get("log", f"{len(read)} of {len(pods)} pods' logs were read")))
+            notes.append(
+                str(
+                    state.unread.get(
+                        (ref.namespace, "log"), f"{len(read)} of {len(pods)} pods' logs were read"
+                    )
+                )
+            )
         note = "; ".join(dict.fromkeys(filter(None, notes)))
         return list(filter(None, chain(*zip_longest(*each)))), {"note": note} if note else {}
 
     def _object(self, call: ReadObject) -> Result:
         try:
-            obj = comparable_objects(self.inquiry().scene).get(call.ref) or self.cluster.get(call.ref)
+            obj = comparable_objects(self.inquiry().state).get(call.ref) or self.cluster.get(call.ref)
         except ReadDenied as denied:
             raise Rejected(str(denied)) from None
         if obj is None:
@@ -89,8 +103,8 @@ class FollowUps:
         return self.exhibits.show((Citation(f"spec {call.ref}", row) for row in rows), _OBJECT_ROWS)
 
     def _rollouts(self, call: OnWorkload) -> Result:
-        scene, workload = self._look_at(call.ref)
-        revisions = revisions_of(scene, workload)
+        state, workload = self._look_at(call.ref)
+        revisions = adapter_for(workload).revisions(state, workload)
         specs = [
             {call.ref: {"spec": {"template": {"spec": at(r, "spec", "template", "spec")}}}} for r in revisions
         ]
@@ -107,7 +121,7 @@ class FollowUps:
         history = inquiry.findings.history
         changes = [(c.commit, c.delta) for c in (history.changes if history else ()) if c.commit]
         if sha := call.commit:
-            suspects = (group[0].change for group in inquiry.findings.suspects.values())
+            suspects = (each.change for each in inquiry.findings.suspects.values())
             merges = {change.commit for change in suspects if inquiry.is_made_by(change, sha)}
             changes = [(c, delta) for c, delta in changes if c.sha.startswith(sha) or c in merges]
             if not changes:
@@ -138,13 +152,13 @@ class FollowUps:
         result = self.exhibits.show(Citation(source, row) for row in series)
         return result | ({"note": "There may be more series."} if len(series) > MAX_SERIES else {})
 
-    def _look_at(self, ref: Ref) -> tuple[Scene, Object]:
+    def _look_at(self, ref: Ref) -> tuple[ClusterState, Object]:
         inquiry = self.inquiry()
-        is_gathered = any(patient.ref == ref for patient in inquiry.findings.patients)
-        scene = inquiry.scene if is_gathered else gather(self.cluster, ref)
-        if ref not in scene.objects:
-            raise Rejected(str(scene.unread.get(ref.kind, f"There is no {ref}.")))
-        return scene, scene.objects[ref]
+        is_gathered = any(member.ref == ref for member in inquiry.findings.workloads)
+        state = inquiry.state if is_gathered else gather(self.cluster, ref)
+        if ref not in state.objects:
+            raise Rejected(str(state.unread.get((ref.namespace, ref.kind), f"There is no {ref}.")))
+        return state, state.objects[ref]
 
 
 def _rows(obj: Object) -> Iterator[str]:

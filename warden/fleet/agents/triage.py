@@ -1,6 +1,6 @@
 """Triage sees an alert's text, and nothing of the cluster or the repository."""
 
-from warden.diagnosis.wording import mentions
+from warden.diagnosis.logs.wording import mentions
 from warden.domain.alerts import Alert, Subject
 from warden.domain.errors import Rejected
 from warden.fleet.runtime import Result, Task

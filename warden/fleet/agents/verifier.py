@@ -8,7 +8,7 @@ from warden.domain.patches import Patch
 from warden.domain.pull_requests import Proposal, PullRequest
 from warden.fleet.estate import Estate
 from warden.fleet.runtime import Result, Task
-from warden.fleet.second_faults import refuse_revert_after_second_fault
+from warden.fleet.second_faults import check_revert
 from warden.forge.protocol import Forge
 from warden.gitops.search import find_patch
 from warden.policy.tools import ProposeRevert, ReadHealth
@@ -65,6 +65,6 @@ class Verifier:
         gitops = self._estate.gitops
         deltas = tuple(delta.inverse() for delta in self._incident.patched)
         environment = gitops.environment(diagnosis.sources, workload.namespace)
-        refuse_revert_after_second_fault(self._estate, self._incident, environment)
-        fix = Fix(deltas=deltas, kind="revert", earlier_revisions=(diagnosis.head,))
+        doubt = check_revert(self._estate, self._incident, environment)
+        fix = Fix(deltas=deltas, kind="revert", doubt=doubt, earlier_revisions=(diagnosis.head,))
         return find_patch(environment, gitops.head(), fix)

@@ -1,0 +1,107 @@
+"""Which failures only follow from another. The cause is looked for on the deepest one."""
+
+from collections.abc import Sequence
+
+from warden.diagnosis.evidence.contrast import contrast
+from warden.diagnosis.evidence.facts import Failure, Sort
+from warden.diagnosis.evidence.reach import Reach
+from warden.diagnosis.graph.kinds.service import endpoints_changed
+from warden.diagnosis.graph.walk import callees
+from warden.diagnosis.health.examination import failed_alongside, fails_requests
+from warden.diagnosis.logs.wording import ERROR_REPLY, NETWORK, mentions
+from warden.diagnosis.ranking import Assessment
+from warden.diagnosis.symptoms import VAGUE, Kind
+from warden.domain.objects import Ref, ref_of
+
+
+def explained_by(failure: Failure, others: Sequence[Failure]) -> Failure | None:
+    workload, symptom = failure.workload, failure.symptom
+    own = [each for each in others if each.workload is workload and each is not failure]
+    is_mere_result = symptom.kind in (Kind.PENDING, Kind.JOB) and symptom.detail != "DeadlineExceeded"
+    specific = [each for each in own if each.symptom.is_certain and each.symptom.kind is not symptom.kind]
+    if is_mere_result and specific:
+        return specific[0]
+    references = [each for each in others if each.symptom.kind is Kind.REFERENCE and each is not failure]
+    if cause := next((each for each in references if _runs_into(failure, each)), None):
+        return cause
+    if symptom.kind not in VAGUE:
+        return None
+    for service, callee in callees(workload.obj, workload.objects):
+        for other in others:
+            if other.workload.ref == ref_of(callee) and _is_felt(failure, other, service):
+                return other
+    # It worked as it is now, so what changed is elsewhere.
+    timeline, peers = failure.timeline, {each.ref for each in workload.peers} if symptom.streak else set()
+    if peers and timeline.good and timeline.good[0].template == timeline.bad[0].template:
+        alongside = (e for e in others if e.workload.ref in peers and failed_alongside(e.workload, workload))
+        return next((each for each in alongside if each.symptom.is_certain), None)
+    return None
+
+
+def _runs_into(failure: Failure, broken: Failure) -> bool:
+    """Whether a failure is what one would expect of this broken reference."""
+    workload, symptom = failure.workload, failure.symptom
+    reference = broken.workload.reference(broken.symptom)
+    is_own = broken.workload is workload
+    if reference.kind == "Node":
+        return is_own and symptom.kind is Kind.UNSCHEDULABLE
+    if reference.kind in ("ConfigMap", "PersistentVolumeClaim"):
+        return is_own and symptom.kind is not Kind.REFERENCE and reference.citation.quote in symptom.text
+    if symptom.kind not in VAGUE or reference.kind == "backend":
+        return False
+    if reference.kind == "variable":
+        return is_own
+    if not any(each.service == reference.service for each in workload.addresses):
+        return False
+    if reference.address and is_own and reference.address.appears_in(symptom.said, workload.objects):
+        return True
+    if reference.kind == "overreach" and ERROR_REPLY.search(symptom.said):
+        return True  # a stranger answers, and doesn't know the request
+    return reference.service is not None and _may_be_about(failure, reference.service)
+
+
+def _may_be_about(failure: Failure, service: Ref) -> bool:
+    """The error names this Service, or names no other and is what a failed call looks like."""
+    symptom = failure.symptom
+    if named := [each for each in failure.workload.addresses_in(symptom.said) if not each.is_local]:
+        return any(each.service == service for each in named)
+    is_wordless = (
+        all(event.status or not event.is_failure for event in symptom.events)
+        and symptom.kind is not Kind.CRASH
+    )
+    return (
+        is_wordless
+        or not symptom.errors
+        or bool(NETWORK.search(symptom.said))
+        or mentions(symptom.said, service.name)
+    )
+
+
+def _is_felt(failure: Failure, theirs: Failure, service: Ref) -> bool:
+    """Whether a dependency's failure is one that its caller would notice."""
+    workload = failure.workload
+    if theirs.symptom.kind is Kind.REFERENCE or not fails_requests(theirs.symptom):
+        return False
+    if workload.is_serving(service):
+        # Healthy pods hide a rollout that is stuck.
+        is_hidden = theirs.symptom.kind is not Kind.ERRORS and bool(theirs.workload.healthy_pods)
+        return not theirs.symptom.is_young and not is_hidden and _may_be_about(failure, service)
+    if _may_be_about(failure, service):
+        return True
+    # A client can report an outage in words of any kind, but not one that it has long lived with.
+    down_since, good = endpoints_changed(workload.state, service), failure.timeline.good
+    return not (down_since and good and down_since < good[0].started)
+
+
+def is_beside_the_point(latent: Assessment, failures: Sequence[Failure]) -> bool:
+    """Whether a broken reference, of which nothing complains, was already broken while all was well."""
+    for failure in failures:
+        if failure.workload is not latent.failure.workload or not failure.symptom.pods:
+            continue
+        candidate = latent.candidate
+        is_own = bool(candidate.template_path or candidate.configures)
+        placed = contrast(failure, candidate, Reach.POD if is_own else Reach.EDGE)
+        # A fault that another hides is in the pod's own settings. One elsewhere would have been felt.
+        if not is_own or (placed and placed.sort is Sort.AGAINST):
+            return True
+    return False

@@ -1,0 +1,68 @@
+"""A failure, and the typed, cited facts that tie a change to it or clear it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import Enum, IntEnum, auto
+from functools import cached_property
+
+from warden.diagnosis.health.workloads import WorkloadState
+from warden.diagnosis.symptoms import VAGUE, Kind, Symptom
+from warden.diagnosis.timeline import Timeline
+from warden.domain.changes import Change
+from warden.domain.evidence import Citation
+
+
+@dataclass(frozen=True, eq=False)
+class Failure:
+    workload: WorkloadState
+    symptom: Symptom
+    alerted: datetime | None = None
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return Timeline(self.workload, self.symptom, self.alerted)
+
+    @property
+    def is_in_the_application(self) -> bool:
+        """Kubernetes started the container, and can't say why it fails."""
+        return self.symptom.kind in VAGUE or self.symptom.kind is Kind.MEMORY
+
+
+class Sort(Enum):
+    PROOF = auto()
+    CONTRAST = auto()
+    AGAINST = auto()
+    HINT = auto()
+
+
+class Weight(IntEnum):
+    """Of a hint. It only orders the candidates that a contrast has left."""
+
+    SETTING = 1  # any setting may matter
+    RELEASE = 2  # a new program is likelier than a setting
+    FIELD = 3  # this kind of field explains this kind of symptom
+    TOPIC = 4  # the error complains of a word in the setting's name
+    # From here on, the error points plainly at one change.
+    NEAR_LINE = 5
+    LINE = 6
+    NAME = 7
+    VALUE = 8
+
+
+@dataclass(frozen=True)
+class Evidence:
+    sort: Sort
+    reason: str
+    citation: Citation | None = None
+    weight: Weight = Weight.SETTING
+    back_to: Change | None = None  # the change whose old value is the last good one, if not this one
+    is_slight: bool = False  # it rests on a revision that ran too briefly for an alert to fire
+    obstacle: str | None = None  # why a person must decide, where the change alone doesn't show it
+
+
+def proof(reason: str, citation: Citation | None = None) -> Evidence:
+    return Evidence(Sort.PROOF, reason, citation)
+
+
+def hint(weight: Weight, reason: str, citation: Citation | None = None) -> Evidence:
+    return Evidence(Sort.HINT, reason, citation, weight)

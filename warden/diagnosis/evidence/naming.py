@@ -1,0 +1,199 @@
+"""Hints from an error that names a setting: by its value, its name, its line or its subject.
+
+A token that healthy lines carry too, or that a visitor supplied, is no hint.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from warden.diagnosis.candidates import PRINTED, Candidate
+from warden.diagnosis.coupling import is_tuning
+from warden.diagnosis.evidence.facts import Evidence, Failure, Weight, hint
+from warden.diagnosis.graph.configuration import settings_of
+from warden.diagnosis.logs.events import Event
+from warden.diagnosis.logs.wording import COMPLAINT, as_words, mentions, quotes, without_noise
+from warden.domain.changes import text_of
+from warden.domain.evidence import Citation
+from warden.domain.objects import at
+
+_TOKEN = re.compile(r"[\w/][\w./+-]*\w|-?\w+")
+_ORDINARY = re.compile(r"(?i)true|false|error|info|debug|warn(ing)?|fatal|https?|the|not|on|off")
+_GENERIC = re.compile(
+    r"\w{1,3}|size|mode|name|path|file|port|host|type|count|limit|level|value|time|config|data|server|service"
+    r"|enabled?|start|main|default|request|error"
+)
+_NEAR = 60  # characters between a complaint and what it is about
+_MAX_USUAL = 50
+_MAX_TOKENS = 100
+
+
+def named_by_error(failure: Failure, candidate: Candidate) -> Evidence | None:
+    if not (candidate.configures or candidate.is_field("workingDir")):
+        return None
+    if not (
+        candidate.configures <= {failure.symptom.container}
+        or failure.symptom.container in candidate.configures
+    ):
+        is_elsewhere = True
+    else:
+        is_elsewhere = candidate.workload is not failure.workload
+    said = [(each.quote, each) for each in failure.symptom.errors if not each.source.startswith("log ")]
+    logged = [each for each in failure.symptom.errors if each.source.startswith("log ")]
+    said += [
+        (event.message, citation) for event, citation in zip(failure.symptom.events, logged, strict=True)
+    ]
+    hints = (each for text, citation in said for each in _hints(failure, candidate, text, citation))
+    # A chance word in one program's error says little about another program's settings.
+    least = Weight.NAME if is_elsewhere else Weight.SETTING
+    return max((each for each in hints if each.weight >= least), key=lambda each: each.weight, default=None)
+
+
+def _hints(failure: Failure, candidate: Candidate, message: str, citation: Citation) -> Iterator[Evidence]:
+    text = without_noise(message)
+    values = [
+        token
+        for token in new_tokens(candidate)
+        if quotes(text, token) and _is_news(failure, candidate, token, text)
+    ]
+    names = [
+        name for name in candidate.names if _is_named(text, name) and _is_news(failure, candidate, name, text)
+    ]
+    spelt = [name for name in candidate.names if _is_spelt_in(name, text, in_part=bool(values))]
+    is_gone = candidate.delta.new in (None, [], "")
+    for value in values:
+        is_telling = len(value) > (2 if value.isdigit() else 1) or bool(names or spelt)
+        if is_telling and _is_complained_of(text, value):
+            yield hint(Weight.VALUE, f"the error names {value}", citation)
+        elif len(value) > 2:
+            yield hint(Weight.FIELD, f"the error repeats {value}", citation)
+    for name in names:
+        if _is_complained_of(text, name):
+            yield hint(Weight.VALUE if is_gone else Weight.NAME, f"the error names {name}", citation)
+    if place := _line_named(candidate, message):
+        yield hint(place[0], f"the error points at line {place[1]} of {candidate.delta.path[-1]}", citation)
+    # An error about a setting's subject says little against a number that was only nudged.
+    if is_tuning(candidate.delta):
+        return
+    for name in spelt:
+        words = as_words(name).split()
+        is_whole = len(words) > 1 and _is_spelt_in(name, re.sub(r"\S+=\S*", "", text), in_part=False)
+        if is_whole and not _is_usual(failure, words[-1]):
+            yield hint(Weight.NAME, f"the error names {name}", citation)
+    is_objection = COMPLAINT.search(text) or any(event.is_exception for event in failure.symptom.events)
+    for word in (word for name in candidate.names for word in as_words(name).split()) if is_objection else ():
+        is_said = mentions(text.rpartition("\n")[2].lower(), word) and not _GENERIC.fullmatch(word)
+        if is_said and not _is_usual(failure, word) and not _is_dump(candidate, text):
+            yield hint(Weight.TOPIC, f"the error is about the {word}", citation)
+
+
+def new_tokens(candidate: Candidate) -> list[str]:
+    new = _tokens_of(candidate.delta.new) - _tokens_of(candidate.delta.old) - {candidate.workload.ref.name}
+    return sorted(new, key=lambda token: (-len(token), token))[:_MAX_TOKENS]
+
+
+def _tokens_of(value: Any) -> set[str]:
+    whole = _TOKEN.findall(PRINTED.sub(" ", text_of(value)))
+    tokens = {part for token in whole for part in (token, *token.split("/")) if part}
+    return {
+        token if token[1:].isdigit() else token.lstrip("-")
+        for token in tokens
+        if not _ORDINARY.fullmatch(token)
+    }
+
+
+def _is_named(text: str, name: str) -> bool:
+    """A short lower-case name is also an ordinary word, unless it is in quotes."""
+    is_word = name.islower() and name.isalpha() and len(name) < 8
+    return _is_quoted(text, name) if is_word else mentions(text, name)
+
+
+def _is_quoted(text: str, token: str) -> bool:
+    return bool(re.search(rf"""['`"][^'`"\s]*{re.escape(token)}[^'`"\s]*['`"]""", text))
+
+
+def _is_complained_of(text: str, token: str) -> bool:
+    """A program puts in quotes what it can't accept, or says what is wrong close by."""
+    if (len(token) > 2 and _is_quoted(text, token)) or re.search(rf"""['"]{re.escape(token)}['"]""", text):
+        return True
+    for match in re.finditer(re.escape(token), text):
+        # What stands in brackets, or as KEY=VALUE, is mostly a label, so the complaint must be nearer.
+        is_label = (
+            text[match.start() - 1 : match.start()] in ("=", "[")
+            or text[match.end() : match.end() + 1] == "="
+        )
+        near = _NEAR // 4 if is_label else _NEAR
+        if COMPLAINT.search(text[max(match.start() - near - is_label * 15, 0) : match.end() + near]):
+            return True
+    return False
+
+
+def _is_spelt_in(name: str, text: str, *, in_part: bool) -> bool:
+    """DB_POOL_SIZE may be logged as dbPoolSize, as "pool size", or beside its value as just "size"."""
+    words = as_words(name).split()
+    shortest = 1 if in_part else min(len(words), 2)
+    endings = (" ".join(words[start:]) for start in range(len(words) - shortest + 1))
+    return any(len(ending) > 2 and f" {ending} " in f" {as_words(text)} " for ending in endings)
+
+
+def _line_named(candidate: Candidate, message: str) -> tuple[Weight, int] | None:
+    """A parser reports the line that it stopped at, which may be the one after the mistake."""
+    delta = candidate.delta
+    content = at(candidate.workload.objects.get(delta.ref), *delta.path)
+    if not (isinstance(content, str) and delta.preceding is not None):
+        return None
+    match = re.search(rf"{re.escape(delta.path[-1])}\W{{1,3}}(?:\w+ ){{0,2}}?(?:line )?(\d+)", message)
+    if not match:
+        return None
+    rows = [row for row in content.splitlines(keepends=True)[: int(match[1])] if row.strip()]
+    marks = delta.new or delta.preceding
+    for weight, row in zip((Weight.LINE, Weight.NEAR_LINE), reversed(rows), strict=False):
+        if row in marks:
+            return weight, int(match[1])
+    return None
+
+
+def _is_news(failure: Failure, candidate: Candidate, token: str, text: str) -> bool:
+    events = _logged(failure)
+    if any(event.path and token in event.path and (event.status or 0) // 100 == 4 for event in events):
+        return _is_quoted(text, token) and not any(
+            token in (each.path or "") for each in failure.symptom.events
+        )
+    if any(token in event.path.partition("?")[2] for event in failure.symptom.events if event.path):
+        return False
+    is_echo = _is_usual(failure, token) or _is_dump(candidate, text)
+    is_echo = is_echo or any(
+        _is_usual(failure, old) for old in _tokens_of(candidate.delta.old) - _tokens_of(candidate.delta.new)
+    )
+    return (
+        not is_echo
+        or _is_quoted(text, token)
+        or len(re.findall(rf"(?<!\w){re.escape(token)}(?!\w)", text)) > 1
+    )
+
+
+def _logged(failure: Failure) -> list[Event]:
+    logs = failure.workload.logs.items()
+    return [
+        event for (_, container), events in logs if container == failure.symptom.container for event in events
+    ]
+
+
+def _is_usual(failure: Failure, token: str) -> bool:
+    """Whether most of a pod's ordinary lines carry it."""
+    for (_, container), events in failure.workload.logs.items():
+        calm = [e for e in events if e.message and not e.is_failure and e not in failure.symptom.events]
+        carries = [mentions(event.message.lower(), token.lower()) for event in calm[-_MAX_USUAL:]]
+        if container == failure.symptom.container and len(carries) > 1 and 2 * sum(carries) > len(carries):
+            return True
+    return False
+
+
+def _is_dump(candidate: Candidate, text: str) -> bool:
+    """A line that holds several settings which didn't change is showing them, and not complaining of one."""
+    settings = settings_of(candidate.workload.obj, candidate.workload.objects)
+    others = {
+        s.text for s in settings if s.is_variable and s.name not in candidate.names and 2 < len(s.text) < 100
+    }
+    shown = sum(value in text and mentions(text, value) for value in others)
+    return shown >= 3 or 0 < shown == len(others)

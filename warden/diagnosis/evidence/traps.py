@@ -1,0 +1,121 @@
+"""The two ways in which a contrast misleads: old pods that only kept their connections, and coincidence."""
+
+import re
+from datetime import timedelta
+from typing import NamedTuple
+
+from warden.diagnosis.candidates import Candidate
+from warden.diagnosis.coupling import amounts
+from warden.diagnosis.evidence.facts import Failure
+from warden.diagnosis.evidence.hints import is_out_of_memory, shortens_a_wait
+from warden.diagnosis.evidence.reach import Reach
+from warden.diagnosis.graph.configuration import names_a_secret, uses_secrets
+from warden.diagnosis.logs.wording import CREDENTIAL, DNS, EXHAUSTED, FORBIDDEN, NETWORK, TIMEOUT, as_words
+from warden.diagnosis.symptoms import Kind
+from warden.domain.changes import text_of
+from warden.domain.evidence import Citation
+
+_LOCAL = re.compile(r"\b127\.0\.0\.1\b|\blocalhost\b|::1\b")
+_IDENTITY = {
+    "user",
+    "username",
+    "password",
+    "pass",
+    "secret",
+    "token",
+    "key",
+    "auth",
+    "requirepass",
+    "role",
+    "hba",
+}
+_TRANSPORT = {"ssl", "sslmode", "tls", "proxy", "cert", "ca", "resolver"}
+_ENOUGH_REQUESTS = 5
+
+
+class Rival(NamedTuple):
+    """Something other than a change that is also new since the onset."""
+
+    sentence: str
+    citation: Citation
+
+
+def points_outward(failure: Failure) -> str | None:
+    """What the error is about, if that is something which can fail by itself while old pods look well."""
+    workload, symptom = failure.workload, failure.symptom
+    said = symptom.said
+    if symptom.kind is Kind.INIT and not said:
+        said = "".join(
+            event.message for event in workload.logs.get((symptom.pods[0], str(symptom.container)), [])[-1:]
+        )
+    if CREDENTIAL.search(said) or FORBIDDEN.search(said):
+        return "a refused credential"
+    if EXHAUSTED.search(said):
+        return "an exhausted dependency"
+    named = [each for each in workload.addresses_in(said) if not each.is_local]
+    if symptom.kind is Kind.INIT and named:
+        return f"a call to {named[0]}"
+    # A program that falls back on localhost has lost a setting, and no dependency is to blame.
+    if NETWORK.search(said) and not (_LOCAL.search(said) and not named):
+        return f"a call to {named[0]}" if named else "a call that fails"
+    return None
+
+
+def touches_the_edge(failure: Failure, candidate: Candidate, reach: Reach) -> bool:
+    """Whether the change could itself make that call fail."""
+    said, delta = failure.symptom.said, candidate.delta
+    named = {each.service or each.host for each in failure.workload.addresses_in(said)}
+    if reach is Reach.CALLEE:
+        return True
+    if reach is Reach.EDGE:
+        return delta.ref.kind != "Service" or not named or delta.ref in named
+    gone, brought = candidate.addresses
+    if {each.server for each in gone} != {each.server for each in brought}:
+        return not named or any((each.service or each.host) in named for each in (*gone, *brought))
+    words = set(as_words(" ".join(candidate.names)).split())
+    pair = amounts(delta)
+    if CREDENTIAL.search(said) or FORBIDDEN.search(said):
+        is_secret = any(names_a_secret(side, delta.path) for side in (delta.old, delta.new))
+        users = [re.findall(r"://([^/@\s]*)@", text_of(side)) for side in (delta.old, delta.new)]
+        return is_secret or bool(words & _IDENTITY) or users[0] != users[1]
+    if EXHAUSTED.search(said):
+        return bool(candidate.configures and pair and pair[1] >= 2 * pair[0])
+    if candidate.is_field("dnsPolicy", "dnsConfig", "hostAliases", "hostNetwork") or words & _TRANSPORT:
+        return True
+    if any(each.path != other.path for each in gone for other in brought) and re.search(r"(?i)ssl|tls", said):
+        return True
+    return bool(TIMEOUT.search(said) and not DNS.search(said) and shortens_a_wait(candidate) >= 2)
+
+
+def has_unseen_inputs(failure: Failure) -> bool:
+    """Whether something that git doesn't hold, and Warden can't see, could make it fail."""
+    return uses_secrets(failure.workload.obj) or any(each.is_outside for each in failure.workload.addresses)
+
+
+def rival_cause(failure: Failure) -> Rival | None:
+    """Requests or load that are new since the onset, as the log of a caller shows them."""
+    timeline = failure.timeline
+    is_strain = is_out_of_memory(failure) or any(p.search(failure.symptom.said) for p in (TIMEOUT, EXHAUSTED))
+    for (caller, pod, container), streak in timeline.caller_streaks:
+        requests = [e for e in caller.logs[pod, container] if e.status and e.time and not e.is_probe]
+        before = [e for e in requests if e.time and e.time < streak.onset]
+        first = before[0].time if before else None
+        if len(before) < _ENOUGH_REQUESTS or not first or streak.onset - first < 3 * streak.pace:
+            continue
+        example = next((e for e in streak.failures if e.route in streak.routes), streak.failures[0])
+        citation = Citation(f"log {caller.ref.namespace}/{pod} {container}", example.quote)
+        if streak.routes and not any(event.route in streak.routes for event in before):
+            routes = ", ".join(sorted(streak.routes)[:3])
+            return Rival(
+                f"Requests to {routes} began only with the failure, at {streak.onset:%H:%M:%S} UTC.", citation
+            )
+        lasted = max(streak.latest - streak.onset, timedelta(seconds=1))
+        factor = (len(requests) - len(before)) / len(before) * ((streak.onset - first) / lasted)
+        log = caller.state.logs[
+            next(key for key in caller.state.logs if (key[0].name, key[1]) == (pod, container))
+        ]
+        if is_strain and factor >= 4 and not log.opening:
+            return Rival(
+                f"Requests have come {factor:.0f} times as fast since {streak.onset:%H:%M:%S} UTC.", citation
+            )
+    return None

@@ -1,0 +1,1 @@
+"""Objects and the typed edges between them, across the namespaces that were read."""

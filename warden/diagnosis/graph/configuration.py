@@ -1,0 +1,128 @@
+"""The text that configures a container: its variables, its arguments and the ConfigMaps that it mounts."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from warden.domain.objects import (
+    FieldPath,
+    Object,
+    Ref,
+    at,
+    container_path,
+    containers,
+    leaves,
+    list_at,
+    mapping_at,
+    pod_spec,
+    ref_of,
+    without_content_hash,
+)
+
+Objects = Mapping[Ref, Object]
+_VARIABLE = re.compile(r"\$\((\w+)\)|\$\{(\w+)(?::?[-?=][^}]*)?\}|\$(\w+)")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setting:
+    container: str
+    name: str
+    text: str
+    ref: Ref  # where the text is written
+    path: FieldPath
+    is_variable: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConfigUse:
+    """A container's use of a ConfigMap: one key of it, or all."""
+
+    container: str
+    name: str
+    name_path: FieldPath
+    key: str | None = None
+    key_path: FieldPath = ()
+    variable: str | None = None  # its name, or for all keys their prefix; None for files
+    is_optional: bool = False
+
+
+def config_ref(workload: Object, name: str) -> Ref:
+    return Ref(ref_of(workload).namespace, "ConfigMap", without_content_hash(name))
+
+
+def config_uses(workload: Object) -> Iterator[ConfigUse]:
+    for name, container in containers(workload).items():
+        top = container_path(workload, name)
+        for index, source in enumerate(list_at(container, "envFrom")):
+            path = (*top, "envFrom", str(index), "configMapRef")
+            yield from _uses(workload, name, path, [None], source.get("prefix", ""))
+        for variable in mapping_at(container, "env"):
+            path = (*top, "env", variable, "valueFrom", "configMapKeyRef")
+            yield from _uses(workload, name, path, [(*path, "key")], variable)
+        for volume in {mount.get("name") for mount in mapping_at(container, "volumeMounts").values()}:
+            base = (*top[:-2], "volumes", str(volume))
+            projected = range(len(list_at(workload, *base, "projected", "sources")))
+            for path in [
+                (*base, "configMap"),
+                *((*base, "projected", "sources", str(n), "configMap") for n in projected),
+            ]:
+                items = range(len(list_at(workload, *path, "items")))
+                yield from _uses(
+                    workload, name, path, [(*path, "items", str(n), "key") for n in items] or [None], None
+                )
+
+
+def _uses(
+    workload: Object, container: str, path: FieldPath, key_paths: list[FieldPath | None], variable: str | None
+) -> Iterator[ConfigUse]:
+    for key_path in key_paths if at(workload, *path, "name") else ():
+        yield ConfigUse(
+            container=container,
+            name=str(at(workload, *path, "name")),
+            name_path=(*path, "name"),
+            key=str(at(workload, *key_path)) if key_path else None,
+            key_path=key_path or (),
+            variable=variable,
+            is_optional=bool(at(workload, *path, "optional")),
+        )
+
+
+def settings_of(workload: Object, objects: Objects) -> list[Setting]:
+    """A variable that a later one shadows is left out."""
+    found: dict[tuple[str, bool, str], Setting] = {}
+
+    def add(container: str, name: str, text: object, ref: Ref, path: FieldPath, *, is_variable: bool) -> None:
+        setting = Setting(
+            container=container, name=name, text=str(text), ref=ref, path=path, is_variable=is_variable
+        )
+        found[container, is_variable, name] = setting
+
+    for use in config_uses(workload):
+        ref = config_ref(workload, use.name)
+        for key, text in mapping_at(objects.get(ref), "data").items():
+            if use.key in (None, key):
+                name = use.variable if use.key and use.variable else f"{use.variable or ''}{key}"
+                add(use.container, name, text, ref, ("data", key), is_variable=use.variable is not None)
+    for container, spec in containers(workload).items():
+        top = container_path(workload, container)
+        for name, variable in mapping_at(spec, "env").items():
+            if "valueFrom" not in variable:
+                path = (*top, "env", name, "value")
+                add(container, name, variable.get("value", ""), ref_of(workload), path, is_variable=True)
+        for field in ("command", "args"):
+            for index, text in enumerate(list_at(spec, field)):
+                path = (*top, field, str(index))
+                add(container, f"{field}[{index}]", text, ref_of(workload), path, is_variable=False)
+    return list(found.values())
+
+
+def expanded(text: str, variables: Mapping[str, str]) -> str:
+    return _VARIABLE.sub(lambda match: variables.get(match[1] or match[2] or match[3], match[0]), text)
+
+
+def uses_secrets(workload: Object) -> bool:
+    return names_a_secret(pod_spec(workload))
+
+
+def names_a_secret(value: object, path: FieldPath = ()) -> bool:
+    return any({"secret", "secretRef", "secretKeyRef"} & {*steps} for steps, _ in leaves(value, path))

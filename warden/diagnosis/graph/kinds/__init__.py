@@ -1,0 +1,34 @@
+"""One adapter for each kind, which knows its edges, its revisions and what its controller reports."""
+
+from collections.abc import Mapping
+
+from warden.diagnosis.graph.kinds.adapter import Adapter
+from warden.diagnosis.graph.kinds.autoscaler import Autoscaler
+from warden.diagnosis.graph.kinds.claim import Claim
+from warden.diagnosis.graph.kinds.daemon_set import DaemonSet
+from warden.diagnosis.graph.kinds.deployment import Deployment
+from warden.diagnosis.graph.kinds.job import CronJob, Job
+from warden.diagnosis.graph.kinds.route import GatewayRoute, Ingress
+from warden.diagnosis.graph.kinds.service import Service
+from warden.diagnosis.graph.kinds.stateful_set import StatefulSet
+from warden.diagnosis.graph.kinds.workload import Pod
+from warden.domain.objects import Object
+
+_ADAPTERS: Mapping[str, Adapter] = {
+    "Deployment": Deployment(),
+    "StatefulSet": StatefulSet(),
+    "DaemonSet": DaemonSet(),
+    "CronJob": CronJob(),
+    "Job": Job(),
+    "Pod": Pod(),
+    "Service": Service(),
+    "Ingress": Ingress(),
+    "HTTPRoute": GatewayRoute(),
+    "GRPCRoute": GatewayRoute(),
+    "PersistentVolumeClaim": Claim(),
+    "HorizontalPodAutoscaler": Autoscaler(),
+}
+
+
+def adapter_for(obj: Object) -> Adapter:
+    return _ADAPTERS.get(obj["kind"], Adapter())

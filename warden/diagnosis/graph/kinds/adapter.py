@@ -1,0 +1,76 @@
+"""What the graph asks of a kind. A kind with no adapter of its own still has its conditions."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from warden.diagnosis.graph.configuration import Objects
+from warden.diagnosis.graph.references import Reference
+from warden.diagnosis.symptoms import Kind, Symptom
+from warden.domain.evidence import Citation, ClusterState
+from warden.domain.objects import Object, Ref, mapping_at, ref_of
+
+
+class Edge(NamedTuple):
+    kind: Literal["selects", "routes to", "reads", "calls", "scales"]
+    target: Ref  # it need not exist
+
+
+class Completed(NamedTuple):
+    """A revision whose pods were all ready at some time."""
+
+    revision: Object
+    time: datetime | None
+
+
+class Adapter:
+    revision_kind: str | None = None
+
+    def edges(self, obj: Object, objects: Objects) -> Iterator[Edge]:
+        return iter(())
+
+    def references(self, obj: Object, objects: Objects) -> list[Reference]:
+        return []
+
+    def pods(self, state: ClusterState, obj: Object) -> list[Object]:
+        """Newest first."""
+        return []
+
+    def current_pods(self, state: ClusterState, obj: Object) -> list[Object]:
+        """Those whose trouble is the object's trouble now."""
+        return self.pods(state, obj)
+
+    def revisions(self, state: ClusterState, obj: Object) -> list[Object]:
+        """Its templates as they were rolled out, newest first, each shaped as a ReplicaSet is."""
+        return []
+
+    def revision_of(self, state: ClusterState, obj: Object, pod: Object) -> Object | None:
+        return None
+
+    def completed(self, state: ClusterState, obj: Object) -> Completed | None:
+        return None
+
+    def symptoms(self, state: ClusterState, obj: Object, *, pods_fail: bool) -> Iterator[Symptom]:
+        """Those that its controller shows. Its pods have their own."""
+        for name, condition in mapping_at(obj, "status", "conditions").items():
+            if name in ("Ready", "Available") and condition.get("status") == "False":
+                quote = f"{name}=False {condition.get('reason')}: {condition.get('message')}"
+                yield reported(obj, Kind.CONDITION, f"it isn't {name.lower()}", quote)
+
+    def readiness(self, state: ClusterState, obj: Object) -> str:
+        return "it has no pods of its own"
+
+
+def reported(
+    obj: Object, kind: Kind, summary: str, quote: str, *, detail: str = "", is_young: bool = False
+) -> Symptom:
+    status = Citation(f"status {ref_of(obj)}", quote[:600])
+    return Symptom(
+        kind=kind,
+        workload=ref_of(obj),
+        summary=summary,
+        status=status,
+        errors=(status,) if kind in (Kind.REJECTED, Kind.JOB, Kind.CONDITION) else (),
+        detail=detail,
+        is_young=is_young,
+    )

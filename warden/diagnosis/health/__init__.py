@@ -1,0 +1,1 @@
+"""Whether an object is failing, well or unknown, and how it fails."""

@@ -1,0 +1,47 @@
+"""What an alert describes, and so what it takes to show that it has ended."""
+
+import re
+from enum import Enum, auto
+
+from warden.diagnosis.logs.wording import as_words
+from warden.domain.alerts import Alert
+
+
+class Condition(Enum):
+    ANY = auto()  # a person or the sweep named the object, and said nothing of what is wrong
+    PODS = auto()  # ready pods that don't restart end it
+    MEMORY = auto()  # the same, once the kill that it reports has been found
+    ERRORS = auto()  # only successful requests end it
+    OTHER = auto()  # latency, a backlog, a disk: only its own metric ends it
+
+
+_OTHER = re.compile(
+    r"\b(latency|slow\w*|lag\w*|backlog|queue|throttl\w+|filling|disk|maxed|usage|expir\w+)\b"
+)
+_ERRORS = re.compile(r"\b(errors?|[45] ?xx|5\d\d|slo|burn\w*|availability|success|requests?|exceptions?)\b")
+_PODS = re.compile(
+    r"\b(crash\w*|restart\w*|replicas?|rollout|(un)?ready|readiness|pending|waiting|pull\w*|back ?off"
+    r"|evicted|unschedul\w+|mismatch|generation|daemon ?set|stateful ?set|(job|cronjob) (fail\w*|not)"
+    r"|(pods?|containers?|deployments?|workload) .{0,40}(down|unavailable|unhealthy|fail\w*))\b"
+)
+_ABOUT_A_POD = re.compile(r"kube (pod|container|deployment|job)\b")
+
+
+def condition_of(alert: Alert | None) -> Condition:
+    """By its name, or else by its text. An alert that Warden can't place is never taken to have ended."""
+    if alert is None or alert.name == "Sweep" or not (alert.name or alert.text):
+        return Condition.ANY
+    for words in (as_words(alert.name or ""), as_words(alert.text)):
+        if _OTHER.search(words):
+            return Condition.OTHER
+        if re.search(r"\boom\w*|out of memory", words):
+            return Condition.MEMORY
+        if _ABOUT_A_POD.match(words) or (
+            _PODS.search(words) and not re.search(r"\b(rate|ratio|xx)\b", words)
+        ):
+            return Condition.PODS
+        if _ERRORS.search(words):
+            return Condition.ERRORS
+        if _PODS.search(words):
+            return Condition.PODS
+    return Condition.OTHER

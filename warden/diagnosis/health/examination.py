@@ -1,0 +1,87 @@
+"""Follows the edges from an alert's subject to whatever may be what ails it."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from warden.diagnosis.graph.walk import MAX_WORKLOADS, callees, comparable_objects
+from warden.diagnosis.health.conditions import Condition, condition_of
+from warden.diagnosis.health.workloads import WorkloadState
+from warden.diagnosis.pod_status import created_at
+from warden.diagnosis.symptoms import VAGUE, Kind, Symptom
+from warden.domain.alerts import Alert
+from warden.domain.evidence import ClusterState
+from warden.domain.objects import Ref, ref_of
+
+_TOGETHER = timedelta(minutes=5)
+
+
+def examine(
+    state: ClusterState,
+    subject: Ref,
+    alert: Alert | None = None,
+    *,
+    fixed: datetime | None = None,
+    signatures: tuple[str, ...] = (),
+) -> list[WorkloadState]:
+    """The subject first, and each dependency after what calls it."""
+    found = [WorkloadState(state, comparable_objects(state), state.objects[subject], fixed, signatures)]
+    for each in found:
+        for other in _suspected_dependencies(each, is_subject=each is found[0]):
+            if len(found) < MAX_WORKLOADS and all(other.ref != known.ref for known in found):
+                found.append(other)
+    if condition_of(alert) in (Condition.ERRORS, Condition.OTHER) and not any(each.is_sick for each in found):
+        # Requests that hang, or never arrive, show only in the log of what sent them.
+        found += [each for each in found[0].callers if _fails_to_call(each, found[0])]
+    erring = (each for each in found if any(symptom.streak for symptom in each.symptoms))
+    for peer in [peer for each in erring for peer in each.peers if failed_alongside(peer, each)]:
+        if all(peer.ref != known.ref for known in found):
+            found.append(peer)
+    return found
+
+
+def failed_alongside(peer: WorkloadState, workload: WorkloadState) -> bool:
+    """Whether a peer's new pods began to fail as this workload's errors did, as a queue's worker might."""
+    onset = min((symptom.streak.onset for symptom in workload.symptoms if symptom.streak), default=None)
+    failing = (peer.pods[name] for each in peer.symptoms if each.is_certain for name in each.pods)
+    births = filter(None, map(created_at, failing))
+    return bool(onset and any(timedelta() <= onset - born <= _TOGETHER for born in births))
+
+
+def fails_requests(symptom: Symptom) -> bool:
+    """A server also logs its clients' mistakes, as a database does. Those are no failure of its own."""
+    if symptom.kind is not Kind.ERRORS:
+        return not symptom.is_latent
+    return any(event.status or event.is_exception or event.is_kill for event in symptom.events)
+
+
+def _suspected_dependencies(workload: WorkloadState, *, is_subject: bool) -> Iterator[WorkloadState]:
+    own = [symptom for symptom in workload.symptoms if not symptom.is_latent]
+    vague = [symptom for symptom in own if symptom.kind in VAGUE]
+    if own and not vague:
+        return
+    named = {each.service for each in workload.addresses_in("\n".join(symptom.text for symptom in vague))}
+    passes_errors_on = any(symptom.kind is Kind.ERRORS for symptom in vague) or (
+        is_subject and not workload.pods
+    )
+    known = {each.ref: each for each in workload.dependencies}
+    for service, obj in callees(workload.obj, workload.objects):
+        other = known.get(ref_of(obj))
+        if other is None:
+            continue
+        is_misrouted = any(each.service == service and not each.is_sound for each in other.references)
+        is_erring = any(symptom.kind is Kind.ERRORS for symptom in other.symptoms)
+        is_failing = any(map(fails_requests, other.symptoms))
+        if is_erring and not is_failing and not is_misrouted:
+            continue
+        is_passed_on = passes_errors_on and is_failing and not (named and service not in named)
+        if service in named or is_misrouted or is_passed_on or not workload.is_serving(service):
+            yield other
+
+
+def _fails_to_call(caller: WorkloadState, subject: WorkloadState) -> bool:
+    services = {service for service, obj in callees(caller.obj, caller.objects) if obj is subject.obj}
+    for symptom in (each for each in caller.symptoms if each.kind is Kind.ERRORS):
+        named = [each for each in caller.addresses_in(symptom.said) if each.resolves(caller.objects)]
+        if not named or any(each.service in services for each in named):
+            return True
+    return False

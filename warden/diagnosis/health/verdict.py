@@ -1,0 +1,144 @@
+"""Health has three values. Failing takes a symptom, well takes positive evidence, and the rest is unknown."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
+
+from warden.diagnosis.graph.kinds import adapter_for
+from warden.diagnosis.graph.kinds.workload import claims_of
+from warden.diagnosis.graph.walk import targets
+from warden.diagnosis.health.conditions import Condition, condition_of
+from warden.diagnosis.health.workloads import WorkloadState
+from warden.diagnosis.logs.streaks import Streak
+from warden.diagnosis.pod_status import created_at, last_end, statuses
+from warden.diagnosis.symptoms import Symptom
+from warden.domain.alerts import Alert
+from warden.domain.errors import ApiMissing, ClusterError
+from warden.domain.evidence import Citation
+from warden.domain.objects import ROUTE_KINDS
+
+# Without these, the absence of a symptom proves nothing.
+ESSENTIAL = ("Pod", "ReplicaSet", "Job", "Event", "log", "Service", "ConfigMap")
+_RECENT = timedelta(minutes=5)
+_ENOUGH_SUCCESSES = 3
+_BURST = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class Health:
+    value: Literal["failing", "well", "unknown"]
+    reason: str
+    evidence: tuple[Citation, ...] = ()
+    unread: ClusterError | None = None
+
+
+def health_of(
+    workloads: Sequence[WorkloadState], alert: Alert | None, *, about_errors: bool = False
+) -> Health:
+    """Of the subject, which is first, and the dependencies that were followed from it."""
+    subject, state = workloads[0], workloads[0].state
+    if symptom := next((s for each in workloads for s in each.symptoms if s.is_certain), None):
+        return Health(value="failing", reason=symptom.summary, evidence=symptom.citations)
+    condition = Condition.ERRORS if about_errors else condition_of(alert)
+    if unread := state.why_unread(ESSENTIAL, {each.ref.namespace for each in workloads}):
+        return Health(value="unknown", reason=str(unread), unread=unread)
+    if trend := next((each for each in state.trends if each.is_failing), None):
+        reason = "Its pods and logs show no failure, but Prometheus still does."
+        return Health(value="unknown", reason=reason, evidence=(trend.citation,))
+    ready = Citation(f"status {subject.ref}", subject.readiness)
+    ended = tuple(each.citation for each in state.trends if each.is_the_alerts)
+    for place, streak in _open_streaks(subject):
+        is_burst = len(streak.failures) >= _BURST and not streak.is_noise
+        is_known = streak.example.is_kill or streak.example.pattern in subject.signatures
+        if (
+            is_burst
+            or is_known
+            or (condition is Condition.ERRORS and not ended and _may_go_on(streak, alert))
+        ):
+            reason = (
+                f"It logged this {_times(streak)}, and nothing shows that it is over: {streak.example.quote}"
+            )
+            return Health(value="unknown", reason=reason, evidence=(Citation(place, streak.example.quote),))
+    if condition is Condition.MEMORY and alert and _may_hide_kills(subject, alert):
+        reason = (
+            "No container was killed for memory, so it may be a process inside one, which no status shows."
+        )
+        return Health(value="unknown", reason=reason, evidence=(ready,))
+    if ended:
+        return Health(value="well", reason=subject.readiness, evidence=(ready, *ended))
+    if condition is Condition.OTHER:
+        attached = next(_attached_symptoms(subject), None)
+        reason = (
+            f"It has {subject.readiness}, but that doesn't show whether what the alert describes has ended."
+        )
+        reason += f" Its {attached.summary}." if attached else ""
+        return Health(value="unknown", reason=reason, evidence=attached.citations if attached else (ready,))
+    if condition is not Condition.ERRORS:
+        return Health(value="well", reason=subject.readiness, evidence=(ready,))
+    routes = state.why_unread(ROUTE_KINDS[:1], [subject.ref.namespace])
+    if (
+        routes
+        and not isinstance(routes, ApiMissing)
+        and alert
+        and alert.subject
+        and alert.subject.kind in ROUTE_KINDS
+    ):
+        return Health(value="unknown", reason=str(routes), unread=routes)
+    since = max(filter(None, (state.now - _RECENT, subject.fixed, alert.started if alert else None)))
+    if success := _recent_success(workloads, since) or next((each.citation for each in state.trends), None):
+        return Health(
+            value="well", reason=f"{subject.readiness}, and its requests succeed", evidence=(ready, success)
+        )
+    reason = f"It has {subject.readiness}, but only successful requests end errors, and no log shows any."
+    return Health(value="unknown", reason=reason, evidence=(ready,))
+
+
+def _may_hide_kills(workload: WorkloadState, alert: Alert) -> bool:
+    """The pods that the alert was about are still here, and none of their containers has ever ended."""
+    pods = workload.pods.values()
+    are_the_same = any(alert.started and (created_at(pod) or alert.started) < alert.started for pod in pods)
+    return are_the_same and not any(last_end(status) for pod in pods for status in statuses(pod).values())
+
+
+def _open_streaks(workload: WorkloadState) -> Iterator[tuple[str, Streak]]:
+    for (pod, container), streaks in workload.streaks.items():
+        for streak in streaks:
+            if streak.standing != "over":
+                yield f"log {workload.ref.namespace}/{pod} {container}", streak
+
+
+def _may_go_on(streak: Streak, alert: Alert | None) -> bool:
+    """Errors too few to be a symptom may still be the ones that the alert counts. A start's are not."""
+    last = streak.failures[-1]
+    return alert is not None and (streak.standing == "ongoing" or bool(last.status or last.is_exception))
+
+
+def _times(streak: Streak) -> str:
+    count = len(streak.failures)
+    return f"{'once' if count == 1 else f'{count} times'}, last at {streak.latest:%H:%M:%S} UTC"
+
+
+def _recent_success(workloads: Sequence[WorkloadState], since: datetime) -> Citation | None:
+    """In its own log or a caller's. For a route, in the log of what it leads to."""
+    subject = workloads[0]
+    for each in (subject, *subject.callers) if subject.pods else subject.dependencies:
+        for (pod, container), events in each.logs.items():
+            recent = [event for event in events if event.time and event.time >= since and not event.is_probe]
+            successes = [event for event in recent if event.is_success]
+            if each is subject and subject.fixed and not any(event.status for event in events):
+                # A worker serves no requests. Its ordinary lines are all that can show it at work.
+                successes = [event for event in recent[1:] if not (event.is_failure or event.is_warning)]
+            if len(successes) >= _ENOUGH_SUCCESSES and successes[-1].time != successes[0].time:
+                return Citation(f"log {each.ref.namespace}/{pod} {container}", successes[-1].quote)
+    return None
+
+
+def _attached_symptoms(workload: WorkloadState) -> Iterator[Symptom]:
+    """Of its autoscalers and claims."""
+    state = workload.state
+    scalers = state.of_kind("HorizontalPodAutoscaler", workload.ref.namespace)
+    attached = [each for each in scalers if workload.ref in targets(each, workload.objects, "scales")]
+    attached += [state.objects[ref] for ref in claims_of(workload.obj) if ref in state.objects]
+    for obj in attached:
+        yield from adapter_for(obj).symptoms(state, obj, pods_fail=False)

@@ -1,1 +1,0 @@
-"""Why a change would cause a symptom. Being recent is never a reason."""

@@ -1,0 +1,1 @@
+"""Logs as events: parsed, grouped by pattern, and compared over time."""

@@ -1,0 +1,163 @@
+"""Joins a log's lines into events. A stack trace is one event, and is quoted by its exception's own line."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import cached_property, lru_cache
+
+from warden.diagnosis.logs.lines import Level, Line, read_line
+from warden.diagnosis.logs.wording import KILLED, is_failure, shape
+from warden.domain.evidence import Log, LogLine
+
+_FRAME = re.compile(
+    r'at \S.*[:()]|File ".*", line |from \S+:\d|goroutine \d|\S+\.go:\d|#\d+ /|\.\.\. \d+ (more|common)'
+    r"|[\^~ ]+$|[{}\]]$|Node\.js v\d|During handling of|The above exception|Require stack:"
+)
+_EXCEPTION = re.compile(
+    r"(Caused by: |Uncaught |Exception in thread \S+ )?"
+    r"([\w$]+[.:]{1,2})*\w*(Error|Exception)\b( \[\w+\])?(:|$)"
+    r"|([a-z_]\w*\.)+[A-Z]\w+:|panic: "
+)
+_DETAIL = re.compile(r".{0,60}\b(DETAIL|HINT|STATEMENT|CONTEXT): |LINE \d+: ")
+_TRACEBACK = "Traceback (most recent call last)"
+_VARYING = re.compile(r"""\b(?=[a-f-]*\d)[0-9a-f-]{8,}\b|"[^"]{0,200}"|'[^']{0,200}'|\S+@\S+|\d+""")
+_TOGETHER = timedelta(seconds=1)
+_MAX_QUOTE = 500
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    time: datetime | None
+    quote: str
+    message: str  # the program's own words, without frames, context or what a visitor supplied
+    context: tuple[tuple[str, str], ...] = ()
+    level: Level | None = None
+    status: int | None = None
+    path: str | None = None
+    is_probe: bool = False
+    is_exception: bool = False
+
+    @cached_property
+    def pattern(self) -> str:
+        """The same for two events that differ only in numbers, ids and quoted values."""
+        last = self.message.rpartition("\n")[2] if self.is_exception else self.message.partition("\n")[0]
+        return _VARYING.sub("_", last)[:200] or f"status {self.status}"
+
+    @cached_property
+    def route(self) -> str | None:
+        return self.path and shape("/".join(self.path.partition("?")[0].split("/")[:3]))
+
+    @cached_property
+    def is_kill(self) -> bool:
+        """A process inside the container was killed, which restarts nothing."""
+        return bool(KILLED.search(self.message))
+
+    @cached_property
+    def is_failure(self) -> bool:
+        """A 4xx answer is the visitor's mistake, at whatever level it is logged."""
+        if self.status is not None:
+            return self.status >= 500
+        if self.is_exception or self.is_kill:
+            return True
+        return self.level == "error" if self.level else _sounds_bad(shape(self.message))
+
+    @property
+    def is_warning(self) -> bool:
+        """It reports trouble at a level that a healthy program uses too."""
+        return not self.is_failure and self.status is None and _sounds_bad(shape(self.message))
+
+    @property
+    def is_success(self) -> bool:
+        return self.status is not None and self.status < 400 and not self.is_probe
+
+
+@lru_cache(maxsize=4096)
+def _sounds_bad(text: str) -> bool:
+    return is_failure(text)
+
+
+def events_in(log: Log | None) -> list[Event]:
+    """Oldest first. Of a long log, its opening and then its end."""
+    return [*_joined(log.opening), *_joined(log.lines)] if log else []
+
+
+def _joined(lines: Sequence[LogLine]) -> Iterator[Event]:
+    event: Event | None = None
+    rest: list[str] = []
+    last: datetime | None = None
+    for line in lines:
+        is_near = not (last and line.time) or line.time - last <= _TOGETHER
+        last = line.time
+        if event and is_near and _continues(event, rest, line.text):
+            rest.append(line.text)
+            continue
+        if event:
+            yield _with_trace(event, rest)
+        read = read_line(line.text)
+        event, rest = _event(line.time, read), []
+        if read.trace:  # it is whole within its line
+            yield _with_trace(event, read.trace.splitlines())
+            event = None
+        elif line.text.startswith(_TRACEBACK) or _FRAME.match(line.text.strip()):
+            # A trace with no line above it, or the tail of one whose start was cut off.
+            event, rest = replace(event, message=""), [line.text]
+    if event:
+        yield _with_trace(event, rest)
+
+
+def _event(time: datetime | None, line: Line) -> Event:
+    return Event(
+        time=time,
+        quote=line.quote[:_MAX_QUOTE],
+        message=line.message,
+        context=line.context,
+        level=line.level,
+        status=line.status,
+        path=line.path,
+        is_probe=line.is_probe,
+        is_exception=line.level != "info" and bool(_EXCEPTION.match(line.quote)),
+    )
+
+
+def _continues(event: Event, rest: Sequence[str], text: str) -> bool:
+    bare = text.strip()
+    if _FRAME.match(bare) or bare.startswith("Caused by: "):
+        return True
+    if not (event.is_failure or event.is_warning or rest):
+        return False
+    if bare.startswith(_TRACEBACK):
+        return not rest or rest[-1].startswith(("During handling", "The above"))
+    # In a Python trace, a frame is followed by its source line, and the last one by the exception.
+    if any(each.strip().startswith(('File "', "^", "~")) for each in rest[-2:]) and not _ends_trace(rest[-1]):
+        return True
+    is_first_exception = not rest and not event.is_exception and bool(_EXCEPTION.match(bare))
+    return is_first_exception or text[:1].isspace() or bool(_DETAIL.match(bare))
+
+
+def _ends_trace(text: str) -> bool:
+    return not text[:1].isspace() and bool(_EXCEPTION.match(text))
+
+
+def _with_trace(event: Event, rest: Iterable[str]) -> Event:
+    exceptions, details, has_frames, is_source = [], [], False, False
+    for text in (each.strip() for each in rest if each.strip()):
+        if _EXCEPTION.match(text):
+            exceptions.append(text.removeprefix("Caused by: "))
+        elif _FRAME.match(text) or text.startswith(_TRACEBACK):
+            has_frames = True
+        elif not is_source and not re.search(r"\b(STATEMENT|LINE \d+): ", text):
+            details.append(text)
+        is_source = text.startswith('File "')
+    if not (exceptions or details or has_frames):
+        return event
+    # The last exception is the root cause in Java, and the one that was raised in Python.
+    own = exceptions[-1:] or (details[-1:] if not event.message else [])
+    is_new = own and own[0] not in event.quote
+    parts = [event.message, *details[:5], *exceptions[-3:]]
+    return replace(
+        event,
+        quote=own[0][:_MAX_QUOTE] if is_new and (exceptions or not event.message) else event.quote,
+        message="\n".join(filter(None, parts)),
+        is_exception=(event.is_exception or has_frames or bool(exceptions)) and any(parts),
+    )

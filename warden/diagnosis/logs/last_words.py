@@ -1,0 +1,59 @@
+"""Picks the events that may say why a container ended, or why it isn't ready."""
+
+from collections.abc import Collection, Sequence
+from datetime import timedelta
+
+from warden.diagnosis.logs.events import Event
+from warden.diagnosis.logs.wording import BANNER, ERROR_REPLY, NETWORK
+
+_MAX_EVENTS = 6
+_LAST_EVENTS = 8
+_LAST_MOMENTS = timedelta(seconds=10)
+
+
+def last_words(events: Sequence[Event], usual: Collection[str]) -> list[Event]:
+    """Of a container that has ended, likeliest first. `usual` are the patterns that healthy pods log too."""
+    chronic = _survived(events)
+    end = events[-1].time if events else None
+    recent = [
+        event
+        for event in events[-5 * _LAST_EVENTS :]
+        if not (end and event.time and end - event.time > _LAST_MOMENTS)
+        if event.pattern not in usual and event.pattern not in chronic and (event.message or event.is_failure)
+    ]
+    found = [event for event in reversed(recent) if event.is_failure] or _warnings(recent)
+    # A supervisor's "worker failed to boot" comes after the exception that says why.
+    found.sort(key=lambda event: not event.is_exception)
+    # A failure is often announced in one line and explained in the next few, in words of any kind.
+    closing = recent[-_LAST_EVENTS:]
+    announced = next((index for index, event in enumerate(closing) if event in found), len(closing) - 1)
+    if not any(event.is_exception for event in found):
+        explaining = (e for e in closing[announced:] if e.status is None and not BANNER.search(e.message))
+        found += [event for event in explaining if event.level is None or not found]
+    return _distinct(found)
+
+
+def complaints(events: Sequence[Event], usual: Collection[str]) -> list[Event]:
+    """Of a container that runs and isn't ready, newest first."""
+    recent = [event for event in events[-5 * _LAST_EVENTS :] if event.pattern not in usual]
+    failures = [event for event in reversed(recent) if event.is_failure]
+    worded = [event for event in failures if event.message and not (event.status and event.level != "error")]
+    return _distinct(worded or _warnings(recent))
+
+
+def _survived(events: Sequence[Event]) -> set[str]:
+    """Errors after which the program went on serving didn't end it."""
+    served = [index for index, event in enumerate(events) if event.is_success]
+    return {event.pattern for event in events[: served[-2]] if event.is_failure} if served[1:] else set()
+
+
+def _warnings(events: Sequence[Event]) -> list[Event]:
+    latest = (event for event in reversed(events[-5:]) if event.is_warning)
+    return [event for event in latest if NETWORK.search(event.message) or ERROR_REPLY.search(event.message)]
+
+
+def _distinct(events: Sequence[Event]) -> list[Event]:
+    distinct: dict[str, Event] = {}
+    for event in events:
+        distinct.setdefault(event.pattern, event)
+    return list(distinct.values())[:_MAX_EVENTS]

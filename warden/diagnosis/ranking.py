@@ -1,0 +1,341 @@
+"""Why a change is blamed. The whole judgement is in `judge`, and the rest of the package supplies its facts.
+
+1. Evidence against a change acquits it, whatever the error says.
+2. Proof convicts: a reference that undoing the change mends, or a field that Kubernetes names.
+3. Otherwise it takes a contrast. The candidates are the changes that took effect between the last good run
+   and the first bad one, and the contrast convicts them as a whole.
+4. Hints only order those candidates. One that the error plainly names is blamed alone.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+from warden.diagnosis.candidates import Candidate
+from warden.diagnosis.coupling import amounts, is_tuning
+from warden.diagnosis.drift import Drift
+from warden.diagnosis.evidence import probes, refusals, scheduling
+from warden.diagnosis.evidence.contrast import contrast, is_surely_new, last_good_value
+from warden.diagnosis.evidence.facts import Evidence, Failure, Sort, Weight
+from warden.diagnosis.evidence.hints import hints_for, shortens_a_wait
+from warden.diagnosis.evidence.reach import Reach, reach_of
+from warden.diagnosis.evidence.references import mends_reference
+from warden.diagnosis.evidence.traps import (
+    Rival,
+    has_unseen_inputs,
+    points_outward,
+    rival_cause,
+    touches_the_edge,
+)
+from warden.diagnosis.logs.wording import shape
+from warden.diagnosis.symptoms import Kind
+from warden.domain.changes import Change, text_of
+from warden.domain.objects import VALUES_KIND
+
+_NEIGHBOURS = (Reach.CALLER, Reach.PEER)
+_KUBERNETES_SAYS: tuple[Callable[[Failure, Candidate], Evidence | None], ...] = (
+    *(
+        refusals.unpullable_image,
+        refusals.named_in_status,
+        refusals.refused_resources,
+        refusals.refused_by_policy,
+    ),
+    *(
+        refusals.stopped,
+        scheduling.no_room,
+        scheduling.not_placed,
+        scheduling.unbound_storage,
+        probes.wrong_probe,
+    ),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """One change, with all that speaks for and against its having caused one failure."""
+
+    failure: Failure
+    candidate: Candidate
+    evidence: tuple[Evidence, ...]
+    reach: Reach | None = None
+
+    @property
+    def change(self) -> Change:
+        return self.candidate.change
+
+    def first(self, sort: Sort) -> Evidence | None:
+        return max(
+            (each for each in self.evidence if each.sort is sort), key=lambda e: e.weight, default=None
+        )
+
+    @property
+    def weight(self) -> int:
+        best = self.first(Sort.HINT)
+        return best.weight if best else 0
+
+    @property
+    def reason(self) -> Evidence:
+        """The best single reason to suspect it."""
+        hint = self.first(Sort.HINT)
+        telling = hint if hint and hint.weight >= Weight.FIELD else None
+        return self.first(Sort.PROOF) or telling or self.first(Sort.CONTRAST) or self.evidence[0]
+
+    @property
+    def back_to(self) -> Change:
+        return self.reason.back_to or last_good_value(self.failure, self.candidate)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    failure: Failure
+    assessments: Sequence[Assessment]
+    convicted: Sequence[Assessment] = ()  # likeliest first
+    is_broad: bool = False  # only one of the convicted need be at fault
+    doubt: str | None = None  # why undoing them is only a draft
+    leads: Sequence[Assessment] = field(default=())  # they may be the cause, but nothing convicts them
+    held_by: str | None = None  # why the contrast convicts nothing
+    rival: Rival | None = None
+
+
+def judge(failure: Failure, candidates: Sequence[Candidate]) -> Verdict:
+    assessments = [each for candidate in candidates if (each := _assess(failure, candidate))]
+    verdict = Verdict(failure=failure, assessments=assessments)
+    standing = _one_for_each_coupling([each for each in assessments if not each.first(Sort.AGAINST)])
+    outward = points_outward(failure) if failure.is_in_the_application else None
+
+    # A probe also fails when the application's dependency does, however it is written.
+    if not outward and (proven := _narrowest([each for each in standing if each.first(Sort.PROOF)])):
+        # Any one of them mends a reference: the drift if there is any, or else the newest commit.
+        return replace(verdict, convicted=proven[:1] if failure.symptom.kind is Kind.REFERENCE else proven)
+    if not failure.is_in_the_application:
+        return verdict
+
+    pool = sorted(filter(_could_explain, standing), key=_likelihood, reverse=True)
+    if outward:
+        pool = [each for each in pool if _explains_the_call(each)]
+        verdict = replace(verdict, held_by=f"the error is about {outward}, which it doesn't touch")
+    elif any(each.reach is Reach.POD and each.first(Sort.CONTRAST) for each in pool):
+        pool = [each for each in pool if _competes_with_own_changes(each)]
+    if not failure.workload.state.is_read(failure.workload.ref.namespace, "log"):
+        return replace(verdict, held_by="the log that might show another cause couldn't be read")
+    if not failure.timeline.good:
+        return replace(
+            verdict, leads=[each for each in pool if each.weight >= Weight.RELEASE and _is_recent(each)]
+        )
+    pool = _narrowest([each for each in pool if each.first(Sort.CONTRAST)])
+
+    if named := _plainly_named(pool):
+        is_one = len({each.change.commit for each in named}) == 1 and len(
+            {each.reason.citation for each in named}
+        ) == len(named)
+        doubt = (
+            None if is_one else "The error names each of these changes, and not all of them need be at fault."
+        )
+        return replace(verdict, convicted=named, doubt=doubt)
+    # A pod that may still be starting is convicted only on what is plain.
+    pool = [each for each in pool if not _is_of_unknown_origin(each)]
+    pool = [each for each in pool if each.reach not in _NEIGHBOURS] or pool
+    if not pool or failure.symptom.is_young:
+        return verdict
+    if rival := rival_cause(failure):
+        return replace(verdict, leads=pool, rival=rival)
+    if _is_too_thin(failure, pool):
+        return replace(verdict, leads=pool)
+
+    first, *others = pool
+    if first.weight == Weight.TOPIC and all(_is_far_less_likely(each, first) for each in others):
+        return replace(
+            verdict,
+            convicted=[first],
+            doubt="The error only suggests this change." if others else _doubt(first, outward),
+        )
+    if not others:
+        return replace(verdict, convicted=pool, doubt=_doubt(first, outward))
+    doubt = (
+        f"It goes back to the last good state, since nothing shows which of {len(pool)} changes is at fault."
+    )
+    return replace(verdict, convicted=pool, is_broad=True, doubt=doubt)
+
+
+def _assess(failure: Failure, candidate: Candidate) -> Assessment | None:
+    """None for a change that has no way to cause this failure."""
+    symptom = failure.symptom
+    if symptom.kind is Kind.REFERENCE:
+        found = mends_reference(failure, candidate)
+        return Assessment(failure, candidate, (found,)) if found else None
+    said = [each for rule in _KUBERNETES_SAYS if (each := rule(failure, candidate))]
+    if not failure.is_in_the_application:
+        pods = [failure.workload.pods[name] for name in symptom.pods]
+        if not said or (pods and not any(map(candidate.is_carried_by, pods))):
+            return None
+        placed = contrast(failure, candidate, Reach.POD) if symptom.kind is Kind.IMAGE else None
+        return Assessment(failure, candidate, (*said, *filter(None, [placed])), Reach.POD)
+    reached = reach_of(failure, candidate) or ((Reach.POD, candidate) if said else None)
+    if reached is None:
+        return None
+    reach, candidate = reached
+    placed = contrast(failure, candidate, reach)
+    is_cleared = placed is not None and placed.sort is Sort.AGAINST
+    if placed and is_cleared and not placed.is_slight:
+        return Assessment(failure, candidate, (placed,), reach)
+    facts = (*said, *hints_for(failure, candidate))
+    if (
+        placed
+        and is_cleared
+        and any(each.sort is Sort.PROOF or each.weight >= Weight.TOPIC for each in facts)
+    ):
+        placed = Evidence(Sort.CONTRAST, "it took effect shortly before the first failure that can be seen")
+    return Assessment(failure, candidate, (*facts, *filter(None, [placed])), reach)
+
+
+def _one_for_each_coupling(assessments: Sequence[Assessment]) -> list[Assessment]:
+    """Coupled changes are one candidate, for which the one with the best evidence stands."""
+    kept: list[Assessment] = []
+    for each in sorted(assessments, key=lambda each: (not each.first(Sort.PROOF), -each.weight)):
+        if not any(each.change in other.candidate.coupled for other in kept):
+            kept.append(each)
+    return [each for each in assessments if each in kept]
+
+
+def _narrowest(assessments: Sequence[Assessment]) -> list[Assessment]:
+    """Where a block was added and a field in it changed later, the one with more evidence stands for both."""
+
+    def gives_way(one: Assessment, other: Assessment) -> bool:
+        a, b = one.change.delta, other.change.delta
+        if a.ref != b.ref or a.path == b.path or a.is_order or b.is_order:
+            return False
+        is_inner_enough = bool(other.first(Sort.PROOF)) or other.weight >= Weight.NEAR_LINE
+        is_outer_needed = not one.first(Sort.PROOF) and one.weight < Weight.NEAR_LINE
+        return (b.path[: len(a.path)] == a.path and is_inner_enough) or (
+            a.path[: len(b.path)] == b.path and is_outer_needed
+        )
+
+    return [each for each in assessments if not any(gives_way(each, other) for other in assessments)]
+
+
+def _could_explain(assessment: Assessment) -> bool:
+    if assessment.reach is Reach.SURROUNDINGS:
+        return assessment.weight >= Weight.NEAR_LINE
+    if assessment.failure.symptom.kind is not Kind.MEMORY or assessment.weight:
+        return True
+    # A number that hardly grew uses no more memory. Any other setting might, but that takes a seen contrast.
+    is_seen = any(
+        run.is_observed and run.template != assessment.failure.timeline.bad[0].template
+        for run in assessment.failure.timeline.good[:1]
+    )
+    return (
+        assessment.reach is Reach.POD
+        and amounts(assessment.change.delta) is None
+        and is_seen
+        and bool(assessment.failure.workload.healthy_pods)
+    )
+
+
+def _explains_the_call(assessment: Assessment) -> bool:
+    if assessment.reach in _NEIGHBOURS or 0 < shortens_a_wait(assessment.candidate) < 1:
+        return False
+    is_named = assessment.weight >= Weight.NAME and assessment.reason.citation is not None
+    return is_named or touches_the_edge(
+        assessment.failure, assessment.candidate, assessment.reach or Reach.POD
+    )
+
+
+def _competes_with_own_changes(assessment: Assessment) -> bool:
+    """Whether a change elsewhere stays a candidate beside the failing workload's own."""
+    if assessment.reach is Reach.POD or assessment.weight >= Weight.NEAR_LINE:
+        return True
+    if assessment.reach in _NEIGHBOURS or not assessment.first(Sort.CONTRAST):
+        return False
+    return assessment.reach is not Reach.EDGE and is_surely_new(
+        assessment.failure, assessment.candidate, Reach.CALLEE
+    )
+
+
+def _likelihood(assessment: Assessment) -> tuple[int, ...]:
+    """A change that put an earlier value back is usually a fix, so it comes last."""
+    candidate, delta = assessment.candidate, assessment.change.delta
+    is_switch = str(delta.new).lower() in ("true", "false", "on", "off", "yes", "no")
+    is_number = shape(text_of(delta.old)) == shape(text_of(delta.new)) and not candidate.is_field("image")
+    is_nudge = is_tuning(delta) and not candidate.is_field("image")
+    return (
+        not candidate.is_mend,
+        assessment.weight,
+        not is_nudge,
+        is_switch,
+        not is_number,
+        assessment.reach is Reach.POD,
+    )
+
+
+def _plainly_named(pool: Sequence[Assessment]) -> list[Assessment]:
+    # A program also complains, by name, of a sound setting that never reached it.
+    named = [e for e in pool if e.weight >= (Weight.VALUE if e.candidate.is_mend else Weight.NEAR_LINE)]
+    best = [each for each in named if each.weight == max(other.weight for other in named)]
+    commits, cited = {each.change.commit for each in best}, {each.reason.citation for each in best}
+    # One commit can hold two mistakes, and then each has an error of its own.
+    also = [
+        e
+        for e in named
+        if e.weight >= Weight.NAME and e.change.commit in commits and e.reason.citation not in {*cited, None}
+    ]
+    return [*best, *(each for each in also if each not in best)]
+
+
+def _is_far_less_likely(other: Assessment, first: Assessment) -> bool:
+    """Against a new release, it takes both a word in the error and a number that changed manyfold."""
+    is_twofold = first.reason.citation is not None and amounts(first.change.delta) is not None
+    is_release = other.reach is Reach.POD and other.candidate.is_field("image", "resources")
+    return other.weight < Weight.TOPIC and (is_twofold or not is_release)
+
+
+def _is_of_unknown_origin(assessment: Assessment) -> bool:
+    return isinstance(assessment.change, Drift) and assessment.change.known_by == "unknown"
+
+
+def _is_recent(assessment: Assessment) -> bool:
+    commit, onset = assessment.change.commit, assessment.failure.timeline.onset
+    return commit is None or onset is None or (onset - commit.time).days < 1
+
+
+def _is_too_thin(failure: Failure, pool: Sequence[Assessment]) -> bool:
+    """Whether the contrast is too weak to act on without a word from the error."""
+    symptom, good = failure.symptom, failure.timeline.good[0]
+    if _has_unplaced_change(pool[0]):
+        return True
+    if not any(is_surely_new(failure, each.candidate, each.reach or Reach.POD) for each in pool):
+        return True
+    # A caller's change rarely makes the callee fail, and coincides with it as often as any other.
+    if all(each.reach is Reach.CALLER for each in pool):
+        return True
+    if good.is_observed:
+        return False
+    is_slight = symptom.streak is not None and not symptom.streak.is_substantial
+    is_silent = not symptom.errors and symptom.kind is not Kind.MEMORY and has_unseen_inputs(failure)
+    return (
+        is_slight
+        or is_silent
+        or failure.timeline.lasted_longer_at_first
+        or all(each.candidate.is_mend for each in pool)
+    )
+
+
+def _has_unplaced_change(assessment: Assessment) -> bool:
+    """A chart that can't be rendered changed in the same commit, and no live field shows how."""
+    change = assessment.change
+    placed = [each.origin for each in assessment.candidate.in_force.changes if each.origin]
+    return change.origin is not None and any(
+        other.delta.ref.kind == VALUES_KIND
+        and not any(each.path[: len(other.delta.path)] == other.delta.path for each in placed)
+        for other in assessment.candidate.siblings
+    )
+
+
+def _doubt(only: Assessment, outward: str | None) -> str | None:
+    if not only.failure.timeline.good[0].is_observed:
+        return "No container from before this change is left, so the last good state is only presumed."
+    if only.reach in _NEIGHBOURS:
+        return f"Only the timing ties this change of {only.candidate.workload.ref.name} to the failure."
+    if outward and only.weight < Weight.FIELD:
+        return f"The error is about {outward}, which can also fail by itself."
+    if only.failure.symptom.kind is Kind.MEMORY and not only.weight:
+        return "Only the timing ties this setting to the memory that the container uses."
+    return None

@@ -1,0 +1,123 @@
+"""The commits, rollouts and edits by hand around the onset, each with how it stands."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime, timedelta
+from itertools import pairwise
+
+from warden.diagnosis.drift import Drift
+from warden.diagnosis.evidence.facts import Sort
+from warden.diagnosis.findings import Findings
+from warden.diagnosis.graph.kinds.workload import revision_number
+from warden.diagnosis.rollouts import rollouts_of
+from warden.domain.changes import Change, compare
+from warden.domain.incidents import Standing, TimelineEntry
+
+MAX_ENTRIES = 20
+_AROUND = timedelta(days=1)
+_LEAST_COMMITS = 3
+_MAX_ROLLOUTS = 3
+
+
+def what_changed(findings: Findings, suspected: list[Change], onset: datetime | None) -> list[TimelineEntry]:
+    """Newest first."""
+    since = (onset or findings.subject.state.now) - _AROUND
+    nearby = [
+        c
+        for c in findings.changes
+        if c in suspected or (c.delta.ref in findings.nearby and not _is_everyday(c))
+    ]
+    latest = list(dict.fromkeys(change.commit for change in nearby if change.commit))[:_LEAST_COMMITS]
+    shown = [
+        c for c in nearby if c in suspected or not c.commit or c.commit in latest or c.commit.time >= since
+    ]
+    entries = [_entry(findings, change, suspected) for change in shown[: 10 * MAX_ENTRIES]]
+    entries += _rollouts(findings, suspected, since)
+    kept = sorted(entries, key=lambda each: each.standing is not Standing.SUSPECTED)[:MAX_ENTRIES]
+    return sorted(kept, key=lambda each: each.time or findings.subject.state.now, reverse=True)
+
+
+def _is_everyday(change: Change) -> bool:
+    """An autoscaler's work, or a field that nothing shows a person to have set."""
+    if not isinstance(change, Drift) or change.known_by == "manager":
+        return False
+    return change.known_by == "unknown" or change.delta.path == ("spec", "replicas")
+
+
+def _entry(findings: Findings, change: Change, suspected: list[Change]) -> TimelineEntry:
+    standing, reason = _standing(findings, change, suspected)
+    entry = TimelineEntry(
+        kind="edit",
+        time=None,
+        author=None,
+        commit=None,
+        target=change.delta.ref,
+        change=str(change.delta),
+        standing=standing,
+        reason=reason,
+    )
+    if isinstance(change, Drift):
+        return replace(entry, time=change.time, author=change.client)
+    # Finding the author behind a merge takes more renders, so that is done only for suspects.
+    commit = findings.author_of(change) if standing is Standing.SUSPECTED else change.commit
+    assert commit
+    return replace(entry, kind="commit", time=commit.time, author=commit.author, commit=commit.sha)
+
+
+def _standing(findings: Findings, change: Change, suspected: list[Change]) -> tuple[Standing, str]:
+    if findings.is_refuted(change.origin or change.delta):
+        return Standing.RULED_OUT, "undoing it didn't heal the rehearsal"
+    verdicts = [findings.verdicts[each] for each in (*findings.deepest, *findings.symptoms)]
+    own = [(verdict, each) for verdict in verdicts for each in verdict.assessments if each.change is change]
+    if change in suspected:
+        reasons = (each.reason.reason for _, each in own if each.evidence and not each.first(Sort.AGAINST))
+        return Standing.SUSPECTED, next(reasons, "it only works together with a change that is suspected")
+    if not own:
+        return (
+            Standing.NOT_IMPLICATED,
+            "it has no way to cause this failure" if findings.failures else "no failure shows",
+        )
+    verdict, assessment = own[0]
+    if against := assessment.first(Sort.AGAINST):
+        return Standing.NOT_IMPLICATED if against.is_slight else Standing.RULED_OUT, against.reason
+    if verdict.convicted:
+        return Standing.NOT_IMPLICATED, "another change explains the failure better"
+    if verdict.held_by:
+        return Standing.NOT_IMPLICATED, verdict.held_by
+    return (
+        Standing.NOT_IMPLICATED,
+        "nothing ties it to the failure"
+        if verdict.failure.timeline.good
+        else "no good state was seen to compare it with",
+    )
+
+
+def _rollouts(findings: Findings, suspected: list[Change], since: datetime) -> Iterator[TimelineEntry]:
+    for workload in findings.around:
+        rollouts = rollouts_of(workload) if workload.ref.kind != "CronJob" else []
+        good = [run for each in findings.failures if each.workload is workload for run in each.timeline.good]
+        for rollout, before in list(pairwise(rollouts))[:_MAX_ROLLOUTS]:
+            if rollout.since < since:
+                break
+            old, new = ({workload.ref: {"spec": {"template": each.template}}} for each in (before, rollout))
+            deltas = [each for each in compare(old, new) if each.path[-1] != "pod-template-hash"]
+            fields = ", ".join(dict.fromkeys(delta.field.rpartition("/")[2] for delta in deltas[:3]))
+            standing, reason = Standing.NOT_IMPLICATED, "it brought no change that is suspected"
+            names = {c.delta.ref.name for c in suspected if c.delta.ref.kind == "ConfigMap"}
+            places = {(c.delta.ref, c.delta.path) for c in suspected}
+            if any((d.ref, d.path) in places or str(d.new).rpartition("-")[0] in names for d in deltas):
+                standing, reason = Standing.SUSPECTED, "it brought a change that is suspected"
+            elif run := next(
+                (run for run in good if run.template == rollout.template and run.is_observed), None
+            ):
+                standing, reason = Standing.RULED_OUT, f"a container of it {run.fact}"
+            yield TimelineEntry(
+                kind="rollout",
+                time=rollout.since,
+                author=None,
+                commit=None,
+                target=workload.ref,
+                change=f"revision {revision_number(rollout.revision)}" + (f": {fields}" if fields else ""),
+                standing=standing,
+                reason=reason,
+            )
