@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from warden.diagnosis.conclusion import conclude
 from warden.diagnosis.findings import Findings
 from warden.diagnosis.health.examination import examine
+from warden.domain.alerts import Alert
 from warden.domain.changes import Change, Commit, Delta, History, apply_all, compare
 from warden.domain.evidence import ClusterState, Log, LogLine
 from warden.domain.objects import Ref, at, keyed, ref_of
@@ -86,13 +87,21 @@ class Story:
     def by_hand(self, target, fields):
         self.live = apply_all(self.live, self._deltas(target, fields))
 
-    def pod(self, status, *log, workload="web", event=None, minutes=2, others=None, was_ready=False):
+    def pod(
+        self,
+        status,
+        *log,
+        workload="web",
+        event=None,
+        probes_failed=1,
+        minutes=2,
+        others=None,
+        was_ready=False,
+    ):
         name, born = f"{workload}-{len(self.live)}", {"creationTimestamp": ago(minutes=minutes)}
         template = copy.deepcopy(at(self.live[Ref("n", "Deployment", workload)], "spec", "template"))
         owner = {"controller": True, "kind": "Deployment", "name": workload}
-        self._add(
-            obj("ReplicaSet", name, metadata=born | {"ownerReferences": [owner]}, spec={"template": template})
-        )
+        revision = self._revision(workload, template, born | {"ownerReferences": [owner]})
         ready = {
             "status": str(status["ready"]),
             "lastTransitionTime": ago(minutes=0 if was_ready else minutes),
@@ -105,7 +114,7 @@ class Story:
                 "Pod",
                 name,
                 metadata=born
-                | {"ownerReferences": [owner | {"kind": "ReplicaSet", "name": name}]}
+                | {"ownerReferences": [owner | {"kind": "ReplicaSet", "name": revision}]}
                 | {"annotations": at(template, "metadata", "annotations") or {}},
                 spec=template["spec"] | {"restartPolicy": "Always"},
                 status={
@@ -118,7 +127,7 @@ class Story:
         self.log(name, "app", *log)
         if event:
             about = {"kind": "Pod", "name": name, "fieldPath": "spec.containers{app}"}
-            self._add(obj("Event", name, involvedObject=about, message=event))
+            self._add(obj("Event", name, involvedObject=about, message=event, count=probes_failed))
         if status["ready"]:
             # An endpoint need not say which pod it is.
             labels = {"kubernetes.io/service-name": workload}
@@ -127,13 +136,43 @@ class Story:
             )
         return name
 
-    def log(self, pod, container, *lines):
-        times = (NOW - timedelta(seconds=len(lines) - index) for index in range(len(lines)))
-        self.logs[Ref("n", "Pod", pod), container] = Log(lines=tuple(map(LogLine, times, lines)))
+    def gone(self, *, workload="web", minutes=60):
+        """The workload ran as it is now, and that pod has since been replaced."""
+        name = self.pod(running(), workload=workload, minutes=minutes)
+        del self.live[Ref("n", "Pod", name)], self.live[Ref("n", "EndpointSlice", name)]
 
-    def diagnose(self, workload="web"):
+    def log(self, pod, container, *lines, **fields):
+        """A line comes a second after the one before, unless it is a pair of seconds ago and text."""
+        timed = (each if isinstance(each, tuple) else (len(lines) - n, each) for n, each in enumerate(lines))
+        logged = (
+            LogLine(NOW - timedelta(seconds=seconds), text)
+            for seconds, text in sorted(timed, key=lambda each: -each[0])
+        )
+        self.logs[Ref("n", "Pod", pod), container] = Log(lines=tuple(logged), **fields)
+
+    def managed(self, target, manager, *fields, minutes=3):
+        """Who last wrote to an object, as `admit` leaves it. Only a person's client has fields."""
+        kind, _, name = target.rpartition("/")
+        entry = {"manager": manager, "time": ago(minutes=minutes)}
+        entry |= {"fields": [field.split(".") for field in fields]} if fields else {}
+        known = at(self.live[Ref("n", kind or "Deployment", name)], "metadata", "managedFields") or []
+        self.by_hand(target, {"metadata.managedFields": [*known, entry]})
+
+    def diagnose(self, workload="web", alert=None, trends=()):
         """As the rules engine would: every suspect, unless there are rivals."""
-        state = ClusterState(namespace="n", now=NOW, objects=self.live, logs=self.logs, unread=self.unread)
+        kind, _, name = workload.rpartition("/")
+        subject = Ref("n", kind or "Deployment", name)
+        alert = alert and Alert(key="k", status="firing", name=alert, started=NOW - timedelta(seconds=30))
+        state = ClusterState(
+            namespace="n",
+            now=NOW,
+            objects=self.live,
+            logs=self.logs,
+            unread=self.unread,
+            has_routes=True,
+            has_neighbours=True,
+            trends=trends,
+        )
         history = History(
             head="0" * 40,
             objects=self.git,
@@ -142,7 +181,7 @@ class Story:
             is_whole=True,
         )
         findings = Findings(
-            workloads=examine(state, Ref("n", "Deployment", workload)), history=history, provenance=self
+            workloads=examine(state, subject, alert), history=history, alert=alert, provenance=self
         )
         has_rivals = any(each.has_rival for each in findings.suspects.values())
         return conclude(findings, [] if has_rivals else list(findings.suspects))
@@ -155,6 +194,25 @@ class Story:
 
     def place_of(self, ref, words):
         return None
+
+    def _revision(self, workload, template, metadata):
+        own = [
+            each
+            for ref, each in self.live.items()
+            if ref.kind == "ReplicaSet" and ref.name.startswith(f"{workload}-")
+        ]
+        if own and own[-1]["spec"]["template"] == template:
+            return own[-1]["metadata"]["name"]
+        metadata |= {"annotations": {"deployment.kubernetes.io/revision": str(len(own) + 1)}}
+        self._add(
+            obj(
+                "ReplicaSet",
+                name := f"{workload}-r{len(own) + 1}",
+                metadata=metadata,
+                spec={"template": template},
+            )
+        )
+        return name
 
     def _add(self, item):
         self.live[ref_of(item)] = item
@@ -176,3 +234,12 @@ def fixed(diagnosis):
 
 def variable(name, value):
     return {f"{APP}.env.{name}": None if value is None else {"name": name, "value": value}}
+
+
+def every(seconds, line, *, start, end=0):
+    """A line at this pace, from `start` seconds ago until `end` seconds ago."""
+    return [(moment, line) for moment in range(start, end, -seconds)]
+
+
+def request(status, path="/orders"):
+    return f'192.0.2.1 - - "GET {path} HTTP/1.1" {status} 12'

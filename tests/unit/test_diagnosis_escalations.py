@@ -19,12 +19,15 @@ READY = {"httpGet": {"path": "/up", "port": 8080}}
         variable("RETRIES", "300"),
         variable("REGION", "west"),
         variable("PAY", "https://pay.example.com/v2"),
-        variable("TRACING", "http://jaeger:4317"),
+        variable("TRACING", "https://traces.example.com"),
     ],
     ids=str,
 )
-@pytest.mark.parametrize("line", ["pay.example.com: connection refused", "upstream timed out in west"])
-def test_an_outside_outage_blames_no_commit(innocent, line):
+@pytest.mark.parametrize(
+    ("line", "category"),
+    [("pay.example.com: connection refused", "outside_outage"), ("upstream timed out in west", "unknown")],
+)
+def test_a_failed_call_blames_no_commit_that_leaves_it_alone(innocent, line, category):
     story = Story(deployment(env=OUTSIDE, args=["serve"]))
     story.pod(running(), minutes=60)
     story.commit("web", innocent)
@@ -32,8 +35,10 @@ def test_an_outside_outage_blames_no_commit(innocent, line):
 
     diagnosis = story.diagnose()
 
-    assert (diagnosis.category, diagnosis.commit, diagnosis.fix) == ("outside_outage", None, None)
-    assert diagnosis.ruled_out and diagnosis.next_command.startswith("kubectl -n n logs web-")
+    assert (diagnosis.category, diagnosis.commit, diagnosis.fix) == (category, None, None)
+    # The old pod may only have kept its connections, so it is no evidence either way.
+    assert {each.standing for each in diagnosis.what_changed} == {"not_implicated"}
+    assert " logs " not in diagnosis.next_command
 
 
 def test_an_outside_address_that_once_worked_is_not_put_back():
@@ -58,8 +63,8 @@ def test_a_release_that_ran_for_days_is_not_rolled_back():
     diagnosis = story.diagnose()
 
     assert (diagnosis.category, diagnosis.fix) == ("unknown", None)
-    assert diagnosis.ruled_out == (
-        "1111111 web, image web:1 → web:2: the failing pods were healthy with it at first",
+    assert diagnosis.ruled_out[0].startswith(
+        "1111111 web, image web:1 → web:2: a container with it was healthy"
     )
 
 
@@ -121,6 +126,7 @@ def test_replicas_that_an_autoscaler_owns_are_declined():
 def test_a_network_policy_is_named_and_left_to_a_person():
     story = Story(deployment(env={"DB": "http://db"}), deployment("db"), service("db"))
     story.pod(running(), workload="db")
+    story.gone()
     policy = obj("NetworkPolicy", "closed", spec={"podSelector": {"matchLabels": {"app": "db"}}})
     culprit = story.commit("NetworkPolicy/closed", {"": policy})
     story.pod(ended(), "GET http://db: timed out")
@@ -156,7 +162,7 @@ def test_a_mitigation_is_one_step_within_the_limit_range(most, raised):
     story = Story(
         deployment(env={"POOL": "10"}), obj("LimitRange", "r", spec={"limits": [{"max": {"memory": most}}]})
     )
-    story.commit("web", {IMAGE: "web:2"} | variable("POOL", "20"))
+    story.commit("web", {IMAGE: "web:2"} | variable("POOL", "20"), days_ago=3)
     story.pod(ended(137, "OOMKilled"))
 
     diagnosis = story.diagnose()

@@ -58,12 +58,14 @@ class Symptom:
         return not (self.is_latent or self.is_young)
 
     @property
+    def sayings(self) -> list[tuple[str, Citation]]:
+        """Each error in the application's own words, without what a visitor supplied."""
+        messages = {event.quote: event.message for event in self.events}
+        return [(messages.get(each.quote, each.quote), each) for each in self.errors]
+
+    @property
     def said(self) -> str:
-        """The failure in the application's own words, without what a visitor supplied."""
-        logged = [event.message for event in self.events]
-        return "\n".join(
-            [*logged, *(each.quote for each in self.errors if not each.source.startswith("log "))]
-        )
+        return "\n".join(words for words, _ in self.sayings)
 
     @property
     def text(self) -> str:

@@ -6,7 +6,7 @@ Where no such run can be seen any more, the revision that ran before is presumed
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 
@@ -290,21 +290,14 @@ class Timeline:
 
     def _presumed(self) -> Run | None:
         """No alert fired while an earlier revision ran. The longer it ran, the more that says."""
-        born = min(filter(None, map(created_at, self._pods)), default=None)
-        if not (self.rollouts and self.onset and born) or self._is_onset_hidden():
+        if not (self.rollouts and self.onset and self._pods) or self._is_onset_hidden():
             return None
-        current, *earlier = self.rollouts
-        # Pods that replaced others of the same revision had those to go by.
-        if born - current.since >= (ALERT_DELAY if earlier else 2 * self._run_length + HANDOVER):
-            earlier.insert(0, Rollout(current.revision, current.since, born))
-        failing = [self.workload.revision_of(pod) for pod in self._pods]
+        current = self.rollouts[0]
         quiet = [
             each
-            for each in earlier
+            for each in filter(None, map(self._before_its_failures, self.rollouts))
             if each.revision["kind"] != "Job" and not (self.alerted and each.since > self.alerted)
-            if each.revision is current.revision or each.revision not in failing
-            if (alone_since(self.workload, each) or each.since) <= each.until
-            and each.until <= self.onset + HANDOVER
+            if (alone_since(self.workload, each) or each.since) <= each.until <= self.onset + HANDOVER
             if not was_failing(self.workload, each, each.until)
         ]
         # One that was replaced before the failure could show, or an alert could fire, may have had it too.
@@ -323,6 +316,17 @@ class Timeline:
             fact=fact,
             is_observed=False,
         )
+
+    def _before_its_failures(self, rollout: Rollout) -> Rollout | None:
+        """A revision whose pods fail now may have had others before them."""
+        own = (pod for pod in self._pods if self.workload.revision_of(pod) == rollout.revision)
+        born = min(filter(None, map(created_at, own)), default=None)
+        if born is None:
+            return None if rollout is self.rollouts[0] else rollout
+        # The first pod of a new revision may come late, since the old one has to stop first.
+        is_new = rollout is self.rollouts[0] and len(self.rollouts) > 1
+        least = ALERT_DELAY if is_new else 2 * self._run_length + HANDOVER
+        return replace(rollout, until=born) if born - rollout.since >= least else None
 
     def _is_onset_hidden(self) -> bool:
         """The start of every failing log is missing, so the pods may well have worked at first."""

@@ -13,6 +13,7 @@ from datetime import datetime, timedelta
 
 from warden.domain.errors import StorageError, WardenError
 from warden.domain.incidents import Incident
+from warden.domain.reverts import revert_command_in
 from warden.fleet.comments import FORGE_CHANNEL, correction_comment, is_for_the_pull_request, outcome_comment
 from warden.fleet.fleet import Fleet
 from warden.fleet.messages import event_between, message_of
@@ -24,6 +25,8 @@ from warden.telemetry import events
 _LONGEST_BACKOFF = timedelta(minutes=5)
 _BEYOND_ANY_PAUSE = timedelta(days=30)
 _MOST_READ = 10_000
+_ONE_OUTBREAK = timedelta(hours=1)
+_MOST_COMPARED = 50
 _logger = logging.getLogger(__name__)
 
 
@@ -38,7 +41,7 @@ class Courier:
     def notices(self, before: Incident, after: Incident) -> list[Notice]:
         """What this step gives people to be told."""
         event = event_between(before, after)
-        if event is None:
+        if event is None or self._repeats_an_escalation(after):
             return []
         now, notices = self.fleet.clock(), []
         for name, channel in self.channels.items():
@@ -58,6 +61,17 @@ class Courier:
                 replace(_comment(after, text, now), pull_request=after.correction.pull_request.number)
             )
         return notices
+
+    def _repeats_an_escalation(self, incident: Incident) -> bool:
+        """One commit can break many workloads, and people need be asked to revert it only once."""
+        command = revert_command_in(incident.reason)
+        return command is not None and any(
+            each.estate == incident.estate
+            and each.workload != incident.workload
+            and abs(incident.opened - each.opened) < _ONE_OUTBREAK
+            and revert_command_in(each.reason) == command
+            for each in self.fleet.store.incidents(_MOST_COMPARED)
+        )
 
     def due_channels(self) -> set[str]:
         return {each.channel for each in self.fleet.store.due_notices(self.fleet.clock(), _MOST_READ)}

@@ -51,12 +51,7 @@ def is_out_of_memory(failure: Failure) -> bool:
 
 def citation_for(failure: Failure, pattern: re.Pattern[str]) -> Citation | None:
     """The first of its errors that says this."""
-    symptom = failure.symptom
-    logged = [each for each in symptom.errors if each.source.startswith("log ")]
-    worded = (c for event, c in zip(symptom.events, logged, strict=True) if pattern.search(event.message))
-    return next(worded, None) or next(
-        (c for c in symptom.errors if c not in logged and pattern.search(c.quote)), None
-    )
+    return next((citation for words, citation in failure.symptom.sayings if pattern.search(words)), None)
 
 
 def _new_program(failure: Failure, candidate: Candidate) -> Evidence | None:

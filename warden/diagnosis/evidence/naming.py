@@ -31,21 +31,16 @@ _MAX_TOKENS = 100
 def named_by_error(failure: Failure, candidate: Candidate) -> Evidence | None:
     if not (candidate.configures or candidate.is_field("workingDir")):
         return None
-    if not (
-        candidate.configures <= {failure.symptom.container}
-        or failure.symptom.container in candidate.configures
-    ):
-        is_elsewhere = True
-    else:
-        is_elsewhere = candidate.workload is not failure.workload
-    said = [(each.quote, each) for each in failure.symptom.errors if not each.source.startswith("log ")]
-    logged = [each for each in failure.symptom.errors if each.source.startswith("log ")]
-    said += [
-        (event.message, citation) for event, citation in zip(failure.symptom.events, logged, strict=True)
-    ]
-    hints = (each for text, citation in said for each in _hints(failure, candidate, text, citation))
+    symptom = failure.symptom
+    is_own = candidate.workload is failure.workload and symptom.container in (
+        None,
+        candidate.container,
+        *candidate.configures,
+    )
     # A chance word in one program's error says little about another program's settings.
-    least = Weight.NAME if is_elsewhere else Weight.SETTING
+    least = Weight.SETTING if is_own else Weight.NAME
+    lines = ((line, citation) for words, citation in symptom.sayings for line in words.splitlines())
+    hints = (each for line, citation in lines for each in _hints(failure, candidate, line, citation))
     return max((each for each in hints if each.weight >= least), key=lambda each: each.weight, default=None)
 
 
@@ -80,9 +75,9 @@ def _hints(failure: Failure, candidate: Candidate, message: str, citation: Citat
         is_whole = len(words) > 1 and _is_spelt_in(name, re.sub(r"\S+=\S*", "", text), in_part=False)
         if is_whole and not _is_usual(failure, words[-1]):
             yield hint(Weight.NAME, f"the error names {name}", citation)
-    is_objection = COMPLAINT.search(text) or any(event.is_exception for event in failure.symptom.events)
+    is_objection = COMPLAINT.search(text) or re.search(r"\w(Error|Exception): ", text)
     for word in (word for name in candidate.names for word in as_words(name).split()) if is_objection else ():
-        is_said = mentions(text.rpartition("\n")[2].lower(), word) and not _GENERIC.fullmatch(word)
+        is_said = mentions(text.lower(), word) and not _GENERIC.fullmatch(word)
         if is_said and not _is_usual(failure, word) and not _is_dump(candidate, text):
             yield hint(Weight.TOPIC, f"the error is about the {word}", citation)
 

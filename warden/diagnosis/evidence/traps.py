@@ -10,6 +10,7 @@ from warden.diagnosis.evidence.facts import Failure
 from warden.diagnosis.evidence.hints import is_out_of_memory, shortens_a_wait
 from warden.diagnosis.evidence.reach import Reach
 from warden.diagnosis.graph.configuration import names_a_secret, uses_secrets
+from warden.diagnosis.graph.walk import downstream
 from warden.diagnosis.logs.wording import CREDENTIAL, DNS, EXHAUSTED, FORBIDDEN, NETWORK, TIMEOUT, as_words
 from warden.diagnosis.symptoms import Kind
 from warden.domain.changes import text_of
@@ -65,16 +66,21 @@ def touches_the_edge(failure: Failure, candidate: Candidate, reach: Reach) -> bo
     """Whether the change could itself make that call fail."""
     said, delta = failure.symptom.said, candidate.delta
     named = {each.service or each.host for each in failure.workload.addresses_in(said)}
-    if reach is Reach.CALLEE:
+    is_refusal = CREDENTIAL.search(said) or FORBIDDEN.search(said)
+    if reach is Reach.CALLEE and not _is_on_the_way(failure, candidate):
+        return False
+    # A server that merely restarts takes up a rotated password, so its change must be about access too.
+    if reach is Reach.CALLEE and not CREDENTIAL.search(said):
         return True
     if reach is Reach.EDGE:
         return delta.ref.kind != "Service" or not named or delta.ref in named
     gone, brought = candidate.addresses
     if {each.server for each in gone} != {each.server for each in brought}:
-        return not named or any((each.service or each.host) in named for each in (*gone, *brought))
+        # A call that was never made before is blamed only by name.
+        return bool(gone and not named) or any((e.service or e.host) in named for e in (*gone, *brought))
     words = set(as_words(" ".join(candidate.names)).split())
     pair = amounts(delta)
-    if CREDENTIAL.search(said) or FORBIDDEN.search(said):
+    if is_refusal:
         is_secret = any(names_a_secret(side, delta.path) for side in (delta.old, delta.new))
         users = [re.findall(r"://([^/@\s]*)@", text_of(side)) for side in (delta.old, delta.new)]
         return is_secret or bool(words & _IDENTITY) or users[0] != users[1]
@@ -85,6 +91,19 @@ def touches_the_edge(failure: Failure, candidate: Candidate, reach: Reach) -> bo
     if any(each.path != other.path for each in gone for other in brought) and re.search(r"(?i)ssl|tls", said):
         return True
     return bool(TIMEOUT.search(said) and not DNS.search(said) and shortens_a_wait(candidate) >= 2)
+
+
+def _is_on_the_way(failure: Failure, theirs: Candidate) -> bool:
+    """Whether the call that fails goes through the workload that changed."""
+    workload = failure.workload
+    if not (named := workload.addresses_in(failure.symptom.said)):
+        return not any(each.is_outside for each in workload.addresses)
+    if any(each.is_outside for each in named):
+        return False
+    services = (
+        workload.objects[each.service] for each in named if each.service in workload.objects and each.service
+    )
+    return any(theirs.workload.obj in downstream(service, workload.objects) for service in services)
 
 
 def has_unseen_inputs(failure: Failure) -> bool:

@@ -127,11 +127,15 @@ def _continues(event: Event, rest: Sequence[str], text: str) -> bool:
     if not (event.is_failure or event.is_warning or rest):
         return False
     if bare.startswith(_TRACEBACK):
-        return not rest or rest[-1].startswith(("During handling", "The above"))
+        return (not rest and event.is_failure) or (
+            bool(rest) and rest[-1].startswith(("During handling", "The above"))
+        )
     # In a Python trace, a frame is followed by its source line, and the last one by the exception.
     if any(each.strip().startswith(('File "', "^", "~")) for each in rest[-2:]) and not _ends_trace(rest[-1]):
         return True
-    is_first_exception = not rest and not event.is_exception and bool(_EXCEPTION.match(bare))
+    is_first_exception = (
+        not rest and event.is_failure and not event.is_exception and bool(_EXCEPTION.match(bare))
+    )
     return is_first_exception or text[:1].isspace() or bool(_DETAIL.match(bare))
 
 

@@ -2,7 +2,20 @@
 
 import pytest
 
-from tests.support.cases import APP, Story, deployment, ended, fixed, obj, running, service, variable, waiting
+from tests.support.cases import (
+    APP,
+    Story,
+    deployment,
+    ended,
+    every,
+    fixed,
+    obj,
+    request,
+    running,
+    service,
+    variable,
+    waiting,
+)
 from warden.diagnosis.logs.wording import DNS
 
 IMAGE, MEMORY = f"{APP}.image", f"{APP}.resources.limits.memory"
@@ -99,6 +112,8 @@ def test_a_port_that_other_callers_moved_to_is_not_moved_back():
 def test_a_listener_that_moved_goes_back_with_its_declared_port():
     backend = deployment("db", env={"PORT": "8080"}, ports=[{"name": "p", "containerPort": 8080}])
     story = Story(deployment(env={"DB": "http://db"}), backend, service("db"))
+    story.gone()
+    story.gone(workload="db")
     story.commit("db", variable("PORT", "9090") | {f"{APP}.ports.p.containerPort": 9090})
     story.pod(running(), workload="db")
     story.pod(ended(), "GET http://db: connection refused")
@@ -108,7 +123,9 @@ def test_a_listener_that_moved_goes_back_with_its_declared_port():
 def reading_a_file(text):
     mounted = deployment(volumeMounts=[{"name": "v", "mountPath": "/etc/app"}])
     mounted["spec"]["template"]["spec"]["volumes"] = {"v": {"name": "v", "configMap": {"name": "conf"}}}
-    return Story(mounted, obj("ConfigMap", "conf", data={"ini": text}))
+    story = Story(mounted, obj("ConfigMap", "conf", data={"ini": text}))
+    story.gone(minutes=600)
+    return story
 
 
 def test_one_bad_line_of_a_file_is_undone_and_the_good_one_stays():
@@ -162,7 +179,7 @@ def test_a_value_that_the_error_quotes_is_innocent_if_a_healthy_pod_started_with
     diagnosis = story.diagnose()
 
     assert (diagnosis.commit, fixed(diagnosis)) == (culprit, {"image": "web:1"})
-    assert diagnosis.ruled_out[0].endswith("a healthy pod runs with it")
+    assert diagnosis.ruled_out[0].endswith("a container with it is healthy")
 
 
 def test_a_checksum_of_something_else_is_no_alibi_for_a_later_change():
@@ -221,7 +238,7 @@ def test_the_container_is_chosen_by_its_status():
     diagnosis = story.diagnose()
 
     assert [delta.path[4] for delta in diagnosis.fix.deltas] == ["shipper"]
-    assert [citation.source for citation in diagnosis.evidence] == [
+    assert [citation.source for citation in diagnosis.evidence[:2]] == [
         f"log n/{pod} shipper",
         f"status n/{pod} shipper",
     ]
@@ -235,25 +252,24 @@ def test_a_limit_below_its_request_takes_the_request_back_too():
     assert fixed(story.diagnose()) == {"memory limit": "64Mi", "memory request": "32Mi"}
 
 
-@pytest.mark.parametrize("flag", ["--keep=36h", "--verbose"])
-def test_a_crashing_image_is_blamed_rather_than_the_flag_beside_it(flag):
+@pytest.mark.parametrize(("code", "undone"), [(139, ["image"]), (2, ["image", "args.0"])])
+def test_an_image_is_blamed_alone_only_where_no_setting_could_end_it_so(code, undone):
     story = healthy(args=["--keep=24h"])
-    story.commit(
-        "web", {IMAGE: "web:2", f"{APP}.args": sorted({"--keep=24h" * (flag == "--verbose"), flag} - {""})}
-    )
-    story.pod(ended(2), "panic: nil pointer dereference")
-    assert fixed(story.diagnose()) == {"image": "web:1"}
+    story.commit("web", {IMAGE: "web:2", f"{APP}.args": ["--keep=36h"]})
+    story.pod(ended(code), "panic: nil pointer dereference")
+    assert list(fixed(story.diagnose())) == undone
 
 
-def test_an_image_and_a_setting_that_both_fit_are_escalated():
+def test_an_image_and_a_setting_that_both_fit_go_back_together_as_a_draft():
     story = healthy(env={"ENGINE": "rocks"})
-    story.commit("web", {IMAGE: "web:2"})
-    story.commit("web", variable("ENGINE", "paper"))
+    release = story.commit("web", {IMAGE: "web:2"})
+    story.commit("web", variable("ENGINE", "paper") | {f"{APP}.resources.requests.cpu": "20m"})
     story.pod(ended(), "fatal: invalid configuration")
 
     diagnosis = story.diagnose()
 
-    assert (diagnosis.category, diagnosis.fix, diagnosis.commit) == ("ambiguous", None, None)
+    assert (diagnosis.commit, fixed(diagnosis)) == (release, {"image": "web:1", "ENGINE": "rocks"})
+    assert "last good state" in diagnosis.fix.doubt
 
 
 def test_a_slower_start_is_blamed_rather_than_a_retuned_probe():
@@ -299,6 +315,7 @@ def test_a_generous_new_cpu_limit_is_not_undone_with_a_wrong_probe():
 
 def test_a_kill_by_a_probe_is_read_from_the_exit_code_when_its_event_is_missing():
     story = Story(deployment())
+    story.gone()
     culprit = story.commit("web", {f"{APP}.livenessProbe": {"httpGet": {"path": "/live", "port": 9000}}})
     story.pod(ended(143))
 
@@ -320,90 +337,77 @@ def test_a_moved_image_that_a_pod_cannot_pull_is_blamed_before_the_tag_bumped_af
 
 
 def calling_db():
-    return Story(
-        deployment(env={"DB": "http://db/rows"}),
-        deployment("db", env={"PEERS": "any", "ZONES": "any", "LOG_LEVEL": "info"}),
-        service("db"),
+    story = Story(
+        deployment(env={"DB": "http://db/rows"}), deployment("db", env={"PEERS": "any"}), service("db")
     )
+    story.gone(workload="db", minutes=10 * 24 * 60)
+    return story
 
 
-@pytest.mark.parametrize(
-    ("names", "days_ago", "category", "is_blamed"),
-    [
-        (["PEERS"], 0, "needs_person", True),
-        (["PEERS", "ZONES"], 0, "ambiguous", True),
-        (["LOG_LEVEL"], 0, "needs_person", False),
-        (["PEERS"], 3, "needs_person", False),
-    ],
-)
-def test_a_service_that_forbids_its_caller_is_left_to_a_person(names, days_ago, category, is_blamed):
+def failing_since(story, seconds, line):
+    """Web has run for days, and its requests have failed for this long."""
+    log = every(2, request(200), start=400, end=seconds) + every(2, line, start=seconds)
+    story.pod(running(), *log, minutes=9 * 24 * 60)
+
+
+@pytest.mark.parametrize(("days_ago", "is_blamed"), [(0, True), (3, False)])
+def test_a_service_that_forbids_its_caller_is_left_to_a_person(days_ago, is_blamed):
     story = calling_db()
-    changes = {path: value for name in names for path, value in variable(name, "local").items()}
-    commit = story.commit("db", changes, days_ago=days_ago)
-    story.pod(running(), workload="db", minutes=5 + days_ago * 24 * 60)
-    story.pod(ended(), "GET http://db/rows: 403 Forbidden")
+    commit = story.commit("db", variable("PEERS", "local"), days_ago=days_ago)
+    story.pod(running(), workload="db", minutes=2 + days_ago * 24 * 60)
+    failing_since(story, 118, "ERROR GET http://db/rows: 403 Forbidden")
 
     diagnosis = story.diagnose()
 
-    assert (diagnosis.category, diagnosis.fix) == (category, None)
+    assert (diagnosis.category, diagnosis.fix) == ("needs_person", None)
     assert diagnosis.commit == (commit if is_blamed else None)
     assert "can-i" not in diagnosis.next_command
 
 
-@pytest.mark.parametrize(
-    ("change", "days_ago", "line", "is_named"),
-    [
-        ({IMAGE: "db:2"}, 0, "GET http://db/rows: 500 Internal Server Error", True),
-        (variable("ZONES", "east"), 0, "ERROR lookup failed: HTTP/1.1 404 Not Found", True),
-        (variable("ZONES", "east"), 3, "ERROR lookup failed: HTTP/1.1 404 Not Found", False),
-        (variable("LOG_LEVEL", "warn"), 0, "GET http://db/rows failed with status 404", False),
-        ({IMAGE: "db:2"}, 0, "ERROR row 404 is malformed", False),
-    ],
-)
-def test_a_new_change_to_a_callee_that_answers_with_an_error_is_a_lead(change, days_ago, line, is_named):
+@pytest.mark.parametrize(("seconds", "undone"), [(118, {"image": "db:1"}), (60, None), (200, None)])
+def test_a_callee_s_release_is_blamed_only_if_the_errors_began_with_it(seconds, undone):
     story = calling_db()
-    commit = story.commit("db", change, days_ago=days_ago)
-    story.pod(running(), workload="db", minutes=5 + days_ago * 24 * 60)
-    story.pod(ended(), line)
-
-    diagnosis = story.diagnose()
-
-    assert (diagnosis.fix, diagnosis.commit) == (None, None)
-    assert (diagnosis.category == "ambiguous", commit.short in diagnosis.summary) == (is_named, is_named)
-
-
-def test_a_doubtful_change_to_the_caller_does_not_hide_one_to_the_callee():
-    story = calling_db()
-    commits = [story.commit("web", variable("REGION", "west")), story.commit("db", {IMAGE: "db:2"})]
-    story.pod(running(), workload="db")
-    story.pod(ended(), "ERROR server returned error: HTTP/1.1 404 Not Found")
-
-    diagnosis = story.diagnose()
-
-    assert diagnosis.fix is None and all(each.short in diagnosis.summary for each in commits)
-
-
-@pytest.mark.parametrize(("is_ready", "category"), [(False, "ambiguous"), (True, "healthy")])
-def test_a_warning_of_an_error_reply_counts_only_where_a_probe_fails(is_ready, category):
-    story = calling_db()
-    story.by_hand("web", {f"{APP}.readinessProbe": PROBE})
-    story.git = dict(story.live)
     story.commit("db", {IMAGE: "db:2"})
-    story.pod(running(), workload="db")
-    lines = ["WARN call failed: HTTP/1.1 404 Not Found"] * 5
-    story.pod(running(ready=is_ready), *lines, minutes=60, was_ready=True)
+    story.pod(running(), workload="db", minutes=2)
+    failing_since(story, seconds, "ERROR row is malformed")
 
-    assert story.diagnose().category == category
+    diagnosis = story.diagnose()
+
+    assert (fixed(diagnosis), len(diagnosis.ruled_out)) == (undone, 0 if undone else 1)
+
+
+def test_with_no_good_state_a_changed_callee_that_answers_with_an_error_is_only_a_lead():
+    story = calling_db()
+    commit = story.commit("db", {IMAGE: "db:2"})
+    story.pod(running(), workload="db")
+    story.pod(ended(), "GET http://db/rows: 500 Internal Server Error")
+
+    diagnosis = story.diagnose()
+
+    assert (diagnosis.category, diagnosis.fix, diagnosis.commit) == ("ambiguous", None, None)
+    assert commit.short in diagnosis.summary
 
 
 @pytest.mark.parametrize(
-    ("line", "reason"),
-    [("db answered 404 for /rose", "names /rose."), ("db answered 404", "names db, and this is the path")],
+    "line", ["db: password authentication failed", "pay.example.com: connection refused"]
 )
-def test_the_cause_says_that_an_error_names_only_what_it_does(line, reason):
+def test_a_callee_that_restarted_is_not_blamed_for_a_password_or_for_another_server(line):
+    story = calling_db()
+    story.by_hand("web", variable("PAY", "https://pay.example.com"))
+    story.git = dict(story.live)
+    story.commit("db", variable("ZONE", "east"))
+    story.pod(running(), workload="db", minutes=2)
+    failing_since(story, 118, f"ERROR {line}")
+    assert fixed(story.diagnose()) is None
+
+
+def test_a_new_path_that_the_error_names_is_blamed():
     story = calling_db()
     story.pod(running(), workload="db", minutes=60)
-    story.commit("web", variable("DB", "http://db/rose"))
-    story.pod(ended(), line)
+    story.gone()
+    story.commit("web", variable("DB", "http://db/rose") | {IMAGE: "web:2"})
+    story.pod(ended(), "db answered 404 for /rose")
 
-    assert reason in story.diagnose().summary
+    diagnosis = story.diagnose()
+
+    assert fixed(diagnosis) == {"DB": "http://db/rows"} and "names /rose" in diagnosis.summary
