@@ -4,13 +4,16 @@ import os
 import secrets
 import sys
 import tempfile
+from dataclasses import replace
 
+from benchmarks.breadth import with_log_lines, with_namespaces
 from benchmarks.classification import classification_seconds
 from benchmarks.dashboard import dashboard
 from benchmarks.intake import intake
 from benchmarks.ledger import ledger
 from benchmarks.measuring import Measure, cold, proposes
 from benchmarks.pods import with_pods
+from benchmarks.replays import path_with_renderers
 from benchmarks.scale import by_repository_size
 from benchmarks.tokens import tokens
 from benchmarks.warm import warm_and_floor
@@ -43,6 +46,16 @@ def pods(shop: Shop) -> None:
     _compare("1,000 pods against 100", *with_pods(shop, (100, 1000)))
 
 
+def namespaces(shop: Shop) -> None:
+    _compare_cpu("100 namespaces against 10", *with_namespaces(shop, _break(shop), (10, 100)))
+
+
+def logs() -> None:
+    os.environ["PATH"] = path_with_renderers()
+    (few, small), (many, large) = with_log_lines((1, 10))
+    _compare_cpu(f"{many:,} log lines against {few:,}", small, large)
+
+
 def classification() -> None:
     for applications, environments in ((3, 1), (100, 3), (1000, 1), (100, 33)):
         seconds = classification_seconds(applications=applications, environments=environments)
@@ -64,14 +77,25 @@ def _compare(label: str, small: Measure, large: Measure) -> None:
     )
 
 
+def _compare_cpu(label: str, small: Measure, large: Measure) -> None:
+    _compare(f"{label}, CPU", *(replace(each, seconds=each.cpu_seconds) for each in (small, large)))
+
+
 WITHOUT_THE_LAB = {
     "classification": classification,
     "dashboard": dashboard,
     "intake": intake,
     "tokens": tokens,
     "ledger": ledger,
+    "logs": logs,
 }
-ON_THE_LAB = {"warm": warm, "cold": cold_start, "repositories": repositories, "pods": pods}
+ON_THE_LAB = {
+    "warm": warm,
+    "cold": cold_start,
+    "repositories": repositories,
+    "pods": pods,
+    "namespaces": namespaces,
+}
 
 
 def main(asked: list[str]) -> None:

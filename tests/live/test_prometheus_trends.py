@@ -9,6 +9,7 @@ import pytest
 from tests.support.forge_http import Response, serve
 from tests.support.lab import require
 from tests.support.prometheus import PROMETHEUS, backfill, prometheus
+from tests.support.scenes import GOOD_URL, POD, alertmanager_body, broken_shop, heal, incidents, warden
 from warden.domain.alerts import Alert, Subject
 from warden.domain.objects import Ref
 from warden.domain.redaction import Redactor
@@ -17,6 +18,7 @@ from warden.lab.progress import wait_until
 from warden.metrics.prometheus import Prometheus
 
 END = datetime.now(UTC).replace(microsecond=0) - timedelta(hours=4)
+POD_SUFFIX = POD.removeprefix("web-")
 HOSTILE = 'A"} or up{a="\\ .* \N{FIRE}'
 LIVE = {"alert": "Live", "expr": "broken > 0", "for": "1h"}
 
@@ -34,7 +36,7 @@ def scraped(series, first, last, *, every=30, rate=lambda minutes: 0):
 
 
 def requests(app, status, rate, *, first=60, last=0, every=30, metric="http_requests_total", more=""):
-    series = f'{metric}{{namespace="shop",pod="{app}-0",{status}{more}}}'
+    series = f'{metric}{{namespace="shop",pod="{app}-{POD_SUFFIX}",{status}{more}}}'
     return scraped(series, first, last, every=every, rate=rate)
 
 
@@ -103,7 +105,7 @@ def alert(name, namespace="shop", kind="Deployment", subject="web"):
 
 
 def errors(server, name):
-    return server.error_trend(Ref("shop", "StatefulSet", name), END)
+    return server.error_trend(Ref("shop", "Deployment", name), END)
 
 
 def test_errors_are_dated_and_probes_do_not_dilute_them(server):
@@ -166,6 +168,25 @@ def test_an_alert_s_history_is_its_own(server, asked, began, is_failing):
 )
 def test_an_alert_that_prometheus_never_had_has_no_trend(server, asked):
     assert server.alert_trend(asked, END) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "outcome"), [("mended", "no_action"), ("seldom", "escalated"), ("idle", "escalated")]
+)
+def test_where_no_log_shows_a_request_the_metrics_decide_whether_errors_have_ended(
+    server, tmp_path, name, outcome
+):
+    shop = broken_shop(tmp_path)
+    heal(shop, GOOD_URL)
+    shop.objects = json.loads(json.dumps(shop.objects).replace("web", name))
+    shop.save(taken=END.isoformat())
+    body = alertmanager_body(alertname="HighErrorRate", pod=f"{name}-{POD_SUFFIX}")
+    (tmp_path / "alert.json").write_text(json.dumps(body))
+    settings = shop.settings_file({"prometheus": {"url": server.url}})
+
+    (incident,) = incidents(warden("investigate", tmp_path / "alert.json", "--config", settings, "--json"))
+
+    assert incident["outcome"] == outcome, incident["cause"]["summary"]
 
 
 def test_nothing_is_good_while_prometheus_is_down(server):

@@ -80,8 +80,7 @@ class ClusterStandIn:
 
     def _log(self, pod, query):
         run = "previous" if query.get("previous") == "true" else "current"
-        lines = self._shop.logs.get(f"{pod}/{query['container']}/{run}", [])[
-            -int(query.get("tailLines", 0)) :
-        ]
-        text = "".join(f"2026-03-10T03:08:00.123456789Z {line}\n" for line in lines)
+        lines = self._shop.logs.get(f"{pod}/{query['container']}/{run}", [])
+        timed = [f"2026-03-10T03:08:00.{n:06}789Z {line}\n" for n, line in enumerate(lines)]
+        text = "".join(timed[-int(query.get("tailLines", 0)) :])
         return Response(200, text.encode(errors="surrogateescape")[: int(query["limitBytes"])])

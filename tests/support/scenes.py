@@ -30,6 +30,7 @@ POD = "web-796dcccf75-69gh2"
 GOOD_URL, BAD_URL = "http://catalog:8080/products", "http://catalg:8080/products"
 ERROR = f"ERROR cannot fetch {BAD_URL}: bad address 'catalg:8080'"
 _BEFORE, _BROKEN, _CRASHED, _NOW = (f"2026-03-10T{at}:00Z" for at in ("01:00", "03:00", "03:08", "03:09"))
+_MERGED = "2026-03-10T03:06:00Z"
 
 
 @dataclass
@@ -135,6 +136,19 @@ def heal(shop, url=BAD_URL):
         shop.objects.append(alias)
     shop.objects = json.loads(json.dumps(shop.objects).replace(BAD_URL, url))
     shop.logs = {}
+    shop.save()
+
+
+def roll_out_and_crash(shop, line, **variables):
+    """A third revision of web has these values, and its pod ends with this line."""
+    web = shop.object("Deployment", "web")
+    for variable in web["spec"]["template"]["spec"]["containers"][0]["env"]:
+        variable["value"] = variables.get(variable["name"], variable["value"])
+    web["metadata"] |= _revision(3)
+    third = _replica_set(web, "5c8f7b9d44", 3, _MERGED)
+    shop.objects.remove(shop.object("Pod", POD))
+    shop.objects += copy.deepcopy([third, _pod(third, "web-5c8f7b9d44-q7x2m", is_well=False)])
+    shop.logs = {"web-5c8f7b9d44-q7x2m/web/previous": [line]}
     shop.save()
 
 

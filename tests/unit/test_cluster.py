@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.cluster_standin import TOKEN, ClusterStandIn, kubeconfig
 from tests.support.forge_http import Response, json_response
-from tests.support.scenes import ERROR, POD, WORKLOAD, broken_shop, complaint, incidents, warden
+from tests.support.scenes import ERROR, POD, WORKLOAD, broken_shop, complaint, heal, incidents, warden
 from warden.cluster import api_server, live
 from warden.cluster.live import LiveCluster
 from warden.cluster.logs import MAX_FETCHED_BYTES, reduce_log
@@ -138,6 +138,43 @@ def test_an_eleven_megabyte_log_is_capped_keeps_its_end_and_says_so(shop, api):
 
     assert incident["evidence"][0]["quote"] == ERROR
     assert "only the last 5 lines were read; lines were cut" in incident["not_checked"][0]
+
+
+def test_of_a_long_log_both_ends_are_read_and_no_line_twice(shop, cluster):
+    shop.logs[CRASHED] = [f"line {number}" for number in range(700)]
+
+    log = crashed_log(cluster)
+
+    assert (len(log.opening), [each.text for each in log.opening + log.lines]) == (100, shop.logs[CRASHED])
+
+
+def test_only_a_person_s_edit_keeps_its_fields_and_a_snapshot_keeps_them_too(shop, api, cluster):
+    fields = {"f:spec": {"f:template": {"f:spec": {"f:containers": {'k:{"name":"web"}': {"f:image": {}}}}}}}
+    entry = {"operation": "Update", "time": "2026-03-10T03:01:00Z", "fieldsV1": fields}
+    shop.object("Deployment", "web")["metadata"]["managedFields"] = [
+        entry | {"manager": "kubectl-set"},
+        entry | {"manager": "kubectl-client-side-apply"},
+        entry | {"manager": "kube-controller-manager", "subresource": "status"},
+    ]
+    warden("snapshot", "--namespace", "shop", "--kubeconfig", api.kubeconfig, "--out", shop.snapshot)
+
+    image = ["spec", "template", "spec", "containers", "web", "image"]
+    for each in (cluster, shop.fleet().estates.popitem()[1].cluster):
+        assert each.get(WEB)["metadata"]["managedFields"] == [
+            {"manager": "kubectl-set", "time": entry["time"], "fields": [image]},
+            {"manager": "kubectl-client-side-apply", "time": entry["time"]},
+        ]
+
+
+@pytest.mark.parametrize(("status", "unread"), [(403, 2), (404, 0)], ids=["an older role", "no such API"])
+def test_routes_that_may_not_be_read_are_named_and_those_that_cannot_exist_are_not(shop, api, status, unread):
+    heal(shop)
+    api.answers |= dict.fromkeys(("/httproutes", "/grpcroutes"), Response(status))
+    warden("snapshot", "--namespace", "shop", "--kubeconfig", api.kubeconfig, "--out", shop.snapshot)
+
+    for result in (investigate(shop, api.kubeconfig), warden("investigate", WORKLOAD, *shop.flags, "--json")):
+        (incident,) = incidents(result)
+        assert (incident["outcome"], len(incident["not_checked"])) == ("no_action", unread)
 
 
 def test_a_log_is_capped_even_where_the_server_ignores_the_limit(cluster, api):

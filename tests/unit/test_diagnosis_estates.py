@@ -89,6 +89,26 @@ def test_a_namespace_that_was_not_entered_is_named(split, monkeypatch, cause):
     assert incident["outcome"] == "escalated" and " data" in incident["not_checked"][0]
 
 
+def test_workloads_beyond_the_bound_are_said_to_be_unread(split, monkeypatch):
+    monkeypatch.setattr(gathering, "MAX_WORKLOADS", 1)
+    split.object("Service", "catalog")["spec"]["selector"] = {"app": "catalog"}
+    split.save(namespaces=["shop", "data"])
+
+    assert "Only the nearest 1 workloads" in investigated(split)["not_checked"][0]
+
+
+def test_callers_beyond_the_bound_are_named(tmp_path):
+    shop = broken_shop(tmp_path)
+    heal(shop, GOOD_URL)
+    web = json.dumps(shop.object("Deployment", "web"))
+    shop.objects += [json.loads(web.replace("web", f"web{number}")) for number in range(3)]
+    shop.save()
+
+    incident = investigated(shop, target="shop/Deployment/catalog")
+
+    assert "Only 3 of its callers were read, and not web2." in incident["not_checked"]
+
+
 def test_a_snapshot_without_routes_says_so(tmp_path):
     shop = broken_shop(tmp_path, good=f"{GOOD_URL}?v=1", bad=GOOD_URL)
     heal(shop, GOOD_URL)

@@ -17,8 +17,10 @@ from tests.support.scenes import (
     WORKLOAD,
     broken_shop,
     complaint,
+    forget_good_state,
     heal,
     incidents,
+    roll_out_and_crash,
     warden,
 )
 from tests.support.service import client_of
@@ -268,28 +270,46 @@ def test_a_branch_that_a_person_pushed_to_is_left_alone(shop):
     assert (incident.pull_request.state, incident.refuted) == ("open", None)
 
 
-@pytest.mark.parametrize(
-    ("changed", "line", "outcome"),
-    [
-        ("POOL_SIZE", "FATAL invalid POOL_SIZE: 'four'", Outcome.ESCALATED),
-        ("BANNER", "FATAL invalid licence", Outcome.REVERT_PROPOSED),
-    ],
-)
-def test_a_fix_is_not_taken_back_for_a_fault_that_came_after_it(tmp_path, changed, line, outcome):
-    shop = broken_shop(tmp_path, env={changed: "small"})
+def failing_after_the_merge(shop, line, **later):
+    """Variables whose value was `small` get the `later` ones, in a commit after the merge."""
     steps = stepper_of(shop)
     incident = steps.proposed(WORKLOAD)
     git(shop.repo, "pull", shop.bare(), incident.pull_request.branch)
-    push(shop, {FILE: (shop.repo / FILE).read_text().replace("small", "four")})
-    shop.objects = json.loads(json.dumps(shop.objects).replace(BAD_URL, GOOD_URL).replace("small", "four"))
-    shop.logs = {name: [line] for name in shop.logs}
-    shop.save()
+    git(shop.repo, "push", shop.bare(), "HEAD:main")
+    for value in later.values():
+        push(shop, {FILE: text(shop).replace("small", value)})
+    roll_out_and_crash(shop, line, CATALOG_URL=GOOD_URL, **later)
+    return steps.wait(incident, 600)
 
-    incident = steps.wait(incident, 600)
 
-    assert (incident.outcome, incident.revert is None) == (outcome, outcome is Outcome.ESCALATED)
-    assert incident.revert or git(shop.repo, "rev-parse", "HEAD")[:7] in incident.reason
+@pytest.mark.parametrize("line", ["FATAL invalid POOL_SIZE: 'four'", "FATAL invalid licence"])
+def test_a_fix_is_not_taken_back_for_a_fault_that_came_after_it(tmp_path, line):
+    shop = broken_shop(tmp_path, env={"POOL_SIZE": "small"})
+
+    incident = failing_after_the_merge(shop, line, POOL_SIZE="four")
+
+    assert (incident.outcome, incident.revert) == (Outcome.ESCALATED, None)
+    assert git(shop.repo, "rev-parse", "HEAD")[:7] in incident.reason
     assert report(incident).next_command is None  # not the first fault's commit
+
+
+def test_a_fix_that_is_merged_during_an_outage_is_not_taken_back(tmp_path):
+    shop = broken_shop(tmp_path, env={"DATABASE_URL": "postgres://db.example.com/shop"})
+
+    incident = failing_after_the_merge(shop, "FATAL db.example.com: connection refused")
+
+    assert (incident.outcome, incident.revert) == (Outcome.ESCALATED, None)
+    assert "a cause of its own" in incident.reason and "db.example.com" in incident.reason
+
+
+def test_a_revert_that_would_bring_the_first_failure_back_is_a_draft_that_names_both(shop):
+    forget_good_state(shop)
+
+    incident = failing_after_the_merge(shop, f"FATAL invalid CATALOG_URL {GOOD_URL}: not allowed")
+
+    assert incident.outcome is Outcome.REVERT_PROPOSED and incident.revert.draft, incident.reason
+    body = page(replace(incident, pull_request=incident.revert))
+    assert "not allowed" in body and "bad address" in body
 
 
 def test_what_a_person_merged_instead_is_what_gets_verified(shop, steps):
@@ -339,7 +359,7 @@ def test_the_receipt_is_posted_and_its_digest_is_that_of_its_bytes(shop, steps):
     assert hashlib.sha256(printed).hexdigest() == incident.receipt and incident.receipt in page(incident)
     assert client_of(steps.fleet).get(f"/api/incidents/{incident.id}/receipt").content == printed
     receipt = json.loads(printed)
-    assert (receipt["alert"]["name"], receipt["incident"]["outcome"]) == ("Failing", "recovered")
+    assert (receipt["alert"]["name"], receipt["incident"]["outcome"]) == ("KubePodCrashLooping", "recovered")
     assert receipt["incident"]["verification"]["evidence"] and receipt["incident"]["evidence"]
     assert {"tool": "propose_pull_request", "ruling": "ALLOW"}.items() <= receipt["verdicts"][-2].items()
 

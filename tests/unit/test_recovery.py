@@ -7,7 +7,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.support.cases import request
 from warden.domain.changes import Delta
+from warden.domain.evidence import Log, LogLine
 from warden.domain.incidents import Category, Diagnosis, Fix, Incident, Offer, Verification
 from warden.domain.objects import Ref, container_path, nested, ref_of, selects, template_path
 from warden.fleet.estate import Patience
@@ -26,7 +28,7 @@ class World:
     """A cluster, and the verifier that watches it. Times are seconds after the merge."""
 
     def __init__(self):
-        self.seconds, self.held = 0, {}
+        self.seconds, self.held, self.says = 0, {}, None
 
     def now(self):
         return MERGED + timedelta(seconds=self.seconds)
@@ -36,7 +38,8 @@ class World:
         return [each for each in found if not labels or selects(labels, each["metadata"]["labels"])]
 
     def log(self, namespace, pod, container, *, previous):
-        return None
+        lines = (LogLine(MERGED + timedelta(seconds=n), self.says(n)) for n in range(-60, self.seconds))
+        return Log(lines=tuple(lines)) if self.says else None
 
     def put(self, kind, name, *, owner=None, created=LONG_AGO, labels=None, **fields):
         metadata = {"namespace": "shop", "name": name, "creationTimestamp": at(created)}
@@ -73,8 +76,9 @@ class World:
         }
         return self.put("Pod", name, owner=owner, created=created, spec=template["spec"], status=status)
 
-    def merged(self, workload, delta, unwell=()):
-        diagnosis = Diagnosis(category=Category.COMMIT, summary="", fix=Fix(deltas=(delta,), kind="restore"))
+    def merged(self, workload, delta, unwell=(), symptoms=()):
+        fix = Fix(deltas=(delta,), kind="restore")
+        diagnosis = Diagnosis(category=Category.COMMIT, summary="", fix=fix, symptoms=symptoms)
         self.incident = Incident(
             id="test",
             opened=MERGED + timedelta(seconds=ALERTED),
@@ -334,3 +338,21 @@ def test_a_caller_of_the_mended_workload_is_waited_for_but_not_for_ever(world, w
 
     assert world.watch(APPLY + 3 * WINDOW) == ["awaiting_restart", "partly_recovered"]
     assert world.incident.verification.remaining == (ref_of(edge),)
+
+
+@pytest.mark.parametrize(
+    ("says", "outcome"),
+    [
+        (lambda second: request(500 if second < 0 else 200), "recovered"),
+        (lambda second: request(500), "revert_proposed"),
+        (lambda second: request(200 if second % 2 else 500), "revert_proposed"),
+        (None, "escalated"),
+    ],
+    ids=["succeed", "fail", "half fail", "none"],
+)
+def test_ready_pods_that_failed_requests_are_judged_by_their_requests(world, says, outcome):
+    world.merged(web := world.workload("Deployment", "web"), own_fix(web), symptoms=("errors",))
+    world.pod(web, "new", "good", running(-60), created=-60)
+    world.says = says
+
+    assert world.watch(APPLY + WINDOW + 2 * POLL) == [outcome]
