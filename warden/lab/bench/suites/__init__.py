@@ -13,6 +13,7 @@ SUITES = {
     "unseen-helm": "warden.lab.bench.suites.unseen_helm",
     "unseen-mixed": "warden.lab.bench.suites.unseen_mixed",
     "real": "warden.lab.bench.suites.real",
+    "real-unseen": "warden.lab.bench.suites.real_unseen",
 }
 
 
