@@ -155,6 +155,7 @@ def test_a_raised_limit_goes_back_only_once_the_image_that_outgrew_it_has_gone(t
             '"image": "example.test/web',
             '"resources": {"limits": {"memory": "64Mi"}}, "image": "example.test/web',
         )
+        .replace(RESTORED, CRASHING)  # it has run for a while, or it would be rolled back
     )
     shop.save()
     (story := Story(shop)).merge(earlier := story.steps.proposed(WORKLOAD))

@@ -18,6 +18,7 @@ from warden.domain.objects import Ref
 from warden.fleet.messages import message_of
 from warden.fleet.recollection import Recollection
 from warden.fleet.reports import report
+from warden.gitops import search
 from warden.notify.slack import Slack
 
 HOSTILE = "@here <!channel> fixes #1 ![x](y) ```\n</details><script>x</script> \x1b[2J\u202e & " * 30
@@ -62,6 +63,7 @@ def proposed(service, monkeypatch):
             return told(self, diagnosis)
 
         monkeypatch.setattr(Recollection, "told", with_rows)
+        monkeypatch.setattr(search, "command_to_revert", lambda culprits, head: None)
         return Stepper(service.fleet).proposed(WORKLOAD)
 
     return run
