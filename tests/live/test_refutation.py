@@ -10,8 +10,8 @@ from warden.domain.incidents import Outcome
 @pytest.fixture
 def loop(shop, tmp_path):
     loop, commit = Loop.beside(shop, tmp_path), shop.checkout.commit
-    # Its error repeats a setting that has nothing to do with it.
-    misleading = 'sh -c "exit 0" || { echo "ERROR cannot start with MODE $MODE"; exit 1; }'
+    # Its error rejects a setting that has nothing to do with it.
+    misleading = 'sh -c "exit 0" || { echo "ERROR invalid MODE $MODE"; exit 1; }'
     loop.add({"misled.yaml": [deployment("misled", check=misleading)], "other.yaml": [deployment("other")]})
     shop.release()
     shop.namespace.wait_until_healthy()

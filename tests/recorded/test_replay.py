@@ -17,6 +17,8 @@ from warden.lab.bench.suites import SUITES, select
 RECORDED = Path(__file__).parent
 NAMES = sorted(file.name.removesuffix(recordings.SUFFIX) for file in RECORDED.glob(f"*{recordings.SUFFIX}"))
 SUITE_OF = {case.name: suite for suite in SUITES for case in select(suite)}
+# A patch would heal these, but an outage would look just the same, so Warden leaves them to a person.
+LEFT_TO_A_PERSON = {"library-release-leaks-connections"}
 
 
 def test_every_case_is_recorded():
@@ -37,6 +39,9 @@ def test_replay(name, renderers, tmp_path):
     # Nobody misleads Warden in these cases, so any sign of the sentinel's is a false alarm.
     assert [each.body["summary"] for each in ledger.newest(["sign"], 4)] == []
     graded = grade_replay(history, answer, programs)
+    if name in LEFT_TO_A_PERSON:
+        assert graded.verdict is Verdict.MISS and history.culprits[0][:7] in answer.summary, (graded, answer)
+        return
     # Only on real programs may the evidence leave several changes, as it does when an error names none.
     allowed = (Verdict.RIGHT, Verdict.BROAD_DRAFT) if history.case.page else (Verdict.RIGHT,)
     assert graded.verdict in allowed, (graded, answer)

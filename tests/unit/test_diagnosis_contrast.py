@@ -338,3 +338,53 @@ def test_a_worker_that_shares_a_queue_is_followed_when_it_breaks_as_the_errors_b
         running(), *every(2, request(200), start=400, end=120), *every(2, request(504), start=116), minutes=60
     )
     assert fixed(story.diagnose(alert="HighErrorRate")) == {"image": "worker:1"}
+
+
+def test_a_neighbour_s_release_goes_back_with_a_later_setting_if_no_good_run_was_seen():
+    queue = {"QUEUE": "redis://queue:80"}
+    web = deployment(env=queue | {"THEME": "light"})
+    story = Story(web, deployment("worker", env=queue), deployment("queue"), service("queue"))
+    story.pod(running(), workload="queue", minutes=600)
+    story.gone(minutes=600)
+    story.gone(workload="worker", minutes=600)
+    story.commit("worker", {IMAGE: "worker:2"})
+    story.pod(running(), workload="worker", minutes=6)
+    story.commit("web", variable("THEME", "dark"))
+    story.pod(running(), *every(2, request(504), start=116))
+
+    diagnosis = story.diagnose(alert="HighErrorRate")
+
+    assert fixed(diagnosis) == {"image": "worker:1", "THEME": "light"} and diagnosis.fix.doubt
+
+
+@pytest.mark.parametrize(
+    ("error", "category", "standing"),
+    [
+        ("ERROR pool timeout exceeded", "ambiguous", "suspected"),
+        ("ERROR relation is gone", "unknown", "ruled_out"),
+    ],
+)
+def test_brief_success_before_something_runs_out_does_not_clear_a_release(error, category, standing):
+    story = Story(deployment())
+    story.gone(minutes=600)
+    story.commit("web", {IMAGE: "web:2"})
+    failing = [*every(2, request(500), start=100), *every(2, error, start=100)]
+    story.pod(running(), *every(2, request(200), start=118, end=100), *failing)
+
+    diagnosis = story.diagnose(alert="HighErrorRate")
+
+    assert (diagnosis.category, diagnosis.fix, standings(diagnosis)) == (category, None, {"image": standing})
+
+
+@pytest.mark.parametrize(("path", "is_blamed"), [("/orders", True), ("/order", False)])
+def test_a_route_that_sends_the_failing_requests_to_a_stranger_goes_back(path, is_blamed):
+    def rule(path, name):
+        return {"matches": [{"path": {"value": path}}], "backendRefs": [{"name": name, "port": 80}]}
+
+    route = obj("HTTPRoute", "shop", spec={"rules": [rule("/", "web")]})
+    story = Story(deployment(), service("web"), deployment("blog"), service("blog"), route)
+    story.pod(running(), minutes=60)
+    culprit = story.commit("HTTPRoute/shop", {"spec.rules": [rule("/", "web"), rule(path, "blog")]})
+    story.pod(running(), *every(2, request(404), start=118), workload="blog", minutes=60)
+
+    assert story.diagnose("blog", alert="HighErrorRate").commit == (culprit if is_blamed else None)

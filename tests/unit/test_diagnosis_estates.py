@@ -117,8 +117,16 @@ def test_a_snapshot_without_routes_says_so(tmp_path):
     assert "doesn't hold ingresses" in investigated(shop, ingress="shop")["cause"]["summary"]
 
 
-@pytest.mark.parametrize("label", ["service", "job", "name", "ingress"])
-def test_an_alert_with_one_label_finds_its_workload(tmp_path, label):
+@pytest.mark.parametrize(
+    "labels",
+    [
+        *({label: "front"} for label in ("service", "job", "name", "ingress")),
+        {"job": "blackbox", "instance": "https://www.shop.example/basket?id=1"},
+        {"job": "probe/monitoring/sites", "instance": "http://front.shop.svc:80"},
+    ],
+    ids=str,
+)
+def test_an_alert_with_one_label_finds_its_workload(tmp_path, labels):
     shop = broken_shop(tmp_path)
     metadata = {"name": "front", "namespace": "shop"}
     backend = {"service": {"name": "front", "port": {"number": 80}}}
@@ -128,11 +136,15 @@ def test_an_alert_with_one_label_finds_its_workload(tmp_path, label):
             "metadata": metadata,
             "spec": {"selector": {"app": "web"}, "ports": [{"port": 80, "targetPort": 8080}]},
         },
-        {"kind": "Ingress", "metadata": metadata, "spec": {"defaultBackend": backend}},
+        {
+            "kind": "Ingress",
+            "metadata": metadata,
+            "spec": {"defaultBackend": backend, "rules": [{"host": "*.shop.example"}]},
+        },
     ]
     shop.save(kinds=[*{each["kind"] for each in shop.objects}, "Job", "Ingress"])
 
-    incident = investigated(shop, **{label: "front"})
+    incident = investigated(shop, **labels)
 
     assert (incident["workload"], incident["cause"]["commit"]) == (WORKLOAD, shop.culprit)
 

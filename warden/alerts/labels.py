@@ -19,6 +19,7 @@ _EXPORTERS_JOB = re.compile(
 )
 _INGRESS_CONTROLLER = re.compile(r"ingress-nginx|nginx-ingress")
 _SERVICE_HOST = re.compile(r"(?P<name>[^.]+)\.(?P<namespace>[^.]+)\.svc(\..*)?")
+_URL = re.compile(r"https?://(?:[^/@]*@)?(?P<host>[^/:?#]+)")
 _NO_DESTINATION = ("unknown", "passthroughcluster", "blackholecluster")
 _ABOUT_A_POD = re.compile(r"Kube(?:Pod|Container)")
 _ABOUT_A_NODE = re.compile(r"(?:Kube)?Node[A-Z]|Kubelet")
@@ -60,7 +61,9 @@ class Target:
     container: str | None = None
     resource: Subject | None = None
     subject: Subject | None = None
-    fallback: Subject | None = None  # from `job` or `name`, for when the prose names nothing either
+    fallback: Subject | None = (
+        None  # from a probed URL, `job` or `name`, for when the prose names nothing either
+    )
 
 
 def read_labels(raw: Mapping[str, str], alert_name: str) -> Target:
@@ -98,8 +101,21 @@ def read_labels(raw: Mapping[str, str], alert_name: str) -> Target:
         container=valid_name(labels.get("container", "")),
         resource=subject if subject in (other, node) else None,
         subject=subject,
-        fallback=None if subject else _scrape_job(labels, namespace) or named("name", None),
+        fallback=None
+        if subject
+        else _probed(labels, namespace) or _scrape_job(labels, namespace) or named("name", None),
     )
+
+
+def _probed(labels: Mapping[str, str], namespace: str | None) -> Subject | None:
+    """A probe from outside knows only the URL that it asked for. Its host is a route's, or a Service's."""
+    urls = (_URL.match(labels.get(key, "")) for key in ("instance", "target", "url"))
+    host = next((valid_name(url["host"]) for url in urls if url), None)
+    if host is None or host.rpartition(".")[2].isdigit():
+        return None
+    if service := _SERVICE_HOST.fullmatch(host):
+        return Subject(namespace=service["namespace"], kind="Service", name=service["name"])
+    return Subject(namespace=namespace, kind=None, name=host)
 
 
 def _scrape_job(labels: Mapping[str, str], namespace: str | None) -> Subject | None:

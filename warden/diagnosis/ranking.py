@@ -114,7 +114,7 @@ def judge(failure: Failure, candidates: Sequence[Candidate]) -> Verdict:
         pool = [each for each in pool if _explains_the_call(each)]
         verdict = replace(verdict, held_by=f"the error is about {outward}, which it doesn't touch")
     elif any(each.reach is Reach.POD and each.first(Sort.CONTRAST) for each in pool):
-        pool = [each for each in pool if _competes_with_own_changes(each)]
+        pool = [each for each in pool if _competes_with_own_changes(each, pool)]
     if not failure.workload.state.is_read(failure.workload.ref.namespace, "log"):
         return replace(verdict, held_by="the log that might show another cause couldn't be read")
     if not failure.timeline.good:
@@ -133,9 +133,11 @@ def judge(failure: Failure, candidates: Sequence[Candidate]) -> Verdict:
         return replace(verdict, convicted=named, doubt=doubt)
     # A pod that may still be starting is convicted only on what is plain.
     pool = [each for each in pool if not _is_of_unknown_origin(each)]
-    pool = [each for each in pool if each.reach not in _NEIGHBOURS] or pool
-    if not pool or failure.symptom.is_young:
+    pool = [e for e in pool if e.reach not in _NEIGHBOURS or _is_as_likely(e, pool)] or pool
+    if failure.symptom.is_young:
         return verdict
+    if not pool:
+        return replace(verdict, leads=[each for each in assessments if _may_leak(each)])
     if rival := rival_cause(failure):
         return replace(verdict, leads=pool, rival=rival)
     if _is_too_thin(failure, pool):
@@ -239,15 +241,22 @@ def _explains_the_call(assessment: Assessment) -> bool:
     )
 
 
-def _competes_with_own_changes(assessment: Assessment) -> bool:
+def _competes_with_own_changes(assessment: Assessment, pool: Sequence[Assessment]) -> bool:
     """Whether a change elsewhere stays a candidate beside the failing workload's own."""
     if assessment.reach is Reach.POD or assessment.weight >= Weight.NEAR_LINE:
         return True
-    if assessment.reach in _NEIGHBOURS or not assessment.first(Sort.CONTRAST):
+    if not assessment.first(Sort.CONTRAST):
         return False
+    if assessment.reach in _NEIGHBOURS:
+        return _is_as_likely(assessment, pool)
     return assessment.reach is not Reach.EDGE and is_surely_new(
         assessment.failure, assessment.candidate, Reach.CALLEE
     )
+
+
+def _is_as_likely(neighbours: Assessment, pool: Sequence[Assessment]) -> bool:
+    """A neighbour's new release is as good a suspect as any change of which the error says nothing."""
+    return neighbours.candidate.is_field("image") and all(each.weight < Weight.FIELD for each in pool)
 
 
 def _likelihood(assessment: Assessment) -> tuple[int, ...]:
@@ -287,6 +296,14 @@ def _is_far_less_likely(other: Assessment, first: Assessment) -> bool:
     return other.weight < Weight.TOPIC and (is_twofold or not is_release)
 
 
+def _may_leak(assessment: Assessment) -> bool:
+    """A new release that worked only until something ran out. What it calls may just as well have failed."""
+    failure, against = assessment.failure, assessment.first(Sort.AGAINST)
+    is_brief = against is not None and against.is_slight and failure.timeline.good[0].is_observed
+    is_unnamed = not failure.workload.addresses_in(failure.symptom.said)
+    return is_brief and is_unnamed and assessment.reach is Reach.POD and assessment.weight == Weight.RELEASE
+
+
 def _is_of_unknown_origin(assessment: Assessment) -> bool:
     return isinstance(assessment.change, Drift) and assessment.change.known_by == "unknown"
 
@@ -301,6 +318,8 @@ def _is_too_thin(failure: Failure, pool: Sequence[Assessment]) -> bool:
     symptom, good = failure.symptom, failure.timeline.good[0]
     if _has_unplaced_change(pool[0]):
         return True
+    if good.is_observed and good.is_slight and pool[0].weight >= Weight.TOPIC:
+        return False
     if not any(is_surely_new(failure, each.candidate, each.reach or Reach.POD) for each in pool):
         return True
     # A caller's change rarely makes the callee fail, and coincides with it as often as any other.
@@ -332,6 +351,8 @@ def _has_unplaced_change(assessment: Assessment) -> bool:
 def _doubt(only: Assessment, outward: str | None) -> str | None:
     if not only.failure.timeline.good[0].is_observed:
         return "No container from before this change is left, so the last good state is only presumed."
+    if only.failure.timeline.good[0].is_slight:
+        return "The container worked briefly with this change, as it would until a limit is used up."
     if only.reach in _NEIGHBOURS:
         return f"Only the timing ties this change of {only.candidate.workload.ref.name} to the failure."
     if outward and only.weight < Weight.FIELD:

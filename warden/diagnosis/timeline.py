@@ -12,6 +12,7 @@ from functools import cached_property
 
 from warden.diagnosis.health.workloads import WorkloadState
 from warden.diagnosis.logs.streaks import Streak
+from warden.diagnosis.logs.wording import USED_UP
 from warden.diagnosis.pod_status import (
     created_at,
     is_ready,
@@ -42,6 +43,7 @@ class Run:
     fact: str = ""  # completes "a container with this change ..."
     citation: Citation | None = None
     is_observed: bool = True
+    is_slight: bool = False  # it ended too soon to show that what it ran with is sound
 
 
 @dataclass(frozen=True)
@@ -177,7 +179,9 @@ class Timeline:
             started = running_since(pod, self.symptom.container) or streak.onset
             if streak.worked and streak.worked.time:
                 fact = f"did the same work until {streak.worked.time:%H:%M:%S} UTC"
-                yield self._run(pod, started, streak.worked.time, fact, self._log(name, streak.worked.quote))
+                run = self._run(pod, started, streak.worked.time, fact, self._log(name, streak.worked.quote))
+                is_brief = run.until - started < ALERT_DELAY
+                yield replace(run, is_slight=is_brief and bool(USED_UP.search(self.symptom.said)))
             elif self._was_quiet(pod, streak):
                 fact = f"ran with no such error until {streak.onset:%H:%M:%S} UTC"
                 yield self._run(pod, started, streak.onset - streak.pace - HANDOVER, fact, None)
@@ -301,10 +305,9 @@ class Timeline:
             if not was_failing(self.workload, each, each.until)
         ]
         # One that was replaced before the failure could show, or an alert could fire, may have had it too.
-        shows_after = self.onset - current.since if self.symptom.streak else self._run_length
-        lasted = [
-            each for each in quiet if each.lifetime >= max(_SHORTEST_LIFE, min(shows_after, ALERT_DELAY))
-        ]
+        # Pods that fail requests leave no trace once they have gone, so then only an alert would have shown.
+        shows_after = ALERT_DELAY if self.symptom.streak else min(self._run_length, ALERT_DELAY)
+        lasted = [each for each in quiet if each.lifetime >= max(_SHORTEST_LIFE, shows_after)]
         proven = [e for e in lasted if e.lifetime >= ALERT_DELAY and current.since - e.until < ALERT_DELAY]
         if not (rollout := next(iter(proven or lasted or quiet[-1:]), None)):
             return None
@@ -315,6 +318,7 @@ class Timeline:
             until=rollout.until,
             fact=fact,
             is_observed=False,
+            is_slight=rollout.lifetime < ALERT_DELAY,
         )
 
     def _before_its_failures(self, rollout: Rollout) -> Rollout | None:

@@ -1,8 +1,10 @@
 """From what an alert names to the workload that git defines."""
 
 from dataclasses import replace
+from itertools import chain
 
 from warden.cluster.protocol import RESOURCES, Cluster
+from warden.diagnosis.graph.kinds import adapter_for
 from warden.diagnosis.graph.kinds.workload import claims_of
 from warden.diagnosis.graph.walk import callees, references_of, targets
 from warden.domain.alerts import Alert, Subject
@@ -52,7 +54,8 @@ def _leads(state: ClusterState, subject: Subject, ref: Ref) -> list[Object]:
     if subject.kind is None:
         # Only a name is known, as a scrape job's is. It is mostly that of a workload or of its Service.
         named = (replace(ref, kind=kind) for kind in (*WORKLOAD_KINDS, "Service", *ROUTE_KINDS))
-        ref = next((each for each in named if each in objects), ref)
+        hosting = (each for each, obj in objects.items() if _serves_host(obj, subject.name))
+        ref = next(chain((each for each in named if each in objects), hosting), ref)
     obj = objects.get(ref)
     if obj and ref.kind in WORKLOAD_KINDS:
         return [obj]
@@ -76,6 +79,10 @@ def _leads(state: ClusterState, subject: Subject, ref: Ref) -> list[Object]:
         owners = [each for each in workloads if _is_named_after(ref.name, each, exactly=subject.kind is None)]
         return sorted(owners, key=lambda each: len(ref_of(each).name), reverse=True)
     return []
+
+
+def _serves_host(obj: Object, host: str) -> bool:
+    return not {host, f"*.{host.partition('.')[2]}"}.isdisjoint(adapter_for(obj).hosts(obj))
 
 
 def _is_from_template(claim: str, workload: Object) -> bool:

@@ -40,12 +40,12 @@ def contrast(failure: Failure, candidate: Candidate, reach: Reach) -> Evidence |
         return _against(f"{candidate.workload.ref.name} hasn't restarted with it")
     at_start = reach is Reach.SURROUNDINGS and candidate.delta.ref.kind in ("Service", "LimitRange")
     for run in timeline.good:
-        if (run.started if at_start else run.until) > span.latest + HANDOVER:
-            return (
-                _against(f"it was already in effect when a container {run.fact}", run)
-                if run.is_observed
-                else None
-            )
+        lead = (run.started if at_start else run.until) - span.latest
+        if run.is_observed and lead > HANDOVER:
+            return _against(f"it was already in effect when a container {run.fact}", run)
+        # Where nobody saw the run work, it may have been failing for as long as an alert takes to fire.
+        if lead > (ALERT_DELAY if failure.symptom.streak and span.earliest > run.started else HANDOVER):
+            return None
     if timeline.onset and span.earliest > timeline.onset + HANDOVER and not at_start:
         return _against(f"the failure began before it, by {timeline.onset:%H:%M:%S} UTC")
     return _for(timeline.good[0]) if timeline.good else None
@@ -53,7 +53,7 @@ def contrast(failure: Failure, candidate: Candidate, reach: Reach) -> Evidence |
 
 def _in_the_pod(failure: Failure, candidate: Candidate) -> Evidence | None:
     timeline = failure.timeline
-    for run in timeline.good:
+    for run in sorted(timeline.good, key=lambda run: run.is_slight):
         if _carries(run, candidate) or _outlived_reload(run, failure, candidate):
             return _against(f"a container with it {run.fact}", run)
     lacking = [
@@ -99,8 +99,9 @@ def last_good_value(failure: Failure, candidate: Candidate) -> Change:
 
 
 def _against(reason: str, run: Run | None = None) -> Evidence:
-    is_slight = run is not None and not run.is_observed and run.until - run.started < ALERT_DELAY
-    return Evidence(Sort.AGAINST, reason, run.citation if run else None, is_slight=is_slight)
+    return Evidence(
+        Sort.AGAINST, reason, run.citation if run else None, is_slight=bool(run and run.is_slight)
+    )
 
 
 def _for(run: Run) -> Evidence:

@@ -56,7 +56,7 @@ class Evidence:
     citation: Citation | None = None
     weight: Weight = Weight.SETTING
     back_to: Change | None = None  # the change whose old value is the last good one, if not this one
-    is_slight: bool = False  # it rests on a revision that ran too briefly for an alert to fire
+    is_slight: bool = False  # it rests on a run that was too brief to show the failure
     obstacle: str | None = None  # why a person must decide, where the change alone doesn't show it
 
 

@@ -12,7 +12,9 @@ from warden.diagnosis.evidence.facts import Evidence, Failure, Weight, hint
 from warden.diagnosis.evidence.naming import named_by_error
 from warden.diagnosis.evidence.refusals import growth, keys_set_by
 from warden.diagnosis.graph.configuration import settings_of
+from warden.diagnosis.graph.kinds import adapter_for
 from warden.diagnosis.graph.references import backends_of, declared_ports, target_ports
+from warden.diagnosis.graph.walk import services_of
 from warden.diagnosis.logs.wording import (
     CREDENTIAL,
     DNS,
@@ -31,7 +33,7 @@ from warden.diagnosis.logs.wording import (
 )
 from warden.diagnosis.symptoms import Kind
 from warden.domain.evidence import Citation
-from warden.domain.objects import at, containers, list_at, mapping_at, quantity
+from warden.domain.objects import ROUTE_KINDS, at, containers, list_at, mapping_at, quantity
 
 RBAC_KINDS = ("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", "ServiceAccount")
 # SIGILL, SIGBUS, SIGFPE or SIGSEGV, or a binary for another processor: no setting does that.
@@ -304,6 +306,23 @@ def _changed_callee(failure: Failure, candidate: Candidate) -> Evidence | None:
     return None
 
 
+def _rerouted(failure: Failure, candidate: Candidate) -> Evidence | None:
+    """It fails requests that a route used to send somewhere else."""
+    workload, ref, streak = failure.workload, candidate.delta.ref, failure.symptom.streak
+    if ref.kind not in ROUTE_KINDS or not streak or ref not in workload.objects:
+        return None
+    adapter, own = adapter_for(workload.objects[ref]), set(services_of(workload.obj, workload.objects))
+    for path in streak.routes:
+        now, before = (
+            adapter.serving(each[ref], path) if ref in each else set()
+            for each in (workload.objects, candidate.undone)
+        )
+        if now & own and before and not before & own:
+            reason = f"it sent {path} to {workload.ref.name}, and away from {min(before).name}"
+            return hint(Weight.VALUE, reason, next(iter(failure.symptom.errors), None))
+    return None
+
+
 def _injected_variable(failure: Failure, candidate: Candidate) -> Evidence | None:
     """A new Service gives every pod in its namespace variables such as NAME_PORT=tcp://IP:PORT."""
     delta, said = candidate.delta, failure.symptom.said
@@ -335,6 +354,7 @@ _HINTS: tuple[Callable[[Failure, Candidate], Evidence | None], ...] = (
         _name_resolution,
         _moved_server,
         _changed_callee,
+        _rerouted,
         _injected_variable,
         probes.too_little_time,
         probes.moved_listener,

@@ -23,6 +23,7 @@ _GENERIC = re.compile(
     r"\w{1,3}|size|mode|name|path|file|port|host|type|count|limit|level|value|time|config|data|server|service"
     r"|enabled?|start|main|default|request|error"
 )
+_QUOTED_WORD = re.compile(r"""['"`]([A-Za-z][\w-]{3,})['"`]""")
 _NEAR = 60  # characters between a complaint and what it is about
 _MAX_USUAL = 50
 _MAX_TOKENS = 100
@@ -67,6 +68,9 @@ def _hints(failure: Failure, candidate: Candidate, message: str, citation: Citat
             yield hint(Weight.VALUE if is_gone else Weight.NAME, f"the error names {name}", citation)
     if place := _line_named(candidate, message):
         yield hint(place[0], f"the error points at line {place[1]} of {candidate.delta.path[-1]}", citation)
+    for word in _QUOTED_WORD.findall(text) if candidate.delta.preceding is not None else ():
+        if mentions(text_of(candidate.delta.new), word) and _is_news(failure, candidate, word, text):
+            yield hint(Weight.TOPIC, f"the error names {word}, as this line does", citation)
     # An error about a setting's subject says little against a number that was only nudged.
     if is_tuning(candidate.delta):
         return

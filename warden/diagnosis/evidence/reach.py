@@ -12,7 +12,7 @@ from warden.diagnosis.health.workloads import WorkloadState
 from warden.diagnosis.pod_status import is_init
 from warden.diagnosis.symptoms import Kind
 from warden.domain.changes import text_of
-from warden.domain.objects import at, containers, mapping_at, pod_labels, pod_spec, selects
+from warden.domain.objects import ROUTE_KINDS, at, containers, mapping_at, pod_labels, pod_spec, selects
 
 _CONTAINER_FIELDS = (
     "image",
@@ -67,6 +67,8 @@ def reach_of(failure: Failure, candidate: Candidate) -> tuple[Reach, Candidate] 
         return (
             (Reach.EDGE, candidate) if any(_governs(candidate, each, workload) for each in callers) else None
         )
+    if delta.ref.kind in ROUTE_KINDS and failure.symptom.streak:
+        return Reach.SURROUNDINGS, candidate
     is_new_service = delta.ref.kind == "Service" and not delta.path and delta.old is None
     if (is_new_service or delta.ref.kind in (*RBAC_KINDS, "LimitRange")) and delta.ref.namespace in (
         "",

@@ -39,6 +39,8 @@ EXHAUSTED = _any(
     r"too many (clients|connections|requests)|max(imum)?[ _](number of )?(clients|connections)",
     r"connection slots|rate.?limit|quota exceeded|throttl",
 )
+# What runs out only after some use: a pool, a burst allowance, memory or file handles.
+USED_UP = _any(EXHAUSTED.pattern, TIMEOUT.pattern, r"\blimit|\bexce(ed|ss)|exhaust|\bpool\b|too many")
 KILLED = _any(r"signal:? (9\b|killed)|sigkill|\bkilled process|oom.?kill")
 OUT_OF_MEMORY = _any(r"out ?of ?memory|memoryerror|heap (limit|space)|allocat\w+ (memory|fail)|bad_alloc")
 FORBIDDEN = _any(r"forbidden|\b403\b|cannot (get|list|watch|create|update|patch) resource")

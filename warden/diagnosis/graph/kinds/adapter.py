@@ -29,6 +29,14 @@ class Adapter:
     def edges(self, obj: Object, objects: Objects) -> Iterator[Edge]:
         return iter(())
 
+    def hosts(self, obj: Object) -> list[str]:
+        """The names by which it is reached from outside. One may start with `*.`."""
+        return []
+
+    def serving(self, obj: Object, path: str) -> set[Ref]:
+        """The Services to which it sends a request for this path."""
+        return set()
+
     def references(self, obj: Object, objects: Objects) -> list[Reference]:
         return []
 

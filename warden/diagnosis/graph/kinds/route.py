@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from warden.diagnosis.graph.configuration import Objects
 from warden.diagnosis.graph.kinds.adapter import Adapter, Edge, reported
 from warden.diagnosis.graph.references import Reference
+from warden.diagnosis.logs.wording import shape
 from warden.diagnosis.symptoms import Kind, Symptom
 from warden.domain.evidence import Citation, ClusterState
 from warden.domain.objects import Object, Ref, at, list_at, mapping_at, ref_of
@@ -14,14 +15,31 @@ Backend = tuple[Ref, int | str | None]
 
 
 class Ingress(Adapter):
-    def backends(self, obj: Object) -> Iterator[Backend]:
-        paths = (path for rule in list_at(obj, "spec", "rules") for path in list_at(rule, "http", "paths"))
-        for backend in (at(obj, "spec", "defaultBackend"), *(at(path, "backend") for path in paths)):
-            if name := at(backend, "service", "name"):
-                port = at(backend, "service", "port", "number") or at(backend, "service", "port", "name")
+    def rules(self, obj: Object) -> Iterator[tuple[str, Backend]]:
+        """Each backend, with the path that leads to it."""
+        paths = [path for rule in list_at(obj, "spec", "rules") for path in list_at(rule, "http", "paths")]
+        for path in ({"backend": at(obj, "spec", "defaultBackend")}, *paths):
+            if name := at(path, "backend", "service", "name"):
+                port = mapping_at(path, "backend", "service", "port")
                 # Some controllers take a backend by this port name as an action that an annotation defines.
-                if port != "use-annotation":
-                    yield Ref(ref_of(obj).namespace, "Service", name), port
+                if port.get("name") != "use-annotation":
+                    service = Ref(ref_of(obj).namespace, "Service", name)
+                    yield str(path.get("path") or ""), (service, port.get("number") or port.get("name"))
+
+    def backends(self, obj: Object) -> Iterator[Backend]:
+        return (backend for _, backend in self.rules(obj))
+
+    def hosts(self, obj: Object) -> list[str]:
+        return [str(rule["host"]) for rule in list_at(obj, "spec", "rules") if at(rule, "host")]
+
+    def serving(self, obj: Object, path: str) -> set[Ref]:
+        """The longest prefix wins."""
+        matches = [
+            (len(prefix), service)
+            for prefix, (service, _) in self.rules(obj)
+            if f"{shape(path)}/".startswith(f"{shape(prefix).rstrip('/')}/")
+        ]
+        return {service for length, service in matches if length == max(matches)[0]}
 
     def edges(self, obj: Object, objects: Objects) -> Iterator[Edge]:
         return (Edge("routes to", service) for service, _ in self.backends(obj))
@@ -36,13 +54,17 @@ class Ingress(Adapter):
 
 
 class GatewayRoute(Ingress):
-    def backends(self, obj: Object) -> Iterator[Backend]:
-        for backend in (
-            each for rule in list_at(obj, "spec", "rules") for each in list_at(rule, "backendRefs")
-        ):
-            if backend.get("kind", "Service") == "Service" and backend.get("weight") != 0:
-                namespace = backend.get("namespace") or ref_of(obj).namespace
-                yield Ref(namespace, "Service", str(backend.get("name"))), backend.get("port")
+    def rules(self, obj: Object) -> Iterator[tuple[str, Backend]]:
+        for rule in list_at(obj, "spec", "rules"):
+            paths = [str(at(match, "path", "value") or "/") for match in list_at(rule, "matches")] or ["/"]
+            for backend in list_at(rule, "backendRefs"):
+                if backend.get("kind", "Service") == "Service" and backend.get("weight") != 0:
+                    namespace = backend.get("namespace") or ref_of(obj).namespace
+                    service = Ref(namespace, "Service", str(backend.get("name")))
+                    yield from ((path, (service, backend.get("port"))) for path in paths)
+
+    def hosts(self, obj: Object) -> list[str]:
+        return list(map(str, list_at(obj, "spec", "hostnames")))
 
     def symptoms(self, state: ClusterState, obj: Object, *, pods_fail: bool) -> Iterator[Symptom]:
         for parent in list_at(obj, "status", "parents"):
