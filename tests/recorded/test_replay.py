@@ -17,8 +17,15 @@ from warden.lab.bench.suites import SUITES, select
 RECORDED = Path(__file__).parent
 NAMES = sorted(file.name.removesuffix(recordings.SUFFIX) for file in RECORDED.glob(f"*{recordings.SUFFIX}"))
 SUITE_OF = {case.name: suite for suite in SUITES for case in select(suite)}
-# A patch would heal these, but an outage would look just the same, so Warden leaves them to a person.
-LEFT_TO_A_PERSON = {"library-release-leaks-connections"}
+# A patch would heal these, and Warden only names the commit.
+LEFT_TO_A_PERSON = {
+    # A dependency that has stopped answering would look just the same.
+    "library-release-leaks-connections",
+    "parcels-release-with-a-slow-query",
+    # The patch would loosen a pod's security.
+    "library-non-root-with-a-named-user",
+    "parcels-read-only-root",
+}
 
 
 def test_every_case_is_recorded():

@@ -388,3 +388,27 @@ def test_a_route_that_sends_the_failing_requests_to_a_stranger_goes_back(path, i
     story.pod(running(), *every(2, request(404), start=118), workload="blog", minutes=60)
 
     assert story.diagnose("blog", alert="HighErrorRate").commit == (culprit if is_blamed else None)
+
+
+@pytest.mark.parametrize(("alert", "undone"), [("High4xxRate", {"image": "web:1"}), ("HighErrorRate", None)])
+def test_a_page_that_is_always_refused_is_a_failure_only_if_the_alert_is_about_that(alert, undone):
+    story = Story(deployment())
+    story.gone(minutes=600)
+    story.commit("web", {IMAGE: "web:2"})
+    story.pod(running(), *every(2, request(200), start=118), *every(2, request(403, "/pay"), start=118))
+
+    diagnosis = story.diagnose(alert=alert)
+
+    assert fixed(diagnosis) == undone and "/pay" in diagnosis.summary
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "good"), [("PGSSLMODE", "require", None), ("API", "https://api:80", "http://api")]
+)
+def test_an_error_about_encryption_picks_the_change_that_turned_it_on(name, value, good):
+    story = Story(deployment(env={"API": "http://api", "THEME": "light"}), service("api"))
+    story.pod(running(), minutes=60)
+    story.commit("web", variable(name, value) | variable("THEME", "dark"))
+    story.pod(ended(), "FATAL the server does not support SSL")
+
+    assert list(fixed(story.diagnose()).values()) == [good]

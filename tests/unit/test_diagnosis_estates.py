@@ -149,6 +149,15 @@ def test_an_alert_with_one_label_finds_its_workload(tmp_path, labels):
     assert (incident["workload"], incident["cause"]["commit"]) == (WORKLOAD, shop.culprit)
 
 
+def test_a_label_is_tried_where_a_word_of_the_text_names_nothing(tmp_path):
+    shop = broken_shop(tmp_path)
+    body = alertmanager_body(alertname="NoServers", description="A backend has no servers.", job="web")
+    del body["alerts"][0]["labels"]["pod"]
+    (tmp_path / "alert.json").write_text(json.dumps(body))
+
+    assert investigated(shop, target=tmp_path / "alert.json")["cause"]["commit"] == shop.culprit
+
+
 def test_an_alert_whose_name_finds_nothing_is_escalated(tmp_path):
     assert investigated(broken_shop(tmp_path), job="billing")["outcome"] == "escalated"
 

@@ -80,6 +80,20 @@ def test_what_an_alert_describes(name, condition):
             [*every(2, request(200), start=200, end=60), *every(2, request(413), start=60)],
             "unknown",
         ),
+        *(
+            (
+                alert,
+                [*every(2, request(200), start=60), *every(pace, request(403, "/pay"), start=60)],
+                category,
+            )
+            for alert, pace, category in (
+                ("HighErrorRate", 2, "unknown"),
+                ("High5xxRate", 2, "healthy"),
+                ("High4xxRate", 2, "unknown"),
+                ("High4xxRate", 30, "unknown"),
+            )
+        ),
+        ("High4xxRate", every(2, request(200), start=60), "healthy"),
         ("CheckoutLatencyHigh", every(2, request(200), start=60), "unknown"),
         ("ContainerOOMKilled", every(2, request(200), start=60), "unknown"),
     ],

@@ -64,6 +64,7 @@ def build_alert(
         container=target.container,
         resource=target.resource,
         hint=hint,
+        fallback=target.fallback if hinted else None,
         started=started,
     )
 

@@ -268,6 +268,7 @@ def _likelihood(assessment: Assessment) -> tuple[int, ...]:
     return (
         not candidate.is_mend,
         assessment.weight,
+        any(candidate.addresses) or delta.old is None or delta.new is None,
         not is_nudge,
         is_switch,
         not is_number,

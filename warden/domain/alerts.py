@@ -40,6 +40,7 @@ class Alert:
     container: str | None = None
     resource: Subject | None = None  # an object that is neither a workload nor a pod
     hint: Hint | None = None
+    fallback: Subject | None = None  # from a label, in case the cluster doesn't confirm the hinted subject
     started: datetime | None = None  # when the sender says that it began to fire
 
 

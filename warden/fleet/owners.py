@@ -27,10 +27,10 @@ def find_workload(estate: Estate, alert: Alert) -> Ref | None:
     if alert.subject is None or alert.subject.kind == "Node":
         return None
     namespaces = [alert.subject.namespace] if alert.subject.namespace else estate.namespaces
-    found = [
-        ref for namespace in namespaces if (ref := workload_of(estate.cluster, alert.subject, namespace))
-    ]
-    return found[0] if len(found) == 1 else None
+    for subject in filter(None, (alert.subject, alert.fallback)):
+        if found := [ref for each in namespaces if (ref := workload_of(estate.cluster, subject, each))]:
+            return found[0] if len(found) == 1 else None
+    return None
 
 
 def workload_of(cluster: Cluster, subject: Subject, namespace: str) -> Ref | None:

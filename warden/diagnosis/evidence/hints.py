@@ -27,11 +27,13 @@ from warden.diagnosis.logs.wording import (
     OUT_OF_MEMORY,
     PORT_TAKEN,
     TIMEOUT,
+    TLS,
     as_words,
     mentions,
     quotes,
 )
 from warden.diagnosis.symptoms import Kind
+from warden.domain.changes import text_of
 from warden.domain.evidence import Citation
 from warden.domain.objects import ROUTE_KINDS, at, containers, list_at, mapping_at, quantity
 
@@ -248,6 +250,16 @@ def _new_address(failure: Failure, candidate: Candidate) -> Evidence | None:
     return None
 
 
+def _encryption(failure: Failure, candidate: Candidate) -> Evidence | None:
+    if not (candidate.configures and (citation := citation_for(failure, TLS))):
+        return None
+    gone, brought = ({each.scheme for each in side} for side in candidate.addresses)
+    if gone and brought and gone != brought:
+        return hint(Weight.NAME, "encryption fails, and this changed an address's scheme", citation)
+    is_about_it = re.search("(?i)ssl|tls", " ".join((*candidate.names, text_of(candidate.delta.new))))
+    return hint(Weight.TOPIC, "encryption fails, and this sets it up", citation) if is_about_it else None
+
+
 def _name_resolution(failure: Failure, candidate: Candidate) -> Evidence | None:
     citation = citation_for(failure, DNS)
     if not (citation and candidate.is_field("dnsPolicy", "dnsConfig", "hostAliases", "hostNetwork")):
@@ -351,6 +363,7 @@ _HINTS: tuple[Callable[[Failure, Candidate], Evidence | None], ...] = (
     ),
     *(
         _new_address,
+        _encryption,
         _name_resolution,
         _moved_server,
         _changed_callee,

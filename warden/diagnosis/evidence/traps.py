@@ -56,6 +56,9 @@ def points_outward(failure: Failure) -> str | None:
     named = [each for each in workload.addresses_in(said) if not each.is_local]
     if symptom.kind is Kind.INIT and named:
         return f"a call to {named[0]}"
+    # A supervisor's timeout is about its own worker.
+    if not named and any(event.is_kill for event in symptom.events):
+        return None
     # A program that falls back on localhost has lost a setting, and no dependency is to blame.
     if NETWORK.search(said) and not (_LOCAL.search(said) and not named):
         return f"a call to {named[0]}" if named else "a call that fails"

@@ -18,12 +18,18 @@ class Condition(Enum):
 _OTHER = re.compile(
     r"\b(latency|slow\w*|lag\w*|backlog|queue|throttl\w+|filling|disk|maxed|usage|expir\w+)\b"
 )
-_ERRORS = re.compile(r"\b(errors?|[45] ?xx|5\d\d|slo|burn\w*|availability|success|requests?|exceptions?)\b")
+_ERRORS = re.compile(
+    r"\b(errors?|[45] ?xx|[45]\d\d|slo|burn\w*|availability|success|requests?|exceptions?)\b"
+)
 _PODS = re.compile(
     r"\b(crash\w*|restart\w*|replicas?|rollout|(un)?ready|readiness|pending|waiting|pull\w*|back ?off"
     r"|evicted|unschedul\w+|mismatch|generation|daemon ?set|stateful ?set|(job|cronjob) (fail\w*|not)"
     r"|(pods?|containers?|deployments?|workload) .{0,40}(down|unavailable|unhealthy|fail\w*))\b"
 )
+_REFUSALS = re.compile(
+    r"\b(4 ?xx|4[012]\d|client errors?|unauthori[sz]ed|forbidden|denied|rejected|not found)\b"
+)
+_SERVER_ERRORS = re.compile(r"\b(5 ?xx|50\d|server errors?)\b")
 _ABOUT_A_POD = re.compile(r"kube (pod|container|deployment|job)\b")
 
 
@@ -45,3 +51,17 @@ def condition_of(alert: Alert | None) -> Condition:
         if _PODS.search(words):
             return Condition.PODS
     return Condition.OTHER
+
+
+def is_about_refusals(alert: Alert | None) -> bool:
+    return condition_of(alert) is Condition.ERRORS and bool(_REFUSALS.search(_words(alert)))
+
+
+def may_count_refusals(alert: Alert | None) -> bool:
+    """An alert about errors counts 4xx answers too, unless it says that it is about 5xx."""
+    is_general = condition_of(alert) is Condition.ERRORS and not _SERVER_ERRORS.search(_words(alert))
+    return is_general or is_about_refusals(alert)
+
+
+def _words(alert: Alert | None) -> str:
+    return as_words(f"{alert.name or ''} {alert.text}") if alert else ""

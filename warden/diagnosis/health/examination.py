@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from warden.diagnosis.graph.walk import MAX_WORKLOADS, callees, comparable_objects
-from warden.diagnosis.health.conditions import Condition, condition_of
+from warden.diagnosis.health.conditions import Condition, condition_of, is_about_refusals
 from warden.diagnosis.health.workloads import WorkloadState
 from warden.diagnosis.pod_status import created_at
 from warden.diagnosis.symptoms import VAGUE, Kind, Symptom
@@ -24,7 +24,8 @@ def examine(
     signatures: tuple[str, ...] = (),
 ) -> list[WorkloadState]:
     """The subject first, and each dependency after what calls it."""
-    found = [WorkloadState(state, comparable_objects(state), state.objects[subject], fixed, signatures)]
+    obj, refusals = state.objects[subject], is_about_refusals(alert)
+    found = [WorkloadState(state, comparable_objects(state), obj, fixed, signatures, refusals)]
     for each in found:
         for other in _suspected_dependencies(each, is_subject=each is found[0]):
             if len(found) < MAX_WORKLOADS and all(other.ref != known.ref for known in found):

@@ -8,7 +8,7 @@ from typing import Literal
 from warden.diagnosis.graph.kinds import adapter_for
 from warden.diagnosis.graph.kinds.workload import claims_of
 from warden.diagnosis.graph.walk import targets
-from warden.diagnosis.health.conditions import Condition, condition_of
+from warden.diagnosis.health.conditions import Condition, condition_of, is_about_refusals, may_count_refusals
 from warden.diagnosis.health.workloads import WorkloadState
 from warden.diagnosis.logs.streaks import Streak
 from warden.diagnosis.pod_status import created_at, last_end, statuses
@@ -23,6 +23,7 @@ ESSENTIAL = ("Pod", "ReplicaSet", "Job", "Event", "log", "Service", "ConfigMap")
 _RECENT = timedelta(minutes=5)
 _ENOUGH_SUCCESSES = 3
 _BURST = 10
+_MANY_REFUSALS = 1 / 3  # scanners and mistyped addresses account for fewer
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,6 +87,10 @@ def health_of(
     ):
         return Health(value="unknown", reason=str(routes), unread=routes)
     since = max(filter(None, (state.now - _RECENT, subject.fixed, alert.started if alert else None)))
+    least = 0 if is_about_refusals(alert) else _MANY_REFUSALS
+    if may_count_refusals(alert) and (refusal := _recent_refusal(workloads, since, least)):
+        reason = f"It still refuses requests, which the alert may count: {refusal.quote}"
+        return Health(value="unknown", reason=reason, evidence=(refusal,))
     if success := _recent_success(workloads, since) or next((each.citation for each in state.trends), None):
         return Health(
             value="well", reason=f"{subject.readiness}, and its requests succeed", evidence=(ready, success)
@@ -131,6 +136,18 @@ def _recent_success(workloads: Sequence[WorkloadState], since: datetime) -> Cita
                 successes = [event for event in recent[1:] if not (event.is_failure or event.is_warning)]
             if len(successes) >= _ENOUGH_SUCCESSES and successes[-1].time != successes[0].time:
                 return Citation(f"log {each.ref.namespace}/{pod} {container}", successes[-1].quote)
+    return None
+
+
+def _recent_refusal(workloads: Sequence[WorkloadState], since: datetime, least: float) -> Citation | None:
+    """The last 4xx answer in a log where they are more than this share of the requests."""
+    subject = workloads[0]
+    for each in [subject] if subject.pods else subject.dependencies:
+        for (pod, container), events in each.logs.items():
+            requests = [e for e in events if e.status and e.time and e.time >= since and not e.is_probe]
+            refusals = [e for e in requests if not (e.is_success or e.is_failure)]
+            if len(refusals) > least * len(requests):
+                return Citation(f"log {each.ref.namespace}/{pod} {container}", refusals[-1].quote)
     return None
 
 

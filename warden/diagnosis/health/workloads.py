@@ -37,6 +37,7 @@ class WorkloadState:
     obj: Object
     fixed: datetime | None = None  # when a fix took effect. What failed before that is history
     signatures: tuple[str, ...] = ()  # of the failure that it fixed
+    counts_refusals: bool = False  # the alert is about 4xx answers
 
     def of(self, other: Object) -> "WorkloadState":
         return self if other is self.obj else replace(self, obj=other)
@@ -128,7 +129,10 @@ class WorkloadState:
 
     @cached_property
     def streaks(self) -> dict[tuple[str, str], list[Streak]]:
-        found = {key: streaks_in(events, self.state.now) for key, events in self.logs.items()}
+        found = {
+            key: streaks_in(events, self.state.now, counts_refusals=self.counts_refusals)
+            for key, events in self.logs.items()
+        }
         return {key: list(filter(self._matters, streaks)) for key, streaks in found.items()}
 
     def _matters(self, streak: Streak) -> bool:

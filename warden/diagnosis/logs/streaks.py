@@ -60,7 +60,7 @@ class Streak:
         return event if 2 * count > len(self.failures) else replace(event, message=event.pattern)
 
 
-def streaks_in(events: Sequence[Event], now: datetime) -> list[Streak]:
+def streaks_in(events: Sequence[Event], now: datetime, *, counts_refusals: bool) -> list[Streak]:
     """One for each pattern of failure. The first is the one that best describes the present."""
     timed = [event for event in events if event.time and not event.is_probe]
     groups: dict[str, list[Event]] = {}
@@ -70,7 +70,9 @@ def streaks_in(events: Sequence[Event], now: datetime) -> list[Streak]:
                 event
             )
     failing = sorted(groups.values(), key=lambda group: (len(group) > 1, _time(group[-1])), reverse=True)
-    found = [_streak(group, timed, now) for group in (*failing[:_MAX_PATTERNS], *_refused(timed))]
+    found = [
+        _streak(group, timed, now) for group in (*failing[:_MAX_PATTERNS], *_refused(timed, counts_refusals))
+    ]
     return sorted(found, key=_relevance, reverse=True)
 
 
@@ -80,13 +82,22 @@ def _relevance(streak: Streak) -> tuple[object, ...]:
     return is_ongoing and not streak.is_noise, streak.standing != "over", streak.is_substantial, recent
 
 
-def _refused(events: Sequence[Event]) -> Iterator[list[Event]]:
-    """4xx answers are a failure where a route that used to work gets nothing else, or every request does."""
+def _refused(events: Sequence[Event], are_counted: bool) -> Iterator[list[Event]]:
+    """4xx answers are a failure where a route that used to work gets nothing else, or every request does.
+
+    If the alert counts them, it is enough that a route with much of the traffic gets nothing else.
+    """
     requests = [event for event in events if event.status and event.status < 500]
     last_success = {event.route: _time(event) for event in requests if event.is_success}
     refusals = [event for event in requests if not event.is_success]
+    traffic = Counter(event.route for event in requests if are_counted)
+    busy = {route for route, count in traffic.items() if count >= _SUBSTANTIAL * len(requests)}
     if last_success:
-        refusals = [e for e in refusals if e.route in last_success and _time(e) > last_success[e.route]]
+        refusals = [
+            e
+            for e in refusals
+            if (_time(e) > last_success[e.route] if e.route in last_success else e.route in busy)
+        ]
     if len(refusals) >= 5:
         yield refusals
 

@@ -29,6 +29,7 @@ _UNAVAILABLE = _any(
     r"\bis down\b|not (respond|answer|available|reachable)",
 )
 NETWORK = _any(NO_CONNECTION.pattern, _UNAVAILABLE.pattern, r"handshake|\bx509\b|certificate")
+TLS = _any(r"\b(ssl|tls)|handshake|\bx509\b|certificate")
 CREDENTIAL = _any(
     r"unauthori[sz]ed|unauthenticated|authenticat|\bauth\w* (fail|error)|\b401\b|access denied|login fail",
     r"credential|password|wrongpass|noauth|signature (mismatch|verification)",
