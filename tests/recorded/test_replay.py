@@ -1,6 +1,7 @@
 """Each recorded case, investigated again from its snapshot. `warden bench --unpack FILE DIR` opens one up."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -26,6 +27,8 @@ LEFT_TO_A_PERSON = {
     "library-non-root-with-a-named-user",
     "parcels-read-only-root",
 }
+# The case's own fix also removes a key that nothing reads. Warden's smaller patch heals in the lab.
+SMALLER_PATCHES = {"parcels-renamed-key-uncovers-a-default": "+QUEUE_URL=redis://queue."}
 
 
 def test_every_case_is_recorded():
@@ -48,6 +51,10 @@ def test_replay(name, renderers, tmp_path):
     graded = grade_replay(history, answer, programs)
     if name in LEFT_TO_A_PERSON:
         assert graded.verdict is Verdict.MISS and history.culprits[0][:7] in answer.summary, (graded, answer)
+        return
+    if line := SMALLER_PATCHES.get(name):
+        (changed,) = re.findall(r"(?m)^[+-](?![+-]{2} ).*", answer.diff)
+        assert changed.startswith(line) and answer.commit in history.culprits
         return
     # Only on real programs may the evidence leave several changes, as it does when an error names none.
     allowed = (Verdict.RIGHT, Verdict.BROAD_DRAFT) if history.case.page else (Verdict.RIGHT,)

@@ -266,11 +266,21 @@ class Timeline:
             if trend.is_failing and trend.last_good and self.symptom.kind is Kind.ERRORS
         ]
         for time, citation in sightings:
-            if rollout := self._serving_at(time):
+            if not self._is_between_crashes(time) and (rollout := self._serving_at(time)):
                 fact = f"served requests until {time:%H:%M:%S} UTC"
                 yield Run(
                     template=rollout.template, started=rollout.since, until=time, fact=fact, citation=citation
                 )
+
+    def _is_between_crashes(self, time: datetime) -> bool:
+        """A container in a crash loop may answer a few requests each time, and that is no good run."""
+        for pod in self._pods if self.symptom.kind in (Kind.CRASH, Kind.MEMORY) else ():
+            status = statuses(pod).get(self.symptom.container or "", {})
+            crashes = int(status.get("restartCount") or 0) + (not at(status, "state", "running"))
+            began = time_at(last_end(status), "startedAt")
+            if crashes > 1 and began and began <= time:
+                return True
+        return False
 
     def _serving_at(self, time: datetime) -> Rollout | None:
         """The newest that had surely taken over by then."""

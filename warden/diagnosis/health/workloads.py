@@ -24,7 +24,7 @@ from warden.domain.objects import WORKLOAD_KINDS, Object, Ref, at, mapping_at, r
 
 _DEFAULT_DEADLINE = 600
 _START_ALLOWANCE = timedelta(minutes=2)
-_GIVING_UP = timedelta(seconds=3)  # a caller may exit just after its dependency is back
+_GIVING_UP = timedelta(seconds=10)  # a Service's routes lag, so a call may fail after its pods are ready
 _OUT_OF_ORDER = timedelta(seconds=30)  # a pipeline may create a pod just before what it mounts
 
 
