@@ -14,6 +14,7 @@ SUITES = {
     "unseen-mixed": "warden.lab.bench.suites.unseen_mixed",
     "real": "warden.lab.bench.suites.real",
     "real-unseen": "warden.lab.bench.suites.real_unseen",
+    "real-unseen-3": "warden.lab.bench.suites.real_unseen_3",
 }
 
 
