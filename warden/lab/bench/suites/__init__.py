@@ -15,6 +15,7 @@ SUITES = {
     "real": "warden.lab.bench.suites.real",
     "real-unseen": "warden.lab.bench.suites.real_unseen",
     "real-unseen-2": "warden.lab.bench.suites.real_unseen_2",
+    "real-unseen-3": "warden.lab.bench.suites.real_unseen_3",
 }
 
 
