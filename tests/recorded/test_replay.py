@@ -23,6 +23,8 @@ LEFT_TO_A_PERSON = {
     # A dependency that has stopped answering would look just the same.
     "library-release-leaks-connections",
     "parcels-release-with-a-slow-query",
+    # A worker has left the queue that it shared, perhaps on purpose.
+    "parcels-overlay-loses-its-patch",
     # The patch would loosen a pod's security.
     "library-non-root-with-a-named-user",
     "parcels-read-only-root",

@@ -67,7 +67,14 @@ def are_coupled(one: Delta, other: Delta) -> bool:
         return True
     if one.ref != other.ref:
         return False
-    rules = (_ask_one_probe, _bound_one_resource, _mount_one_volume, _set_one_image, _make_one_address)
+    rules = (
+        _ask_one_probe,
+        _bound_one_resource,
+        _mount_one_volume,
+        _set_one_image,
+        _make_one_address,
+        _use_one_name,
+    )
     return any(rule(one, other) for rule in rules)
 
 
@@ -107,6 +114,14 @@ def _make_one_address(one: Delta, other: Delta) -> bool:
     """DB_HOST and DB_PORT."""
     (*stem, last), (*other_stem, other_last) = (as_words(each.field).split() or [""] for each in (one, other))
     return stem == other_stem and {last, other_last} == {"host", "port"}
+
+
+def _use_one_name(one: Delta, other: Delta) -> bool:
+    """A container's port that came or went, and a probe that asks for it by name."""
+    for item, user in ((one, other), (other, one)):
+        if item.path[-2:-1] == ("ports",) and user.path[-1:] == ("port",):
+            return item.path[-1] in (user.old, user.new)
+    return False
 
 
 def _move_one_port(one: Delta, other: Delta) -> bool:

@@ -256,7 +256,8 @@ def _competes_with_own_changes(assessment: Assessment, pool: Sequence[Assessment
 
 def _is_as_likely(neighbours: Assessment, pool: Sequence[Assessment]) -> bool:
     """A neighbour's new release is as good a suspect as any change of which the error says nothing."""
-    return neighbours.candidate.is_field("image") and all(each.weight < Weight.FIELD for each in pool)
+    is_release = neighbours.candidate.is_field("image")
+    return neighbours.weight >= Weight.TOPIC or (is_release and all(e.weight < Weight.FIELD for e in pool))
 
 
 def _likelihood(assessment: Assessment) -> tuple[int, ...]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from warden.domain.changes import compare
 from warden.domain.drift import as_in_git
 from warden.domain.errors import Declined, NoSource, RenderError
-from warden.domain.objects import VALUES_KIND, Object, Ref
+from warden.domain.objects import VALUES_KIND, Object, Ref, at
 from warden.domain.sources import Source
 from warden.gitops.catalog import Entry
 from warden.gitops.environments import Environment
@@ -122,14 +122,15 @@ class Finder:
         ref = git_ref(live)
         if entry.problem:
             return entry.problem
+        home = _release_namespace(live)
         for source in self._with_releases(entry, live):
             try:
-                render = Environment((source,), ref.namespace, self._renderer).render(self._tree)
+                render = Environment((source,), home, self._renderer).render(self._tree)
             except RenderError as error:
                 return error
             if ref in render.objects or self._stands_for(entry, render, live):
                 is_placed = entry.folder and entry.folder.namespace
-                placed = source if is_placed else replace(source, namespace=ref.namespace)
+                placed = source if is_placed else replace(source, namespace=home)
                 return _Match(entry, placed, self._fit(entry, render, live))
         return None
 
@@ -215,3 +216,9 @@ def _words_of(entry: Entry) -> set[str]:
 
 def _words(text: str) -> set[str]:
     return set(re.findall(r"[a-z0-9]+", text.lower()))
+
+
+def _release_namespace(live: Object) -> str:
+    """A chart may put some of its objects in another namespace than its release's."""
+    noted = str(at(live, "metadata", "annotations", "meta.helm.sh/release-namespace") or "")
+    return noted if re.fullmatch(r"[a-z0-9][a-z0-9-]{0,62}", noted) else git_ref(live).namespace

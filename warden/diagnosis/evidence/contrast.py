@@ -35,7 +35,8 @@ def contrast(failure: Failure, candidate: Candidate, reach: Reach) -> Evidence |
     """Contrast, or evidence against. None where there is no good state to compare with."""
     if reach is Reach.POD:
         return _in_the_pod(failure, candidate)
-    timeline, span = failure.timeline, _span(candidate)
+    is_unread = reach is Reach.PEER and not candidate.workload.pods
+    timeline, span = failure.timeline, _applied(candidate) if is_unread else _span(candidate)
     if span is None:
         return _against(f"{candidate.workload.ref.name} hasn't restarted with it")
     at_start = reach is Reach.SURROUNDINGS and candidate.delta.ref.kind in ("Service", "LimitRange")

@@ -318,6 +318,20 @@ def _changed_callee(failure: Failure, candidate: Candidate) -> Evidence | None:
     return None
 
 
+def left_behind(failure: Failure, theirs: Candidate) -> Evidence | None:
+    """Another workload shared a dependency with it, as a queue's worker does, until this change."""
+    if theirs.workload is failure.workload:
+        return None
+    shared = {each.service for each in failure.workload.addresses} - {
+        e.service for e in theirs.workload.addresses
+    }
+    lost = next((e.service for e in theirs.addresses[0] if e.service and e.service in shared), None)
+    if lost is None:
+        return None
+    found = hint(Weight.TOPIC, f"{theirs.workload.ref.name} no longer uses {lost.name}")
+    return replace(found, obstacle="It may have moved on purpose, and then the other should follow.")
+
+
 def _rerouted(failure: Failure, candidate: Candidate) -> Evidence | None:
     """It fails requests that a route used to send somewhere else."""
     workload, ref, streak = failure.workload, candidate.delta.ref, failure.symptom.streak
@@ -368,6 +382,7 @@ _HINTS: tuple[Callable[[Failure, Candidate], Evidence | None], ...] = (
         _moved_server,
         _changed_callee,
         _rerouted,
+        left_behind,
         _injected_variable,
         probes.too_little_time,
         probes.moved_listener,

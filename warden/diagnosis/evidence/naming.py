@@ -24,6 +24,7 @@ _GENERIC = re.compile(
     r"|enabled?|start|main|default|request|error"
 )
 _QUOTED_WORD = re.compile(r"""['"`]([A-Za-z][\w-]{3,})['"`]""")
+_PROSE = re.compile(r"\b[A-Za-z]+(?:,? [A-Za-z]+){3,}\b")
 _NEAR = 60  # characters between a complaint and what it is about
 _MAX_USUAL = 50
 _MAX_TOKENS = 100
@@ -51,6 +52,8 @@ def _hints(failure: Failure, candidate: Candidate, message: str, citation: Citat
         token
         for token in new_tokens(candidate)
         if quotes(text, token) and _is_news(failure, candidate, token, text)
+        # Any two sentences share a word.
+        if not (_is_in_prose(token, text_of(candidate.delta.new)) and not _is_quoted(text, token))
     ]
     names = [
         name for name in candidate.names if _is_named(text, name) and _is_news(failure, candidate, name, text)
@@ -99,6 +102,10 @@ def _tokens_of(value: Any) -> set[str]:
         for token in tokens
         if not _ORDINARY.fullmatch(token)
     }
+
+
+def _is_in_prose(token: str, value: str) -> bool:
+    return any(token in phrase.split() for phrase in _PROSE.findall(value))
 
 
 def _is_named(text: str, name: str) -> bool:

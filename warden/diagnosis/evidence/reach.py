@@ -5,14 +5,23 @@ from enum import Enum, auto
 from warden.diagnosis.candidates import Candidate
 from warden.diagnosis.coupling import PROBE_TIMING
 from warden.diagnosis.evidence.facts import Failure
-from warden.diagnosis.evidence.hints import RBAC_KINDS
+from warden.diagnosis.evidence.hints import RBAC_KINDS, left_behind
 from warden.diagnosis.evidence.refusals import growth
 from warden.diagnosis.graph.walk import targets
 from warden.diagnosis.health.workloads import WorkloadState
 from warden.diagnosis.pod_status import is_init
 from warden.diagnosis.symptoms import Kind
 from warden.domain.changes import text_of
-from warden.domain.objects import ROUTE_KINDS, at, containers, mapping_at, pod_labels, pod_spec, selects
+from warden.domain.objects import (
+    ROUTE_KINDS,
+    WORKLOAD_KINDS,
+    at,
+    containers,
+    mapping_at,
+    pod_labels,
+    pod_spec,
+    selects,
+)
 
 _CONTAINER_FIELDS = (
     "image",
@@ -56,6 +65,14 @@ def reach_of(failure: Failure, candidate: Candidate) -> tuple[Reach, Candidate] 
             theirs = candidate.seen_from(other)
             if _changes_behaviour(theirs) and not _is_respelling(theirs):
                 return reach, theirs
+    if (
+        failure.symptom.kind is Kind.ERRORS
+        and delta.ref.kind in WORKLOAD_KINDS
+        and delta.ref in workload.objects
+    ):
+        theirs = candidate.seen_from(workload.of(workload.objects[delta.ref]))
+        if left_behind(failure, theirs):
+            return Reach.PEER, theirs
     callers = (workload, *workload.dependencies)
     if (
         delta.ref.kind == "Service"

@@ -77,6 +77,9 @@ def touches_the_edge(failure: Failure, candidate: Candidate, reach: Reach) -> bo
         return True
     if reach is Reach.EDGE:
         return delta.ref.kind != "Service" or not named or delta.ref in named
+    if candidate.container == failure.symptom.container and not candidate.field and delta.old is None:
+        # It added the container that calls, and what that seems to call is up.
+        return all(map(failure.workload.can_reach, failure.workload.addresses_in(said)))
     gone, brought = candidate.addresses
     if {each.server for each in gone} != {each.server for each in brought}:
         # A call that was never made before is blamed only by name.

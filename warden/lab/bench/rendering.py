@@ -70,7 +70,7 @@ def _leaves(path: str, value: object) -> Iterator[tuple[str, object]]:
     if isinstance(value, dict) and value:
         for key, inner in value.items():
             yield from _leaves(f"{path}.{key}", inner)
-    elif isinstance(value, list) and value:
+    elif isinstance(value, list):  # to Kubernetes an empty one is the same as none
         seen: Counter[object] = Counter()
         for index, item in enumerate(value):
             name = item.get("name", index) if isinstance(item, dict) else index
