@@ -198,3 +198,16 @@ def test_any_field_of_a_status_may_be_absent():
         {"status.containerStatuses.app": {"state": {"terminated": {"exitCode": 1}}}},
     )
     assert fixed(story.diagnose()) == {"DB": "http://db"}
+
+
+@pytest.mark.parametrize(
+    ("line", "is_named"), [("FATAL invalid MODE 'fsat'", True), ("FATAL no luck", False)]
+)
+def test_with_no_good_run_a_commit_is_named_only_by_the_error_and_never_undone(line, is_named):
+    story = Story(deployment(env={"MODE": "fast"}))
+    commit = story.commit("web", variable("MODE", "fsat"))
+    story.pod(ended(), line)
+
+    diagnosis = story.diagnose()
+
+    assert (diagnosis.commit, diagnosis.fix) == (commit if is_named else None, None)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from warden.diagnosis.escalation import explain, kubectl, look_closer, target
-from warden.diagnosis.evidence.facts import Failure
+from warden.diagnosis.evidence.facts import Failure, Weight
 from warden.diagnosis.findings import Findings, Suspect
 from warden.diagnosis.health.verdict import ESSENTIAL, health_of
 from warden.diagnosis.mismatches import mismatch_in
@@ -96,8 +96,12 @@ def undecided(findings: Findings, suspects: Sequence[Suspect]) -> Diagnosis:
         commits += [commit] if commit else []
     rival = f"{verdict.rival.sentence} " if verdict.rival else ""
     may_be = f"It may be {'that, or ' if rival else ''}{'; '.join(options)}."
+    # With no good run to compare with there is no patch, but the error may still point at one commit.
+    named = [each.change for each in suspects if each.assessment.weight >= Weight.NAME]
+    is_plain = len({each.commit for each in named}) == 1 and named[0].commit and not verdict.rival
     return Diagnosis(
         category=Category.AMBIGUOUS,
+        commit=findings.author_of(named[0]) if is_plain else None,
         summary=f"{findings.what_fails(failure)}. {rival}The evidence doesn't settle the cause. {may_be}",
         evidence=findings.evidence([failure]) + ((verdict.rival.citation,) if verdict.rival else ()),
         next_command=f"git show {commits[0].short}" if commits else look_closer(failure),
