@@ -1,7 +1,6 @@
 """Two hundred workloads that all fail at once. It is here because it takes too long for the fast tests."""
 
 import threading
-from collections import Counter
 
 from tests.support.scenes import LOCAL_FORGE, broken_shop, clones
 from tests.support.service import sweep
@@ -19,6 +18,8 @@ def test_two_hundred_sick_workloads_stay_within_the_caps(tmp_path, monkeypatch):
     assert len(sweep(service).opened) == 200
 
     incidents = service.fleet.store.incidents(500)
-    assert Counter(each.outcome for each in incidents) == {"proposed": 3, "escalated": 197}
+    # A pull request also mends the neighbours that share its mistake, and their incidents follow it.
+    assert len({each.pull_request.number for each in incidents if each.pull_request}) == 3
+    assert all(each.outcome == ("proposed" if each.pull_request else "escalated") for each in incidents)
     assert all("`pull_requests.open` allows 3" in each.reason for each in incidents if not each.pull_request)
     assert (len(shop.branches()), len(threads)) == (4, 2)

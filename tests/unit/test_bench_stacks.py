@@ -12,6 +12,7 @@ from warden.lab.bench.case import Outcome, Stack
 from warden.lab.bench.edits import File, as_diff, edited, patched
 from warden.lab.bench.history import Revision, write_history
 from warden.lab.bench.rendering import render
+from warden.lab.bench.signs import NO_IMAGE
 from warden.lab.bench.suites import find_case, select
 from warden.lab.git import git
 
@@ -34,7 +35,8 @@ def test_a_case_has_its_images_and_a_fix_within_the_diff_limits(case, renderers,
     lines = history.diff(case.reference_fix).splitlines()
     files = sum(line.startswith("+++ ") for line in lines)
 
-    assert {each["image"] for pod in pods for each in pod["containers"]} <= {i.name for i in case.all_images}
+    images = {each["image"] for pod in pods for each in pod["containers"]}
+    assert len(images - {each.name for each in case.all_images}) == (case.sign is NO_IMAGE)
     assert {found["metadata"]["namespace"] for found in objects} == {"shop", "shop-data"}
     assert files <= 3 and sum(line.startswith(("+", "-")) for line in lines) - 2 * files <= 12
 
