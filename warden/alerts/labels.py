@@ -61,9 +61,7 @@ class Target:
     container: str | None = None
     resource: Subject | None = None
     subject: Subject | None = None
-    fallback: Subject | None = (
-        None  # from a probed URL, `job` or `name`, for when the prose names nothing either
-    )
+    fallback: Subject | None = None  # from a probed URL, `job` or `name`, where no other label gives one
 
 
 def read_labels(raw: Mapping[str, str], alert_name: str) -> Target:
@@ -93,6 +91,9 @@ def read_labels(raw: Mapping[str, str], alert_name: str) -> Target:
     subject = workload or pod or bare or other or named("app", None) or node
     if subject and subject.kind is None:
         bare = subject
+    fallback = None
+    if subject is None:
+        fallback = _probed(labels, namespace) or _scrape_job(labels, namespace) or named("name", None)
     return Target(
         cluster=cluster,
         namespace=subject.namespace if subject else namespace,
@@ -101,9 +102,7 @@ def read_labels(raw: Mapping[str, str], alert_name: str) -> Target:
         container=valid_name(labels.get("container", "")),
         resource=subject if subject in (other, node) else None,
         subject=subject,
-        fallback=None
-        if subject
-        else _probed(labels, namespace) or _scrape_job(labels, namespace) or named("name", None),
+        fallback=fallback,
     )
 
 

@@ -28,8 +28,9 @@ _UNAVAILABLE = _any(
     r"unavailable|bad gateway|(http\S*|status|code)\W{1,3}(50[0-4]|429)\b|too many requests",
     r"\bis down\b|not (respond|answer|available|reachable)",
 )
-NETWORK = _any(NO_CONNECTION.pattern, _UNAVAILABLE.pattern, r"handshake|\bx509\b|certificate")
-TLS = _any(r"\b(ssl|tls)|handshake|\bx509\b|certificate")
+_HANDSHAKE = r"handshake|\bx509\b|certificate"
+NETWORK = _any(NO_CONNECTION.pattern, _UNAVAILABLE.pattern, _HANDSHAKE)
+TLS = _any(r"\b(ssl|tls)", _HANDSHAKE)
 CREDENTIAL = _any(
     r"unauthori[sz]ed|unauthenticated|authenticat|\bauth\w* (fail|error)|\b401\b|access denied|login fail",
     r"credential|password|wrongpass|noauth|signature (mismatch|verification)",
