@@ -1,4 +1,5 @@
 import queue
+from dataclasses import replace
 
 import pytest
 
@@ -13,8 +14,6 @@ from warden.forge.webhooks import Concern, concern, is_signed
 
 
 class GiteaSite(Site):
-    no_pull_request = (f"pulls/main/{BRANCH}", json_response(404, {"message": "not found"}))
-
     def __init__(self, seed, folder, hosted, proxy, proxy_url):
         person = hosted.gitea.human
         super().__init__(seed, folder, hosted.clone_url, basic_authorization(person.name, person.token))
@@ -38,6 +37,12 @@ class GiteaSite(Site):
 
     def squash(self, number):
         return self.merge(number, "squash")
+
+    def edit(self, number, body):
+        self.as_person("PATCH", f"pulls/{number}", {"body": body})
+
+    def retarget(self, number, base):
+        self.as_person("PATCH", f"pulls/{number}", {"base": base})
 
     def comment(self, number, text):
         self.as_person("POST", f"issues/{number}/comments", {"body": text})
@@ -95,7 +100,8 @@ def test_the_loser_of_a_race_closes_its_duplicate(site):
 
     duplicate = site.hosted.pull_request(2)
     assert (pull.number, pull.state) == (1, "open")
-    assert (duplicate["state"], duplicate["body"]) == ("closed", "Duplicate of #1.")
+    assert (duplicate["state"], duplicate["body"]) == ("closed", site.proposal().body)
+    assert site.texts(replace(pull, number=2))[2:] == ["Duplicate of #1."]
     assert site.new_forge().propose(site.proposal()) == pull
     site.proxy.fail_once("GET", f"pulls/main/{BRANCH}", find_the_duplicate)
     assert site.new_forge().propose(site.proposal()) == pull

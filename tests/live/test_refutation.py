@@ -34,4 +34,6 @@ def test_a_rehearsal_rejects_a_plausible_wrong_patch_and_passes_the_next(loop):
     assert second.outcome is Outcome.PROPOSED and "exit 0" in second.diff
     assert loop.shop.rehearse(second.pull_request.number) == "healed"
     second = followed(steps, second, lambda each: each.offer.rehearsal)
-    assert "failed before, healthy after" in shown(loop, second)["body"]
+    gitea, path = loop.shop.repository.gitea, loop.shop.repository.path
+    (comment,) = gitea.api(gitea.human, "GET", f"{path}/issues/{second.pull_request.number}/comments")
+    assert "failed before, healthy after" in comment["body"]

@@ -234,18 +234,6 @@ class ForgeContract:
         assert (merged.state, merged.merge_commit, merged.head) == ("merged", commit, pull.head)
         assert site.texts(pull)[2:] == []
 
-    def test_amending_replaces_only_text_that_is_there_and_only_once(self, site, forge):
-        pull = forge.propose(site.proposal(body="Checked: render. Undo: revert."))
-
-        for _ in range(2):
-            forge.amend(pull.number, "Checked: render", "Checked: render, rehearsal ✓")
-        forge.amend(pull.number, "Not there", "Anything")
-        with pytest.raises(ForgeError, match="shorten it"):
-            forge.amend(pull.number, "revert", "x" * 65_536)
-
-        assert site.texts(pull) == [site.proposal().title, "Checked: render, rehearsal ✓. Undo: revert."]
-        assert forge.pull_request(pull.number) == pull
-
     def test_the_latest_rehearsal_status_is_read(self, site, forge):
         head, link = forge.propose(site.proposal()).head, "https://ci.example/runs/1?job=2"
         assert forge.rehearsal(head) is None
@@ -330,23 +318,44 @@ class HostedForgeContract(ForgeContract):
     def test_a_replica_that_loses_the_race_returns_the_winners_pull_request(self, site, forge):
         winner = site.new_forge().propose(site.proposal())
         # The loser looked just before the winner wrote.
-        site.proxy.fail_once("GET", *site.no_pull_request)
+        site.proxy.fail_once("GET", "pulls", json_response(200, []))
+        site.proxy.fail_once("GET", f"pulls/main/{BRANCH}", json_response(404, {"message": "Not Found"}))
         site.proxy.fail_once("GET", BRANCH, json_response(404, {"message": "Not Found"}))
 
         assert forge.propose(site.proposal()) == winner
         assert len(site.proxy.posts("pulls")) == 2
 
-    def test_a_lost_answer_to_a_request_an_edit_or_a_close_is_looked_up(self, site, forge):
+    def test_a_lost_answer_to_a_request_or_a_close_is_looked_up(self, site, forge):
         site.proxy.fail_once("POST", "requested_reviewers", BAD_GATEWAY, delivered=True)
         pull = forge.propose(site.proposal(reviewer=PERSON, body="Before"))
-        site.proxy.fail_once("PATCH", "pulls/1", BAD_GATEWAY, delivered=True)
-        forge.amend(1, "Before", "After")
         site.proxy.fail_once("PATCH", "pulls/1", None, delivered=True)
 
         assert forge.close(1, "No longer needed").state == "closed"
-        assert site.proxy.patches() == [{"body": "After"}, {"state": "closed"}]
+        assert site.proxy.patches() == [{"state": "closed"}]
         assert len(site.proxy.posts("requested_reviewers")) == 1
-        assert site.texts(pull)[1:] == ["After", "No longer needed"]
+        assert site.texts(pull)[1:] == ["Before", "No longer needed"]
+
+    def test_a_persons_edit_just_before_each_write_is_kept(self, site, forge):
+        def edit_first(request):
+            site.edit(1, site.texts(pull)[1] + f" {request.method}")
+            return site.proxy(request)
+
+        pull = forge.propose(site.proposal(body="Edited before:"))
+        site.proxy.fail_once("POST", "comments", edit_first)
+        site.proxy.fail_once("PATCH", "pulls/1", edit_first)
+
+        forge.comment(1, "Rehearsed")
+        forge.propose(site.proposal(body="Another wording"))
+        forge.close(1, "No longer needed")
+
+        assert site.texts(pull)[1:] == ["Edited before: POST PATCH", "Rehearsed", "No longer needed"]
+
+    def test_a_pull_request_that_was_moved_to_another_base_is_not_opened_again(self, site, forge):
+        pull = forge.propose(site.proposal())
+        site.git("push", site.remote, "HEAD:refs/heads/release")
+        site.retarget(pull.number, "release")
+
+        assert forge.propose(site.proposal()).number == pull.number
 
     def test_a_close_that_failed_is_finished_by_the_next(self, site, forge):
         pull = forge.propose(site.proposal())

@@ -14,7 +14,6 @@ from warden.forge import turns
 
 
 class GitHubSite(Site):
-    no_pull_request = ("pulls", json_response(200, []))
     bot = BOT
 
     def __init__(self, seed, folder, github, proxy, proxy_url):
@@ -34,6 +33,12 @@ class GitHubSite(Site):
 
     def squash(self, number):
         return self.github.merge(number, squash=True)
+
+    def edit(self, number, body):
+        self.github.pulls[number].body = body
+
+    def retarget(self, number, base):
+        self.github.pulls[number].base = base
 
     def approve(self, number):
         self.github.pulls[number].requested.clear()

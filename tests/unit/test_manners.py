@@ -327,13 +327,14 @@ def test_what_a_person_merged_instead_is_what_gets_verified(shop, steps):
 )
 def test_a_rehearsal_that_does_not_refute_is_shown_and_closes_nothing(shop, description, said):
     incident = (steps := stepper_of(shop, {"rehearsal": True})).proposed(WORKLOAD)
-    assert "waiting for the check" in page(incident)
+    opened_with = page(incident)
+    assert "its verdict follows in a comment" in opened_with
     steps.estate.forge.record_check(incident.pull_request.head, "success", description)
 
     incident = steps.wait(incident, 180)
 
     assert incident.pull_request.state == "open" and said in page(incident)
-    assert "waiting for the check" not in page(incident)
+    assert page(incident).startswith(opened_with)
     assert len(steps.entries(incident, "rehearsal")) == 1
 
 

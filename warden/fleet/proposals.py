@@ -27,7 +27,7 @@ from warden.fleet.markdown import block, code, paragraphs, plain, section
 from warden.fleet.restart_advice import manual_restarts
 from warden.gitops.git import Repository
 
-REHEARSAL_AWAITED = "**Rehearsal:** waiting for the check."
+REHEARSAL_AWAITED = "**Rehearsal:** its verdict follows in a comment."
 _SHORT_CHANGE = 40
 _LINES_SHOWN = 6
 _GAPS_SHOWN = 5
@@ -153,10 +153,9 @@ def correction_proposal(
     return _proposal(branch, title, body, patch, consequence, terms)
 
 
-def rehearsal_sentence(check: RehearsalCheck) -> str:
-    """Takes the place of REHEARSAL_AWAITED."""
+def rehearsal_comment(check: RehearsalCheck, commit: str) -> str:
     detail = f" {code(check.summary)}" * (check.verdict != "healed")
-    return f"**Rehearsal:** {_REHEARSED[check.verdict]}{detail}"
+    return f"**Rehearsal** of {commit[:7]}: {_REHEARSED[check.verdict]}{detail}"
 
 
 def recorded_mark(incident: Incident) -> str:

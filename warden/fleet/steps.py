@@ -29,7 +29,7 @@ from warden.fleet.facts import refuse_marked
 from warden.fleet.lapsing import is_needless, lull_of
 from warden.fleet.offers import Offering, following, offer_that_covers
 from warden.fleet.owners import find_workload
-from warden.fleet.proposals import REHEARSAL_AWAITED, rehearsal_sentence, revert_proposal, terms_of
+from warden.fleet.proposals import rehearsal_comment, revert_proposal, terms_of
 from warden.fleet.recollection import Recollection
 from warden.fleet.shift import Shift
 from warden.fleet.unnamed import diagnose_unnamed
@@ -199,8 +199,7 @@ class Steps(Shift):
 
         check = forge.rehearsal(pull_request.head) if self.estate.rehearses and pull_request.head else None
         if check and check != offer.rehearsal and is_wardens:
-            said = rehearsal_sentence(offer.rehearsal) if offer.rehearsal else REHEARSAL_AWAITED
-            forge.amend(pull_request.number, said, rehearsal_sentence(check))
+            forge.comment(pull_request.number, rehearsal_comment(check, str(pull_request.head)))
             body = {"pull_request": pull_request.url, "commit": pull_request.head, **asdict(check)}
             self.fleet.ledger.append(incident.id, actor=actors.FLEET, kind="rehearsal", body=body)
             return replace(incident, offer=replace(offer, rehearsal=check))

@@ -14,7 +14,7 @@ from warden.domain.errors import BadInput, ForgeError
 from warden.domain.pull_requests import Proposal, PullRequest
 from warden.forge.checks import MAX_TITLE_CHARACTERS
 from warden.forge.credentials import Credential, following
-from warden.forge.proposing import Commit, ensure, send_once
+from warden.forge.proposing import Commit, send_once
 from warden.forge.protocol import PERSONAL_TOKEN_PREFIXES, PERSONAL_TOKEN_REFUSAL
 from warden.forge.rest import (
     Account,
@@ -152,13 +152,23 @@ class GiteaForge(RestForge):
         # Gitea's listing ignores a `head` filter. This route also finds one whose branch is gone.
         pull = self._find(Pull, f"pulls/{quote(base_branch, safe='')}/{quote(branch)}")
         if pull is None:
+            # A person may have moved it to another base.
+            pull = next((each for each in self._own_pulls() if each.head.label == branch), None)
+        if pull is None:
             return None
         # Of several, the route gives whichever the database finds first.
-        if pull.state == "closed" and (duplicate := _DUPLICATE.fullmatch(pull.body or "")):
-            original = self._pull(int(duplicate[1]))
-            if original and original.branch == branch:
-                return original
+        if pull.state == "closed" and not pull.merged:
+            for text in (*self._own_comments(pull.number), pull.body or ""):
+                duplicate = _DUPLICATE.fullmatch(text)
+                original = self._pull(int(duplicate[1])) if duplicate else None
+                if original and original.branch == branch:
+                    return original
         return self._pull_request(pull)
+
+    def _own_pulls(self) -> list[Pull]:
+        """The bot's 50 newest."""
+        newest = self._list(Pull, "pulls", state="all", poster=self._bot, **self._page_size)
+        return [pull for pull in newest if self._is_bot(pull.user)]
 
     def _open(self, proposal: Proposal, head: str) -> PullRequest:
         # Gitea ignores `draft`: a draft is a pull request whose title has this prefix.
@@ -169,24 +179,13 @@ class GiteaForge(RestForge):
         # Gitea looks for an open pull request and then inserts one, with no lock. The lowest number wins.
         if pull.state != "open":
             return pull
-        newest = self._list(Pull, "pulls", state="all", poster=self._bot, **self._page_size)
-        twins = [
-            twin
-            for twin in newest
-            if (twin.head.label, twin.base.label) == (proposal.branch, proposal.base_branch)
-            and self._is_bot(twin.user)
-        ]
+        sides = (proposal.branch, proposal.base_branch)
+        twins = [twin for twin in self._own_pulls() if (twin.head.label, twin.base.label) == sides]
         first = min([pull.number, *(twin.number for twin in twins)])
         for twin in twins:
             if twin.number != first and twin.state == "open":
-                self._close_duplicate(twin.number, of=first)
+                self._close_with(twin.number, f"Duplicate of #{first}.")
         return pull if pull.number == first else self._existing_pull(first)
-
-    def _close_duplicate(self, number: int, *, of: int) -> None:
-        ensure(
-            lambda: self._edit(number, state="closed", body=f"Duplicate of #{of}."),
-            is_done=lambda: self._existing_pull(number).state != "open",
-        )
 
     def _comments(self, number: int) -> Iterator[Comment]:
         return iter(self._list(Comment, f"issues/{number}/comments"))  # this route has no pages

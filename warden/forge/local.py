@@ -114,13 +114,6 @@ class LocalForge(ProposingForge):
     def _close(self, number: int) -> None:
         self._records.change(number, is_closed=True)
 
-    def _body(self, number: int) -> str:
-        record = self._records.by_number(number)
-        return record.body if record else ""
-
-    def _set_body(self, number: int, body: str) -> None:
-        self._records.change(number, body=body)
-
     def _request_review(self, number: int, reviewer: str) -> None:
         self._records.change(number, reviewer=reviewer)
 

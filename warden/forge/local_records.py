@@ -85,7 +85,7 @@ class Records:
         with self._transaction() as database:
             record = Record(**database.execute("SELECT * FROM pulls WHERE number = ?", (number,)).fetchone())
             database.execute(
-                "UPDATE pulls SET head = :head, body = :body, is_closed = :is_closed, reviewer = :reviewer,"
+                "UPDATE pulls SET head = :head, is_closed = :is_closed, reviewer = :reviewer,"
                 " merge_commit = coalesce(merge_commit, :merge_commit) WHERE number = :number",
                 asdict(replace(record, **changes)),
             )

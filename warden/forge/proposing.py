@@ -2,6 +2,9 @@
 
 The order of steps carries the promises: look before writing, never send a write twice, and offer a branch
 only after reading it back. An adapter supplies the single steps, and none of those can merge.
+
+Nor can any of them rewrite a title, a body or a comment. GitHub has no conditional write, so an edit that a
+person made just before would be lost. What Warden learns after it opens a pull request goes in a new comment.
 """
 
 import logging
@@ -81,25 +84,8 @@ class ProposingForge(ABC):
             pull = self._existing_pull(number)
             if pull.state != "open":
                 return pull
-            # The note goes first: after a crash in between, the next attempt still finds work to do.
-            self._comment_once(number, note)
-            ensure(lambda: self._close(number), is_done=lambda: self._existing_pull(number).state != "open")
+            self._close_with(number, note)
             return self._existing_pull(number)
-
-    def amend(self, number: int, old: str, new: str) -> None:
-        check_text("text to replace", old, MAX_BODY_CHARACTERS)
-        with self._turns.take():
-            self._existing_pull(number)
-            body = self._body(number)
-            # Where `new` only adds to `old`, finding it means that this was done before.
-            if old not in body or (old in new and new in body):
-                return
-            amended = body.replace(old, new)
-            check_text("body", amended, MAX_BODY_CHARACTERS)
-            ensure(
-                lambda: self._set_body(number, amended),
-                is_done=lambda: self._body(number).strip() == amended.strip(),
-            )
 
     def rehearsal(self, commit: str) -> RehearsalCheck | None:
         check_commit("rehearsed commit", commit)
@@ -146,6 +132,11 @@ class ProposingForge(ABC):
                 f"**Warden could not request a review from `{reviewer}`.** Ask them before you merge this, "
                 "and check that they have access to this repository.",
             )
+
+    def _close_with(self, number: int, note: str) -> None:
+        # The note goes first: after a crash in between, the next attempt still finds work to do.
+        self._comment_once(number, note)
+        ensure(lambda: self._close(number), is_done=lambda: self._existing_pull(number).state != "open")
 
     def _comment_once(self, number: int, text: str) -> None:
         ensure(
@@ -227,12 +218,6 @@ class ProposingForge(ABC):
 
     @abstractmethod
     def _close(self, number: int) -> None: ...
-
-    @abstractmethod
-    def _body(self, number: int) -> str: ...
-
-    @abstractmethod
-    def _set_body(self, number: int, body: str) -> None: ...
 
     @abstractmethod
     def _request_review(self, number: int, reviewer: str) -> None: ...

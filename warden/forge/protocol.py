@@ -31,9 +31,6 @@ class Forge(Protocol):
     def close(self, number: int, note: str) -> PullRequest:
         """Comment on an open pull request and close it. Return it as it then is, which may be merged."""
 
-    def amend(self, number: int, old: str, new: str) -> None:
-        """Replace `old` wherever the body still has it."""
-
     def rehearsal(self, commit: str) -> RehearsalCheck | None:
         """What CI last reported about the commit, or None if it has not started or is still running."""
 

@@ -1,6 +1,6 @@
 """What GitHub's and Gitea's REST APIs have in common.
 
-Only GET, POST, and a PATCH of a pull request's state or body can be expressed. GitHub merges with PUT.
+Only GET, POST, and a PATCH of a pull request's state can be expressed. GitHub merges with PUT.
 """
 
 import base64
@@ -184,13 +184,9 @@ class RestForge(ProposingForge):
         return account is not None and account.login.casefold() == self._bot.casefold()
 
     def _close(self, number: int) -> None:
-        self._edit(number, state="closed")
-
-    def _body(self, number: int) -> str:
-        return self._get(Pull, f"pulls/{number}").body or ""
-
-    def _set_body(self, number: int, body: str) -> None:
-        self._edit(number, body=body)
+        path = f"/repos/{self._repository}/pulls/{number}"
+        request = Request(method="PATCH", path=path, body={"state": "closed"})
+        self._read(Pull, request, self._send(request))
 
     def _reviewers(self, reviewer: str) -> dict[str, list[str]]:
         """The body of a review request. It names a team without its organisation."""
@@ -225,11 +221,6 @@ class RestForge(ProposingForge):
         # Gitea writes some empty lists as null.
         listing = self._get(RootModel[list[shape] | None], path, **query)  # type: ignore[valid-type]
         return listing.root or []
-
-    def _edit(self, number: int, *, state: Literal["closed"] | None = None, body: str | None = None) -> None:
-        fields = {name: value for name, value in (("state", state), ("body", body)) if value is not None}
-        request = Request(method="PATCH", path=f"/repos/{self._repository}/pulls/{number}", body=fields)
-        self._read(Pull, request, self._send(request))
 
     def _get(self, shape: type[Shape], path: str, /, **query: str) -> Shape:
         request = Request(method="GET", path=f"/repos/{self._repository}/{path}", query=query)
