@@ -17,6 +17,7 @@ from warden.domain.bundled import bundled
 from warden.ledger import actors
 from warden.ledger.chain import Ledger
 from warden.ledger.checkpoints import Notary
+from warden.ledger.halts import halts_of
 from warden.ledger.keys import key_in
 from warden.ledger.texts import hash_of
 from warden.memory.book import Book, body_of, chain_of_service
@@ -26,7 +27,6 @@ from warden.policy.entries import call_entry
 from warden.policy.gate import Gate
 from warden.policy.manifests import load_manifests
 from warden.policy.rules import Rules
-from warden.store.marks import halt_of
 from warden.store.sqlite import SqliteStore
 from warden.store.sqlite_chains import SqliteChains
 
@@ -82,7 +82,7 @@ def _verdict_and_bare_commit(folder: Path, rules: Rules) -> tuple[float, float]:
                 rules,
                 book,
                 incident=f"incident-{number // _IN_A_CHAIN}",
-                is_halted=lambda: halt_of(store) is not None,
+                is_halted=lambda: halts_of(store, book) is not None,
                 namespaces=["shop"],
                 patches={},
             )

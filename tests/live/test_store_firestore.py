@@ -9,6 +9,7 @@ from tests.support.emulators import PROJECT, eventually, free_port
 from tests.support.memory_contract import MemoryContract
 from tests.support.storage import put, verified
 from tests.support.store_contract import DAY, MINUTE, NOW, ChainsContract, StoreContract, incident
+from tests.support.switch_contract import SwitchContract
 from warden.domain.errors import CommitTooLarge, LeaseLost, StorageError
 from warden.domain.incidents import Stage
 from warden.ledger.chain import Ledger
@@ -34,6 +35,12 @@ class TestMemory(MemoryContract):
     @pytest.fixture
     def connect(self, documents):
         return lambda: chains.FirestoreChains(documents())
+
+
+class TestSwitch(SwitchContract):
+    @pytest.fixture
+    def connect(self, documents):
+        return lambda: (FirestoreStore(own := documents()), Ledger(chains.FirestoreChains(own)))
 
 
 class TestChains(ChainsContract):

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from warden.assembly import storage
 from warden.ledger.chain import Ledger
+from warden.ledger.halts import halts_of
 from warden.ledger.verification import verify
 from warden.settings import Settings
 from warden.store.leases import holding
@@ -17,6 +18,12 @@ def open_store():
 
 def open_ledger():
     return storage.open_ledger(Settings())
+
+
+def halt_of(store):
+    """The first halt that is in force."""
+    halts = halts_of(store, open_ledger())
+    return halts and halts.first
 
 
 def ledger_at(path):

@@ -10,6 +10,7 @@ from tests.support.people import people_settings, token_of
 from tests.support.scenes import WORKLOAD, broken_shop, warden
 from tests.support.service import client_of
 from tests.support.stepping import Stepper
+from tests.support.storage import halt_of
 from warden.auditor.command import main as audit
 from warden.domain.beliefs import Belief, Claim, Influence, Origin, Rank
 from warden.domain.errors import StorageError
@@ -18,7 +19,7 @@ from warden.ledger.sentences import sentence_of
 from warden.oversight.checking import LEASE
 from warden.settings import home
 from warden.store.leases import holding
-from warden.store.marks import halt_of, verified
+from warden.store.marks import verified
 
 
 @pytest.fixture
@@ -54,7 +55,8 @@ def test_halt_and_resume_are_entered_in_the_persons_name(service, client):
     assert act(client, "halt", reason="Again").status_code == 409
     assert halt_of(service.fleet.store).reason == halt["reason"]
 
-    assert client.post("/api/resume", json={}, headers=token_of("operator")).json() == {"halt": None}
+    path = f"/api/resume?halt_id={client.get('/api/status').json()['halt_id']}"
+    assert client.post(path, json={}, headers=token_of("operator")).json()["halt"] is None
 
     assert halt_of(service.fleet.store) is None
     assert story(service, "kill-switch") == [

@@ -7,13 +7,12 @@ import pytest
 
 from tests.support.gates import copy_manifests
 from tests.support.scenes import LOCAL_FORGE, WORKLOAD, broken_shop, complaint, incidents, warden
-from tests.support.storage import open_ledger, open_store
+from tests.support.storage import halt_of, open_ledger, open_store
 from warden.fleet.agents.diagnostician import Diagnostician
 from warden.fleet.rules_engine import PLAYBOOKS
 from warden.fleet.runtime import GatePlugin
 from warden.policy import gate
 from warden.settings import home
-from warden.store.marks import halt_of
 
 
 @pytest.fixture
@@ -128,7 +127,7 @@ def test_a_broken_ledger_leaves_warden_halted():
 
     for command in ("halt", "resume"):
         assert "ledger.db" in complaint(warden(command), 1)
-        assert halt_of(open_store())
+        assert open_store().mark("halt")
 
 
 def test_a_damaged_kill_switch_stops_the_incident(shop):
@@ -136,7 +135,7 @@ def test_a_damaged_kill_switch_stops_the_incident(shop):
     with closing(sqlite3.connect(home() / "state.db")) as other, other:
         other.execute("UPDATE marks SET text = '{'")
 
-    assert "damaged record" in complaint(investigate(shop), 1)
+    assert incidents(investigate(shop))[0]["outcome"] == "failed"
     assert shop.branches() == ["main"]
 
 

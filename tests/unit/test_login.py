@@ -17,12 +17,12 @@ from tests.support.google_tokens import IAP_AUDIENCE, google_token, iap_assertio
 from tests.support.people import TOKENS, people_settings, token_of
 from tests.support.scenes import broken_shop
 from tests.support.service import client_of
+from tests.support.storage import halt_of
 from warden.assembly import secrets
 from warden.assembly.auth import build_checks
 from warden.auth import holders, tokens
 from warden.domain.errors import BadInput, StorageError
 from warden.settings.auth import AuthSettings
-from warden.store.marks import halt_of
 from warden.web.wrong_tokens import QUIET_SECONDS, WrongTokens
 
 PAGE = {"Accept": "text/html,*/*", "User-Agent": "Mozilla/5.0"}

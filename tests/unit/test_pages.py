@@ -71,7 +71,7 @@ def test_a_store_that_fails_still_gets_a_page(service, monkeypatch):
     def fail(*_):
         raise StorageError("The disk is full.")
 
-    monkeypatch.setattr(type(service.fleet.store), "mark", fail)
+    monkeypatch.setattr(type(service.fleet.store), "marks", fail)
     reply = client_of(service).get("/")
     assert reply.status_code == 503 and "<p>The disk is full.</p>" in reply.text
 

@@ -9,12 +9,11 @@ from pathlib import Path
 import pytest
 
 from tests.support.scenes import ERROR, WORKLOAD, broken_shop, complaint, incidents, warden
-from tests.support.storage import open_ledger, open_store, verified
+from tests.support.storage import halt_of, open_ledger, open_store, verified
 from warden.domain.errors import StorageError
 from warden.fleet.reports import report
 from warden.settings import home
 from warden.store import sqlite_chains
-from warden.store.marks import halt_of
 from warden.web.views.calls import tool_call
 
 # Once a format is released, never regenerate its files: add a folder for the next.

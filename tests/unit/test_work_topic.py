@@ -13,7 +13,7 @@ from warden.assembly.pubsub import refuse_work_without_cpu
 from warden.domain.errors import BadInput, ClusterError, ForgeError, StorageError
 from warden.domain.incidents import Stage
 from warden.settings import Settings
-from warden.store.marks import Halt, set_halt
+from warden.store.marks import Halt, mark_halt
 from warden.store.records import incident_lease
 
 
@@ -126,7 +126,7 @@ def test_a_step_that_was_set_back_comes_again_but_waits_out_its_pause(replica, m
 
 
 def test_a_halt_leaves_the_work_to_a_later_sweep(replica):
-    set_halt(replica.store, Halt(by="me", reason="", time=replica.routed().opened))
+    mark_halt(replica.store, Halt(by="me", reason="", time=replica.routed().opened), is_first=True)
     assert (replica.push(), replica.incident().stage) == (200, Stage.TRIAGE)
 
 

@@ -2,13 +2,15 @@
 
 import secrets
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 import click
 
 from warden.auth.people import local_user
 from warden.cli import options
-from warden.domain.errors import WardenError
+from warden.domain.errors import HaltUnseen, WardenError
+from warden.domain.text import printable
 
 
 @click.command()
@@ -20,22 +22,30 @@ def halt(reason: str, **flags: Any) -> None:
     from warden.oversight import switch
     from warden.settings import home
 
-    store = open_store(settings := options.settings_from(flags))
-    switch.halt(store, lambda: open_ledger(settings), by=local_user(), reason=reason, now=datetime.now(UTC))
+    settings = options.settings_from(flags)
+    store, ledger = partial(open_store, settings), partial(open_ledger, settings)
+    halts = switch.halt(store, ledger, by=local_user(), reason=reason, now=datetime.now(UTC))
     place = home() if settings.store.kind == "sqlite" else f"Firestore ({settings.store.project})"
-    click.echo(f"Halted whatever uses {place}. Alerts are still stored. Run `warden resume` to go on.")
+    click.echo(f"Halted whatever uses {place}. Alerts are still stored.")
+    if len(halts.every) > 1:
+        click.echo(printable(f"It is now halted {halts}."))
+    click.echo(f"Run `warden resume --halt-id {halts.id}` to go on.")
 
 
 @click.command()
+@click.option("--halt-id", metavar="ID", help="The halt that you saw. Your own, if it is alone, needs none.")
 @options.config
-def resume(**flags: Any) -> None:
+def resume(halt_id: str | None, **flags: Any) -> None:
     """Undo `warden halt`. Each incident goes on from its last finished step."""
     from warden.assembly.storage import open_ledger, open_store
     from warden.oversight import switch
 
-    store = open_store(settings := options.settings_from(flags))
-    was_halted = switch.resume(store, lambda: open_ledger(settings), by=local_user())
-    click.echo("Resumed." if was_halted else "Warden isn't halted.")
+    settings = options.settings_from(flags)
+    try:
+        lifted = switch.resume(open_store(settings), open_ledger(settings), by=local_user(), seen=halt_id)
+    except HaltUnseen as unseen:
+        raise WardenError(f"{unseen} To lift that, run `warden resume --halt-id {unseen.halt_id}`.") from None
+    click.echo(printable(f"Resumed. It was halted {lifted}.") if lifted else "Warden isn't halted.")
 
 
 @click.command()

@@ -122,6 +122,14 @@ class Halted(WardenError):
     """The kill switch is on."""
 
 
+class HaltUnseen(WardenError):
+    """A resume didn't name the halt that is in force."""
+
+    def __init__(self, message: str, halt_id: str) -> None:
+        super().__init__(message)
+        self.halt_id = halt_id
+
+
 class BudgetExhausted(WardenError):
     pass
 

@@ -15,7 +15,7 @@ from warden.fleet.fleet import Fleet, Interrupted
 from warden.fleet.routing import Router
 from warden.fleet.steps import WAITING, may_look_early
 from warden.store.leases import holding
-from warden.store.marks import halt_of, take_waking
+from warden.store.marks import take_waking
 from warden.store.records import Lease, incident_lease
 from warden.telemetry import events, logs, spans
 
@@ -63,7 +63,7 @@ class Crew:
         """Takes the incident as far as it can go now. False if its estate is too busy, or another has it."""
         store = self.fleet.store
         incident = store.incident(incident_id)
-        if incident is None or incident.estate not in self._places or halt_of(store):
+        if incident is None or incident.estate not in self._places or self.fleet.halts():
             return True
         if not self._places[incident.estate].acquire(blocking=False):
             return False

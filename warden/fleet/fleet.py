@@ -31,6 +31,7 @@ from warden.fleet.recollection import learn_from
 from warden.fleet.steps import WAITING, Steps
 from warden.ledger import actors
 from warden.ledger.chain import Ledger
+from warden.ledger.halts import Halts, halts_of
 from warden.memory.memory import Memory
 from warden.store.protocol import Store
 
@@ -74,6 +75,10 @@ class Fleet:
     @cached_property
     def memory(self) -> Memory:
         return Memory(self.ledger)
+
+    def halts(self) -> Halts | None:
+        """None unless the kill switch is on."""
+        return halts_of(self.store, self.ledger)
 
     def advance(self, incident: Incident, hold: Callable[[], None] = lambda: None) -> Incident:
         """Takes one step, which the caller stores. `hold` raises if the caller has lost the incident."""

@@ -18,7 +18,6 @@ from warden.fleet.runtime import Task, run_agent
 from warden.ledger import actors
 from warden.policy.consequences import consequence_of
 from warden.policy.gate import Gate, Verdict
-from warden.store.marks import halt_of
 
 if TYPE_CHECKING:
     from warden.fleet.fleet import Fleet
@@ -123,7 +122,7 @@ class Shift:
             fleet.ledger,
             incident=self.incident.id,
             estate=self.estate.name,
-            is_halted=lambda: halt_of(fleet.store) is not None,
+            is_halted=lambda: fleet.halts() is not None,
             namespaces=namespaces,
             patches=patches,
             confirm_write=confirm,

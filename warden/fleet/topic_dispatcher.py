@@ -11,7 +11,6 @@ from warden.domain.incidents import Incident, Stage
 from warden.fleet.crew import Crew
 from warden.fleet.steps import WAITING
 from warden.pubsub.protocol import PubSubError, Topic
-from warden.store.marks import halt_of
 
 # After a failed publish. Otherwise a sweep would wait out the deadline once for each incident.
 _REST_SECONDS = 5
@@ -96,7 +95,7 @@ class TopicDispatcher:
                 raise Unfinished(f"{incident.estate} is busy, or another replica has {incident_id}.")
             incident = store.incident(incident_id) or incident
         self._crew.courier.deliver_due()
-        if halt_of(store):
+        if self._crew.fleet.halts():
             return "halted"
         # One that was reported may last for days, and each sweep sends a message for it.
         if incident.setback and not incident.setback.is_reported:

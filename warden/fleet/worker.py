@@ -8,7 +8,6 @@ from functools import partial
 
 from warden.domain.errors import WardenError
 from warden.fleet.crew import Crew
-from warden.store.marks import halt_of
 
 _TICK_SECONDS = 0.5
 _LONGEST_PAUSE_SECONDS = 30
@@ -64,7 +63,7 @@ class Worker:
         self._running[estate], places = running, fleet.estates[estate].concurrency
         # Past those that run here, since some that are due may be another replica's.
         for incident_id in fleet.store.due(estate, fleet.clock(), 8 * places):
-            if incident_id not in running and not halt_of(fleet.store):
+            if incident_id not in running and not fleet.halts():
                 work = partial(self._crew.work, incident_id)
                 running[incident_id] = self._pools[estate].submit(survives, incident_id, work)
         return list(running.values())

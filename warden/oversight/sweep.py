@@ -15,7 +15,7 @@ from warden.oversight.bookkeeping import Bookkeeping
 from warden.oversight.hindsight import Hindsight
 from warden.oversight.rounds import unreported
 from warden.store.leases import holding
-from warden.store.marks import halt_of, prune_marks
+from warden.store.marks import prune_marks
 from warden.telemetry import events
 
 _MOST_AT_ONCE = 1000
@@ -46,7 +46,7 @@ class Sweep:
 
     def run(self) -> Swept:
         fleet = self.crew.fleet
-        swept = Swept(halted=halt_of(fleet.store) is not None)
+        swept = Swept(halted=fleet.halts() is not None)
         if swept.halted:
             self.sign(swept)
             return swept

@@ -1,37 +1,81 @@
-"""The kill switch. A ledger that fails, even to open, must leave Warden stopped.
+"""Throws and lifts the kill switch. Whatever fails on the way, Warden is left stopped.
 
-So halting comes before its entry, and resuming after.
+The store and the ledger come as functions, since even opening one may fail.
 """
 
 from collections.abc import Callable
 from datetime import datetime
 
-from warden.domain.errors import StorageError
+from warden.domain.errors import HaltUnseen, StorageError
 from warden.domain.redaction import redact_text
 from warden.domain.text import printable
 from warden.ledger.actors import person
-from warden.ledger.chain import Ledger
+from warden.ledger.chain import Ledger, Overtaken
+from warden.ledger.halts import Halts, entered_halts, joined
 from warden.ledger.names import KILL_SWITCH
-from warden.store.marks import Halt, halt_of, set_halt
+from warden.store.marks import Halt, mark_halt, marked_halts
 from warden.store.protocol import Store
 
 LONGEST_REASON = 500
 
 
-def halt(store: Store, ledger: Callable[[], Ledger], *, by: str, reason: str, now: datetime) -> Halt:
-    reason = redact_text(printable(reason))[:LONGEST_REASON]
-    set_halt(store, mark := Halt(by=by, reason=reason, time=now))
+def halt(
+    store: Callable[[], Store], ledger: Callable[[], Ledger], *, by: str, reason: str, now: datetime
+) -> Halts:
+    """Adds to any earlier halt, and replaces none. Saying the same again adds nothing."""
+    new = Halt(by=by, reason=redact_text(printable(reason))[:LONGEST_REASON], time=now)
+    marked, entered, failures = [], [], {}
     try:
-        ledger().append(KILL_SWITCH, actor=person(by), kind="switch", body={"halted": True, "reason": reason})
+        marked = _marked_with(store(), new)
     except StorageError as error:
-        raise StorageError(f"Warden is halted, but the ledger doesn't say so. {error}") from error
-    return mark
+        failures["store"] = error
+    try:
+        entered = _entered_with(ledger(), new)
+    except StorageError as error:
+        failures["ledger"] = error
+    if not (halts := joined(marked, entered)):
+        raise StorageError(f"The halt could not be stored, so stop Warden's process. {failures['store']}")
+    for place, failure in failures.items():
+        raise StorageError(f"Warden is halted, but the {place} doesn't say so. {failure}")
+    return halts
 
 
-def resume(store: Store, ledger: Callable[[], Ledger], *, by: str) -> bool:
-    """False if it wasn't halted."""
-    if halt_of(store) is None:
-        return False
-    ledger().append(KILL_SWITCH, actor=person(by), kind="switch", body={"halted": False})
-    set_halt(store, None)
-    return True
+def resume(store: Store, ledger: Ledger, *, by: str, seen: str | None) -> Halts | None:
+    """Returns what it lifted, or None if Warden wasn't halted.
+
+    `seen` is the id of the halts that the person was shown. Without it, only their own is lifted.
+    """
+    while True:
+        marked = marked_halts(store)
+        entered, position = entered_halts(ledger)
+        if not (halts := joined(marked.values(), entered)):
+            return None
+        is_own = len(halts.every) == 1 and halts.first.by == by
+        if not (is_own if seen is None else seen == halts.id):
+            raise HaltUnseen(f"Nothing was resumed. Warden was halted {halts}.", halts.id)
+        lifted = [{"by": h.by, "reason": h.reason, "time": h.time.isoformat()} for h in halts.every]
+        body = {"halted": False, "lifted": lifted}
+        try:
+            ledger.append(KILL_SWITCH, actor=person(by), kind="switch", body=body, after=position)
+        except Overtaken:
+            continue  # somebody halted or resumed meanwhile
+        for name in marked:  # only those that were read, so that a halt that has just come stays
+            store.set_mark(name, None)
+        return halts
+
+
+def _marked_with(store: Store, new: Halt) -> list[Halt]:
+    earlier = list(marked_halts(store).values())
+    if any(map(new.repeats, earlier)):
+        return earlier
+    mark_halt(store, new, is_first=not earlier)
+    return [*earlier, new]
+
+
+def _entered_with(ledger: Ledger, new: Halt) -> list[Halt]:
+    earlier, _ = entered_halts(ledger)
+    if any(map(new.repeats, earlier)):
+        return earlier
+    body = {"halted": True, "reason": new.reason}
+    ledger.append(KILL_SWITCH, actor=person(new.by), kind="switch", body=body)
+    return [*earlier, new]

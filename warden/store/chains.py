@@ -44,6 +44,8 @@ class Chains(Protocol):
     def of_incident(self, incident: str, start: int = 0) -> list[Link]:
         """With `start`, from that position on."""
 
+    def last(self, incident: str) -> Link | None: ...
+
     def newest(self, kinds: Collection[str], limit: int) -> list[Link]: ...
 
     def calls(self, matching: CallFilter, limit: int) -> list[Link]:

@@ -1,7 +1,7 @@
 """What operators and senders have said that outlasts one incident."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Literal, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
@@ -17,6 +17,19 @@ class Halt:
     by: str
     reason: str
     time: datetime
+
+    def repeats(self, other: "Halt") -> bool:
+        return (self.by, self.reason) == (other.by, other.reason)
+
+    def __str__(self) -> str:
+        why = f" ({self.reason})" if self.reason else ""
+        return f"by {self.by} at {self.time:%F %T} UTC{why}"
+
+
+# A record that can't be read may have been a halt, so it counts as one until a person lifts it.
+UNREADABLE_HALT = Halt(
+    by="an unknown person", reason="The kill switch has a damaged record", time=datetime.fromtimestamp(0, UTC)
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,13 +76,21 @@ _TAKEN_BACK, _JUDGED, _VERIFIED = TypeAdapter(TakenBack), TypeAdapter(Judged), T
 _HALT, _SILENCE, _TIME = TypeAdapter(Halt), TypeAdapter(Silence), TypeAdapter(datetime)
 
 
-def halt_of(store: Store) -> Halt | None:
-    text = store.mark("halt")
-    return _read(_HALT, text) if text else None
+def marked_halts(store: Store) -> dict[str, Halt]:
+    """By their marks' names. The ledger may know of more, so ask `halts_of` whether Warden is halted."""
+    halts = {}
+    for name, text in store.marks("halt").items():
+        try:
+            halts[name] = _HALT.validate_json(text)
+        except ValidationError:
+            halts[name] = UNREADABLE_HALT
+    return halts
 
 
-def set_halt(store: Store, halt: Halt | None) -> None:
-    store.set_mark("halt", _HALT.dump_json(halt).decode() if halt else None)
+def mark_halt(store: Store, halt: Halt, *, is_first: bool) -> None:
+    """Each later one has a mark of its own, so that it overwrites no other."""
+    name = "halt" if is_first else f"halt {halt.time.isoformat()} {halt.by}"
+    store.set_mark(name, _HALT.dump_json(halt).decode())
 
 
 def silences(store: Store, now: datetime) -> list[Silence]:

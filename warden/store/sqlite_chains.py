@@ -45,6 +45,9 @@ class SqliteChains:
     def of_incident(self, incident: str, start: int = 0) -> list[Link]:
         return self._links("WHERE incident = ? AND position >= ? ORDER BY position", incident, start)
 
+    def last(self, incident: str) -> Link | None:
+        return next(iter(self._links("WHERE incident = ? ORDER BY position DESC LIMIT 1", incident)), None)
+
     def newest(self, kinds: Collection[str], limit: int) -> list[Link]:
         places = ", ".join("?" * len(kinds))
         return self._links(f"WHERE kind IN ({places}) ORDER BY id DESC LIMIT ?", *kinds, limit)

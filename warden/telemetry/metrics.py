@@ -11,7 +11,8 @@ from prometheus_client.registry import Collector
 
 from warden.domain.errors import StorageError
 from warden.domain.incidents import Stage
-from warden.store.marks import halt_of
+from warden.ledger.chain import Ledger
+from warden.ledger.halts import halts_of
 from warden.store.protocol import Store
 
 CONTENT_TYPE = CONTENT_TYPE_LATEST
@@ -42,16 +43,17 @@ NOTICES = Counter("warden_notices", "Attempts to tell people.", ["channel", "res
 SWEEPS = Counter("warden_sweeps", "Sweeps of an estate.", ["estate", "result"])
 
 
-def exposition(store: Store, estates: Collection[str]) -> bytes:
+def exposition(store: Store, ledger: Ledger, estates: Collection[str]) -> bytes:
     """This process's counters, and then the store's gauges, which every replica reports alike."""
     stored = CollectorRegistry()
-    stored.register(_Stored(store, tuple(estates)))
+    stored.register(_Stored(store, ledger, tuple(estates)))
     return generate_latest() + generate_latest(stored)
 
 
 @dataclass(frozen=True)
 class _Stored(Collector):
     store: Store
+    ledger: Ledger
     estates: tuple[str, ...]
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
@@ -73,5 +75,5 @@ class _Stored(Collector):
         yield from (incidents, alerts)
         notices = self.store.due_notices(datetime.now(UTC) + timedelta(days=30), _MOST_COUNTED)
         yield GaugeMetricFamily("warden_waiting_notices", "Messages not yet delivered.", value=len(notices))
-        is_halted = halt_of(self.store) is not None
+        is_halted = halts_of(self.store, self.ledger) is not None
         yield GaugeMetricFamily("warden_halted", "Whether the kill switch is on.", value=is_halted)

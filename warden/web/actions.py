@@ -1,18 +1,20 @@
 """What an operator can do. The door lets no viewer, and no other site, post here."""
 
+from contextlib import suppress
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, HTTPException, Path, Request
+from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from warden.assembly.service import Service
 from warden.assembly.signing import trusted_keys
 from warden.auth.people import Person
 from warden.domain.beliefs import Belief, Standing
+from warden.domain.errors import HaltUnseen, StorageError
 from warden.domain.text import printable
 from warden.oversight import switch
 from warden.oversight.checking import check_ledger
-from warden.store.marks import Halt, Verified, halt_of
+from warden.store.marks import Halt, Verified
 from warden.web.refusals import refusing_with
 
 
@@ -29,6 +31,7 @@ def _not_blank(reason: str) -> str:
 
 Caller = Annotated[Person, Depends(_person)]
 BeliefId = Annotated[str, Path(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$")]
+HaltId = Annotated[str | None, Query(max_length=64, description="The `halt_id` of the halt that you saw.")]
 
 
 class NoArguments(BaseModel):
@@ -41,6 +44,7 @@ class Reason(NoArguments):
 
 class SwitchPosition(BaseModel):
     halt: Halt | None
+    halt_id: str | None
 
 
 class ChangedBelief(BaseModel):
@@ -62,19 +66,28 @@ def routes(service: Service) -> APIRouter:
     @router.post("/halt")
     def halt(body: Reason, person: Caller) -> SwitchPosition:
         """Stops every incident at its next tool or model call. 409 if Warden is halted."""
-        if earlier := halt_of(fleet.store):
-            raise HTTPException(409, f"Warden is already halted, by {earlier.by}.")
-        mark = switch.halt(
-            fleet.store, lambda: fleet.ledger, by=person.name, reason=body.reason, now=fleet.clock()
+        with suppress(StorageError):  # whichever copy can still be written must get the halt
+            if earlier := fleet.halts():
+                raise HTTPException(409, f"Warden is already halted, {earlier}.")
+        halts = switch.halt(
+            lambda: fleet.store, lambda: fleet.ledger, by=person.name, reason=body.reason, now=fleet.clock()
         )
-        return SwitchPosition(halt=mark)
+        return SwitchPosition(halt=halts.first, halt_id=halts.id)
 
     @router.post("/resume")
-    def resume(body: NoArguments, person: Caller) -> SwitchPosition:
-        """Each incident goes on from its last finished step. 409 if Warden isn't halted."""
-        if not switch.resume(fleet.store, lambda: fleet.ledger, by=person.name):
+    def resume(body: NoArguments, person: Caller, halt_id: HaltId = None) -> SwitchPosition:
+        """Each incident goes on from its last finished step.
+
+        409 if Warden isn't halted, or `halt_id` isn't the halt's. Only your own halt needs no `halt_id`.
+        """
+        try:
+            lifted = switch.resume(fleet.store, fleet.ledger, by=person.name, seen=halt_id)
+        except HaltUnseen as unseen:
+            hint = "Read that first." if halt_id else f"To lift that, add `?halt_id={unseen.halt_id}`."
+            raise HTTPException(409, f"{unseen} {hint}") from None
+        if not lifted:
             raise HTTPException(409, "Warden isn't halted.")
-        return SwitchPosition(halt=None)
+        return SwitchPosition(halt=None, halt_id=None)
 
     @router.post("/memory/{belief_id}/confirm")
     def confirm_belief(belief_id: BeliefId, body: NoArguments, person: Caller) -> ChangedBelief:

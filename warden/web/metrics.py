@@ -10,6 +10,7 @@ def routes(service: Service) -> APIRouter:
     @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
     def get_metrics() -> Response:
         """In Prometheus's format."""
-        return Response(exposition(service.fleet.store, service.fleet.estates), media_type=CONTENT_TYPE)
+        fleet = service.fleet
+        return Response(exposition(fleet.store, fleet.ledger, fleet.estates), media_type=CONTENT_TYPE)
 
     return router

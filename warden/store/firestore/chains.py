@@ -31,8 +31,7 @@ class FirestoreChains:
 
     def append(self, incident: str, following: Callable[[Link | None], tuple[Link, Head]]) -> None:
         def change() -> None:
-            last = self._documents.find(Query.ENTRIES_OF_INCIDENT, incident, limit=1)
-            link, head = following(_link(last[0]) if last else None)
+            link, head = following(self.last(incident))
             fields = {
                 "incident": link.incident,
                 "position": link.position,
@@ -52,6 +51,9 @@ class FirestoreChains:
     def of_incident(self, incident: str, start: int = 0) -> list[Link]:
         found = self._documents.find(Query.ENTRIES_OF_INCIDENT, incident, bounds=[(">=", start)])
         return [_link(each) for each in reversed(found)]
+
+    def last(self, incident: str) -> Link | None:
+        return next(map(_link, self._documents.find(Query.ENTRIES_OF_INCIDENT, incident, limit=1)), None)
 
     def newest(self, kinds: Many[str], limit: int) -> list[Link]:
         found = self._documents.find(Query.ENTRIES_OF_KIND, list(kinds), limit=limit) if kinds else []

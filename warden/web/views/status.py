@@ -1,7 +1,7 @@
 from pydantic import BaseModel
 
 from warden.assembly.service import Service
-from warden.store.marks import Halt, halt_of
+from warden.store.marks import Halt
 
 
 class EstateStatus(BaseModel):
@@ -17,13 +17,15 @@ class Status(BaseModel):
     store: str
     estates: list[EstateStatus]
     halted: bool
-    halt: Halt | None
+    halt: Halt | None  # the first since the last resume
+    later_halts: list[Halt]
+    halt_id: str | None  # of them all, for a resume to name
     alerts_received: int
 
 
 def status(service: Service) -> Status:
     """Of the objects that are running, which may differ from a settings file that has been edited since."""
-    fleet, halt = service.fleet, halt_of(service.fleet.store)
+    fleet, halts = service.fleet, service.fleet.halts()
     agents = {agent for estate in fleet.estates.values() for agent in estate.rules.manifests}
     return Status(
         engine=fleet.engine.name,
@@ -38,7 +40,9 @@ def status(service: Service) -> Status:
             )
             for each in fleet.estates.values()
         ],
-        halted=halt is not None,
-        halt=halt,
+        halted=halts is not None,
+        halt=halts.first if halts else None,
+        later_halts=list(halts.every[1:]) if halts else [],
+        halt_id=halts.id if halts else None,
         alerts_received=fleet.store.alert_count(),
     )

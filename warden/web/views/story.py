@@ -10,11 +10,10 @@ from pydantic import BaseModel
 from warden.assembly.service import Service
 from warden.domain.changes import Commit
 from warden.domain.incidents import Incident, Outcome, Stage
+from warden.fleet.fleet import Fleet
 from warden.fleet.reports import Report, report
 from warden.ledger.chain import Entry
 from warden.ledger.sentences import sentence_of
-from warden.store.marks import halt_of
-from warden.store.protocol import Store
 from warden.store.records import incident_lease
 from warden.web.views.alerts import ShownAlert
 from warden.web.views.calls import ToolCall, tool_call
@@ -68,7 +67,7 @@ def story(service: Service, incident_id: str, limit: int = 500, skip: int = 0) -
         incident=shown,
         alert=ShownAlert.model_validate(incident.alert, from_attributes=True),
         commit=incident.diagnosis.commit if incident.diagnosis else None,
-        state=_state(incident, fleet.store),
+        state=_state(incident, fleet),
         active_lane=_AGENTS.get(incident.stage),
         claims=claims,
         evidence=evidence,
@@ -77,10 +76,10 @@ def story(service: Service, incident_id: str, limit: int = 500, skip: int = 0) -
     )
 
 
-def _state(incident: Incident, store: Store) -> State:
+def _state(incident: Incident, fleet: Fleet) -> State:
     if incident.stage is Stage.CLOSED:
         return "closed"
-    if halt_of(store):
+    if fleet.halts():
         return "halted"
     if incident.setback:
         return "retrying"
@@ -88,7 +87,7 @@ def _state(incident: Incident, store: Store) -> State:
         return "waiting"
     if incident.stage is Stage.VERIFY:  # it is being watched, though no lease is held between two looks
         return "waiting" if incident.outcome in _HELD_BY_A_PERSON else "running"
-    return "running" if store.is_held(incident_lease(incident.id)) else "queued"
+    return "running" if fleet.store.is_held(incident_lease(incident.id)) else "queued"
 
 
 def _timeline(incident: Incident, entries: Sequence[Entry]) -> list[Moment]:
