@@ -38,6 +38,12 @@ class GiteaSite(Site):
     def squash(self, number):
         return self.merge(number, "squash")
 
+    def update_branch(self, number, *, rebase):
+        self.as_person("POST", f"pulls/{number}/update?style={'rebase' if rebase else 'merge'}")
+
+    def has_seen(self, number, head):
+        return self.git("ls-remote", self.remote, f"refs/pull/{number}/head").startswith(head)
+
     def edit(self, number, body):
         self.as_person("PATCH", f"pulls/{number}", {"body": body})
 

@@ -1,8 +1,11 @@
 """What every forge promises. A test module subclasses these, and supplies the fixture `site`."""
 
 import logging
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import product
+from types import SimpleNamespace
 
 import pytest
 
@@ -11,6 +14,7 @@ from tests.support.forge_http import Response, json_response
 from tests.support.forge_site import BRANCH, FIXED, SCRIPT, WEB, WINDOWS
 from warden.domain.errors import ForgeError
 from warden.domain.pull_requests import RehearsalCheck
+from warden.lab.progress import wait_until
 
 BAD_GATEWAY = Response(502, b"<html>Bad Gateway</html>")
 
@@ -205,6 +209,59 @@ class ForgeContract:
         site.git("commit", "--amend", "-m", "Say it better")
         site.git("push", "--force", site.remote, f"HEAD:refs/heads/{BRANCH}")
         assert forge.pull_request(pull.number).head == site.git("rev-parse", "HEAD")
+
+    @pytest.fixture
+    def outdated(self, site, forge):
+        """A pull request whose base has moved on, in its own file too."""
+        base = site.push("main", {WEB: site.long_file()})
+        files = {WEB: site.long_file(a="fixed"), "apps/new/cart.yaml": FIXED}
+        new_files = {"apps/new/cart.yaml": "100644"}
+        pull = forge.propose(site.proposal(base_commit=base, files=files, new_files=new_files))
+        site.push("main", {WEB: site.long_file(c="later"), "README.md": b"Later.\n"})
+        return pull
+
+    @pytest.mark.parametrize(("rebase", "ending"), list(product([False, True], ["merge", "squash"])))
+    def test_updating_the_branch_changes_nothing(self, site, forge, outdated, rebase, ending):
+        site.update_branch(outdated.number, rebase=rebase)
+        pull = self.at_new_head(site, forge)
+        assert pull.head != outdated.head and forge.is_only_updated(pull, outdated.head)
+
+        site.push("main", {WEB: site.long_file(b="later", c="later")})
+        site.update_branch(outdated.number, rebase=rebase)
+        self.at_new_head(site, forge)
+        getattr(site, ending)(outdated.number)
+        site.delete_branch(BRANCH)
+
+        assert site.new_forge().is_only_updated(forge.pull_request(outdated.number), outdated.head)
+
+    @pytest.mark.parametrize(
+        "change", ["before an update", "in a merge", "under it", "moved", "base dropped"]
+    )
+    def test_a_persons_change_is_seen_through_an_update(self, site, forge, outdated, change):
+        main, fixed = site.git("rev-parse", "HEAD"), site.fetch(BRANCH)
+        if change == "under it":
+            site.push("warden/aside", {SCRIPT: b"exit\n"})
+            site.git("cherry-pick", fixed)
+        else:
+            site.git("checkout", "--detach", fixed)
+            if change == "before an update":
+                site.push(BRANCH, {SCRIPT: b"exit\n"})
+            site.git("merge", "--no-commit", *(["-s", "ours"] if change == "base dropped" else []), main)
+            if change in ("in a merge", "moved"):
+                a = "fixed" if change == "in a merge" else "old"
+                (site.checkout / WEB).write_bytes(site.long_file(a=a, b="fixed", c="later"))
+            site.git("commit", "--all", "-m", "Merge main")
+        site.git("push", "--force", site.remote, f"HEAD:refs/heads/{BRANCH}")
+
+        assert not forge.is_only_updated(self.at_new_head(site, forge), fixed)
+        site.merge(outdated.number)
+        assert not forge.is_only_updated(forge.pull_request(outdated.number), fixed)
+
+    def at_new_head(self, site, forge):
+        """Gitea takes a push into account in the background."""
+        head = site.fetch(BRANCH)
+        wait_until("The push", lambda: site.has_seen(1, head), seconds=60, remedy="Read the forge's log.")
+        return forge.pull_request(1)
 
     def test_a_comment_is_not_repeated_after_a_restart(self, site, forge):
         pull = forge.propose(site.proposal())
@@ -435,6 +492,30 @@ class HostedForgeContract(ForgeContract):
         site.post_status(commit, "failure", "not_healed: another check", context="lint")
 
         assert forge.rehearsal(commit) == RehearsalCheck(verdict="healed", summary="ready")
+
+    def test_nothing_is_sent_for_as_long_as_the_server_asks(self, site, forge, monkeypatch):
+        clock = SimpleNamespace(now=0, time=time.time, monotonic=lambda: clock.now)
+        monkeypatch.setattr("warden.forge.rate_limits.time", clock)
+        pull = forge.propose(site.proposal())
+        limited = json_response(403, {"message": "You have exceeded a secondary rate limit"})
+        cases = [
+            (limited, 60),
+            (limited, 120),
+            (json_response(429, {}, {"Retry-After": "7"}), 7),
+            (json_response(429, {}, {"Retry-After": "9" * 400}), 3600),
+            (json_response(429, {}, {"Retry-After": "soon"}), 240),
+        ]
+        for answer, seconds in cases:
+            site.proxy.requests.clear()
+            site.proxy.fail_once("GET", "pulls/1", answer)
+            for waited in (0, seconds - 1):
+                clock.now += waited
+                with pytest.raises(ForgeError, match=r"rate limit.*try again later"):
+                    forge.comment(1, "Recovered")
+            assert len(site.proxy.requests) == 1
+            clock.now += 1
+
+        assert forge.pull_request(1) == pull
 
     def test_a_server_that_is_not_the_forge_is_named(self, site, forge):
         site.proxy.fail_once("GET", "pulls/1", Response(200, b"<html>Sign in</html>"))

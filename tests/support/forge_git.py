@@ -43,3 +43,11 @@ def merge_in_bare(repository, branch, into="main", *, squash=False):
     commit = git(repository, "commit-tree", *parents, "-m", f"Merge {branch}", tree)
     git(repository, "update-ref", f"refs/heads/{into}", commit)
     return commit
+
+
+def update_in_bare(repository, branch, base="main", *, rebase=False):
+    """What "Update branch" does to a branch of one commit."""
+    tree = git(repository, "merge-tree", "--write-tree", branch, base)
+    parents = ["-p", base] if rebase else ["-p", branch, "-p", base]
+    commit = git(repository, "commit-tree", *parents, "-m", f"Update {branch}", tree)
+    git(repository, "update-ref", f"refs/heads/{branch}", commit)

@@ -101,4 +101,6 @@ class Proxy:
         with closing(http.client.HTTPConnection(self._upstream.netloc, timeout=60)) as connection:
             connection.request(request.method, request.target, request.content or None, headers)
             answer = connection.getresponse()
-            return Response(answer.status, answer.read(), {"Content-Type": answer.getheader("Content-Type")})
+            kept = ("content-type", "etag", "x-ratelimit-")
+            headers = {name: value for name, value in answer.getheaders() if name.lower().startswith(kept)}
+            return Response(answer.status, answer.read(), headers)

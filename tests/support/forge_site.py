@@ -84,5 +84,15 @@ class Site:
         self.git("push", self.remote, f"HEAD:refs/heads/{branch}")
         return self.git("rev-parse", "HEAD")
 
+    def long_file(self, **lines):
+        """Settings that are far enough apart for git to merge edits to any two."""
+        values = dict.fromkeys("abc", "old") | lines
+        return "".join(
+            f"{name}:\n  image: app\n  value: {value}\n" for name, value in values.items()
+        ).encode()
+
+    def has_seen(self, number, head):
+        return self.new_forge().pull_request(number).head == head
+
     def delete_branch(self, branch):
         self.git("push", self.remote, f":refs/heads/{branch}")

@@ -52,6 +52,7 @@ class Pull:
     from_fork: bool = False
     draft: bool = False
     head_commit: str = ""
+    base_before_merge: str | None = None
     comments: list = field(default_factory=list)
     commenters: list = field(default_factory=list)
     requested: list = field(default_factory=list)  # logins, and teams as OWNER/SLUG
@@ -73,6 +74,7 @@ class Repository:
         assert pull.state == "open"
         assert not pull.draft
         self._follow(pull)
+        pull.base_before_merge = resolve(self.git_dir, pull.base)
         pull.merge_commit = merge_in_bare(self.git_dir, pull.head, pull.base, squash=squash)
         pull.state = "closed"
         return pull.merge_commit
@@ -121,6 +123,17 @@ class Repository:
             git(self.git_dir, "read-tree", request.json.get("base_tree", "--empty"), **index)
             git(self.git_dir, "update-index", "-z", "--index-info", stdin=lines.encode(), **index)
             return 201, self._tree(git(self.git_dir, "write-tree", **index))
+
+    def get_blob(self, request, file_sha):
+        content = run_git(self.git_dir, "cat-file", "blob", file_sha).stdout
+        return 200, {"sha": file_sha, "encoding": "base64", "content": base64.encodebytes(content).decode()}
+
+    def list_pull_commits(self, request, pull_number):
+        self._follow(pull := self._pull(pull_number))
+        since = f"{pull.base_before_merge or pull.base}..{pull.head_commit}"
+        lines = map(str.split, self._read("rev-list", "--reverse", "--parents", since).splitlines())
+        commits = [{"sha": sha, "parents": [{"sha": each} for each in parents]} for sha, *parents in lines]
+        return 200, _page(request, commits)
 
     def create_blob(self, request):
         content = request.json["content"].encode()

@@ -4,17 +4,21 @@
         pull = github.forge().propose(proposal)
         github.merge(pull.number)
 
-It verifies the App's JWT, holds each token to its repositories, permissions and expiry, and serves git
-fetches. Each exchange is checked against GitHub's OpenAPI description, and leaving the block fails if one
+It verifies the App's JWT, holds each token to its repositories, permissions and expiry, counts requests
+against the rate limit, and serves git fetches.
+
+Each exchange is checked against GitHub's OpenAPI description, and leaving the block fails if one
 departed from it.
 """
 
 import base64
 import functools
+import hashlib
 import os
 import re
 import secrets
 import threading
+import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -24,7 +28,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from tests.support import github_openapi
-from tests.support.forge_git import PERSON, git, run_git
+from tests.support.forge_git import PERSON, git, run_git, update_in_bare
 from tests.support.forge_http import Response, json_response, serve
 from tests.support.github_repository import BOT, Refusal, Repository
 from tests.support.github_settings import RepositorySettings
@@ -50,6 +54,8 @@ _ROUTES = (
     ("GET", _REPO + "/git/ref/{ref}", _READ_CONTENTS, "get_ref"),
     ("GET", _REPO + "/git/commits/{commit_sha}", _READ_CONTENTS, "get_commit"),
     ("GET", _REPO + "/git/trees/{tree_sha}", _READ_CONTENTS, "get_tree"),
+    ("GET", _REPO + "/git/blobs/{file_sha}", _READ_CONTENTS, "get_blob"),
+    ("GET", _REPO + "/pulls/{pull_number}/commits", _READ_PULLS, "list_pull_commits"),
     ("GET", _REPO + "/compare/{basehead}", _READ_CONTENTS, "compare"),
     ("POST", _REPO + "/git/blobs", _WRITE_CONTENTS, "create_blob"),
     ("POST", _REPO + "/git/trees", _WRITE_CONTENTS, "create_tree"),
@@ -99,6 +105,8 @@ class GitHubStandIn:
         self.token_lifetime = timedelta(hours=1)
         self.tokens = {}
         self.problems = []
+        self.allowance = 5000  # of the installation, until `allowance_renewed`
+        self.allowance_renewed = int(time.time()) + 3600
         self._hosted = Repository(git_dir, self.repository)
         self.pulls = self._hosted.pulls
         self.settings = RepositorySettings()
@@ -129,6 +137,10 @@ class GitHubStandIn:
         """Merge as a person, and return the commit that the base branch then points to."""
         with self._lock:
             return self._hosted.merge(number, squash=squash)
+
+    def update_branch(self, number, *, rebase=False):
+        with self._lock:
+            update_in_bare(self.git_dir, self.pulls[number].head, self.pulls[number].base, rebase=rebase)
 
     def close(self, number):
         self.pulls[number].state = "closed"
@@ -163,13 +175,30 @@ class GitHubStandIn:
             for method, template, needs, name in _ROUTES:
                 pattern = re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", template.replace("{ref}", "(?P<ref>.+)"))
                 if request.method == method and (match := re.fullmatch(pattern, request.path)):
+                    if needs is not _AS_APP and self.allowance == 0:
+                        refusal = {"message": "API rate limit exceeded for installation ID 99."}
+                        return json_response(403, refusal, self._rate_headers())
                     try:
                         status, body = self._handle(request, needs, name, match.groupdict())
                     except Refusal as refusal:
                         status, body = refusal.status, refusal.body
-                    return json_response(status, self._checked(request, template, status, body))
+                    response = json_response(status, self._checked(request, template, status, body))
+                    return response if needs is _AS_APP else self._counted(request, response)
             self.problems.append(f"{request.method} {request.path}: the stand-in has no such route")
             return json_response(404, {"message": "Not Found"})
+
+    def _counted(self, request, response):
+        """Each answer but 304 uses up the allowance. A tag holds only for the token that it was given to."""
+        if request.method == "GET" and response.status == 200:
+            digest = hashlib.sha256(request.headers["authorization"].encode() + response.content).hexdigest()
+            response.headers["ETag"] = f'W/"{digest}"'
+            if request.headers.get("if-none-match") == response.headers["ETag"]:
+                return Response(304, headers=response.headers | self._rate_headers())
+        self.allowance -= 1
+        return Response(response.status, response.content, response.headers | self._rate_headers())
+
+    def _rate_headers(self):
+        return {"X-RateLimit-Remaining": self.allowance, "X-RateLimit-Reset": self.allowance_renewed}
 
     def _checked(self, request, template, status, body):
         if self._description:

@@ -1,6 +1,8 @@
 import base64
 import threading
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 
@@ -26,6 +28,7 @@ class GitHubSite(Site):
             github.comment,
             github.post_status,
         )
+        self.update_branch = github.update_branch
         self.git_writes = {"git/blobs": None, "git/trees": None, "git/commits": None, "git/refs": "ref"}
 
     def new_forge(self):
@@ -165,8 +168,7 @@ def test_an_app_without_statuses_or_members_still_opens_pull_requests(site, gith
 
 def test_pygithub_neither_sleeps_nor_resends(site, monkeypatch):
     monkeypatch.delattr("github.Requester.time")  # any sleep of PyGithub's own now raises
-    forge = site.new_forge()
-    number = forge.propose(site.proposal()).number
+    number = site.new_forge().propose(site.proposal()).number
     an_hour = {"Retry-After": "3600"}
     cases = [
         (
@@ -180,6 +182,7 @@ def test_pygithub_neither_sleeps_nor_resends(site, monkeypatch):
         (json_response(301, {}, {"Location": f"{site.github.url}/moved"}), "redirected or deferred"),
     ]
     for answer, cause in cases:
+        (forge := site.new_forge()).pull_request(number)
         site.proxy.requests.clear()
         site.proxy.fail_once("GET", f"pulls/{number}", answer)
         with pytest.raises(ForgeError, match=cause):
@@ -210,3 +213,54 @@ def test_a_create_that_times_out_is_looked_up(site, monkeypatch):
     finally:
         released.set()
     assert len(site.proxy.posts("pulls")) == 1
+
+
+def test_polling_what_has_not_changed_costs_nothing_and_misses_no_change(site, github):
+    forge = site.new_forge()
+    pull = forge.propose(site.proposal())
+    site.post_status(pull.head, "pending", "Rehearsing")
+
+    def poll():
+        return forge.pull_request(1).state, forge.rehearsal(pull.head)
+
+    assert poll() == ("open", None)
+    allowance = github.allowance
+    assert [poll() for _ in range(5)] == [("open", None)] * 5
+    assert github.allowance == allowance
+
+    site.post_status(pull.head, "success", "healed: ready")
+    site.merge(1)
+    state, check = poll()
+    assert (state, check.verdict) == ("merged", "healed")
+
+
+def test_a_head_that_a_person_changed_is_compared_once(site, github):
+    pull = (forge := site.new_forge()).propose(site.proposal())
+    site.git("checkout", "--detach", site.fetch(BRANCH))
+    site.push(BRANCH, {"README.md": b"Mine.\n"})
+    changed = forge.pull_request(1)
+    assert not forge.is_only_updated(changed, pull.head)
+
+    site.proxy.requests.clear()
+    assert not forge.is_only_updated(changed, pull.head)
+    assert site.proxy.requests == []
+
+
+@pytest.mark.parametrize("left", [0, 1], ids=["by another client", "by itself"])
+def test_once_the_allowance_is_used_up_nothing_is_sent_until_it_is_renewed(site, github, monkeypatch, left):
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now, time=lambda: 1000 + clock.now)
+    monkeypatch.setattr("warden.forge.rate_limits.time", clock)
+    pull = (forge := site.new_forge()).propose(site.proposal())
+    github.allowance, github.allowance_renewed = left, 1900
+    with suppress(ForgeError):
+        forge.pull_request(1)
+
+    site.proxy.requests.clear()
+    clock.now = 898
+    with pytest.raises(ForgeError, match="rate limit, and sends it nothing for 2 more seconds"):
+        forge.pull_request(1)
+    assert site.proxy.requests == []
+    assert git_token(forge)  # an investigation can still fetch
+
+    clock.now, github.allowance = 900, 5000
+    assert forge.pull_request(1) == pull

@@ -9,7 +9,7 @@ from urllib.request import url2pathname
 import pytest
 
 from tests.support.forge_contract import ForgeContract
-from tests.support.forge_git import PERSON, git, merge_in_bare
+from tests.support.forge_git import PERSON, git, merge_in_bare, update_in_bare
 from tests.support.forge_site import BRANCH, SCRIPT, WEB, Site, seed_repository
 from warden.domain.errors import BadInput, ForgeError, MissingProgram
 from warden.forge import turns
@@ -29,6 +29,9 @@ class LocalSite(Site):
 
     def merge(self, number):
         return merge_in_bare(self.remote, BRANCH)
+
+    def update_branch(self, number, *, rebase):
+        update_in_bare(self.remote, BRANCH, rebase=rebase)
 
     def close(self, number):
         self.delete_branch(BRANCH)
@@ -176,3 +179,13 @@ def test_a_call_past_its_deadline_stops(site, monkeypatch):
         forge.propose(site.proposal())
 
     assert BRANCH not in site.branches()
+
+
+@pytest.mark.parametrize("rebase", [False, True])
+def test_an_updated_branch_that_is_fast_forwarded_is_unchanged(site, rebase):
+    pull = (forge := site.new_forge()).propose(site.proposal())
+    site.push("main", {"README.md": b"Later.\n"})
+    site.update_branch(1, rebase=rebase)
+    git(site.remote, "branch", "--force", "main", BRANCH)
+
+    assert forge.is_only_updated(forge.pull_request(1), pull.head)

@@ -218,6 +218,7 @@ class GiteaForge(RestForge):
         return self._send_as(self._token(), request)
 
     def _send_as(self, token: str, request: Request) -> Answer:
+        self._rate_limit.check()  # Gitea has none, but a proxy in front of it may
         try:
             response = httpx.request(
                 request.method,
@@ -231,7 +232,8 @@ class GiteaForge(RestForge):
         except httpx.RequestError as error:
             raise self._unanswered(request, error) from None
         text = response.text if response.is_success else response.text.replace(token, "[redacted]")
-        return Answer(status=response.status_code, text=text)
+        self._rate_limit.record(response.status_code, text, response.headers)
+        return Answer(status=response.status_code, text=text, headers=response.headers)
 
 
 def _checked_token(text: str) -> str:

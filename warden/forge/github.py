@@ -9,6 +9,7 @@ import logging
 import math
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from types import MappingProxyType
@@ -24,10 +25,12 @@ from pydantic import AwareDatetime, BaseModel, RootModel, SecretStr
 from urllib3.util import Retry
 
 from warden.domain.errors import BadInput, ForgeError
+from warden.domain.memo import Memo
 from warden.domain.pull_requests import Proposal, PullRequest
 from warden.forge.credentials import Credential, following
 from warden.forge.proposing import Commit, Conflict
 from warden.forge.protocol import PERSONAL_TOKEN_PREFIXES, PERSONAL_TOKEN_REFUSAL
+from warden.forge.rate_limits import RateLimit
 from warden.forge.rest import (
     Account,
     Answer,
@@ -42,6 +45,7 @@ from warden.forge.statuses import Status
 from warden.forge.trees import Entry
 
 API_VERSION = "2022-11-28"
+_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": API_VERSION}
 
 Permissions = tuple[tuple[str, str], ...]
 _FETCH: Permissions = (("contents", "read"),)
@@ -54,6 +58,8 @@ _ASK_TEAM: Permissions = (*_WRITE_PULLS, ("members", "read"))
 
 # A token handed to git has to outlast the fetch.
 _TOKEN_MARGIN = timedelta(minutes=10)
+
+_CHARACTERS_KEPT = 16 * 2**20  # of earlier answers, for conditional requests. A pull request has some 20,000
 
 # By default PyGithub resends POSTs and sleeps out rate limits. Whatever its settings, it polls a 202
 # without end and resends after a 301, so those two are turned into errors before it sees them.
@@ -138,6 +144,9 @@ class GitHubForge(RestForge):
         # Given the text, PyGithub would parse and check the key again for each signature, at 40 ms a time.
         self._app = Auth.AppAuth(app_id, sign_func=lambda claims: jwt.encode(claims, key(), "RS256"))
         self._tokens: dict[Permissions, _Token] = {}
+        # Requests that the App signs itself, for tokens, don't count against the installation's allowance.
+        self._app_rate_limit = RateLimit(self._name)
+        self._answers: Memo[Answer | None] = Memo(_CHARACTERS_KEPT, _weight)
         logging.getLogger("github.Requester").addFilter(_holds_no_token)
 
     def git_authorization(self) -> str:
@@ -256,11 +265,27 @@ class GitHubForge(RestForge):
             permissions = _WRITE_GIT
         else:
             permissions = _WRITE_PULLS
-        answer = self._send_as(Auth.Token(self._token(permissions)), request)
+        answer = self._send_conditionally(permissions, request)
         if answer.status == 401:
             # Revoked early. GitHub did nothing with the request, so this is no second write.
             self._tokens.clear()
-            answer = self._send_as(Auth.Token(self._token(permissions)), request)
+            answer = self._send_conditionally(permissions, request)
+        return answer
+
+    def _send_conditionally(self, permissions: Permissions, request: Request) -> Answer:
+        """A read that GitHub answers with 304 Not Modified doesn't count against the rate limit."""
+        auth = Auth.Token(self._token(permissions))
+        if request.method != "GET":
+            return self._send_as(auth, request)
+        key = (request.path, *sorted(request.query.items()))
+        earlier = self._answers.get(key, lambda: None)
+        if earlier:
+            request = replace(request, headers={"If-None-Match": earlier.headers["etag"]})
+        answer = self._send_as(auth, request)
+        if earlier and answer.status == 304:
+            return earlier
+        if answer.status == 200 and "etag" in answer.headers:
+            self._answers.put(key, answer)
         return answer
 
     def _token(self, permissions: Permissions) -> str:
@@ -294,6 +319,8 @@ class GitHubForge(RestForge):
         return self._read(_Token, request, answer)
 
     def _send_as(self, auth: Auth.Auth, request: Request) -> Answer:
+        rate_limit = self._app_rate_limit if isinstance(auth, Auth.AppAuthToken) else self._rate_limit
+        rate_limit.check()
         # A client of its own for each request: a client fixes its timeout, and threads can't share one.
         with Github(
             auth=auth,
@@ -305,11 +332,11 @@ class GitHubForge(RestForge):
             seconds_between_writes=None,
         ) as client:
             try:
-                status, _, text = client.requester.requestJson(
+                status, headers, text = client.requester.requestJson(
                     request.method,
                     request.path,
                     parameters=dict(request.query),
-                    headers={"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": API_VERSION},
+                    headers={**_HEADERS, **request.headers},
                     input=request.body,
                 )
             except requests.exceptions.RetryError:
@@ -319,7 +346,12 @@ class GitHubForge(RestForge):
                 ) from None
             except requests.RequestException as error:
                 raise self._unanswered(request, error) from None
-        return Answer(status=status, text=text.replace(auth.token, "[redacted]"))
+        rate_limit.record(status, text, headers)
+        return Answer(status=status, text=text.replace(auth.token, "[redacted]"), headers=headers)
+
+
+def _weight(answer: Answer | None) -> int:
+    return 2000 + (len(answer.text) if answer else 0)  # the headers and the key take room too
 
 
 def _load_key(private_key: str) -> RSAPrivateKey:

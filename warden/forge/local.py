@@ -3,7 +3,7 @@
 import os
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from warden.domain.errors import BadInput, ForgeError, MissingProgram
@@ -77,6 +77,22 @@ class LocalForge(ProposingForge):
             mode, _, entry = description.split()
             entries[name] = Entry(mode=mode, sha=entry)
         return entries
+
+    def _blob(self, sha: str) -> bytes:
+        result = self._run("cat-file", "blob", sha)
+        if result.returncode != 0:
+            raise ForgeError(self._failure("cat-file", result.stderr))
+        return result.stdout
+
+    def _commits_of(self, pull: PullRequest) -> Mapping[str, Sequence[str]]:
+        record = self._records.by_number(pull.number)
+        assert record
+        if pull.merge_commit == pull.head:  # a fast-forward leaves no trace of where the base branch was
+            lines = self._git("rev-list", "--parents", "--max-count=1", str(pull.head))
+        else:
+            base = f"{pull.merge_commit}^" if pull.merge_commit else f"refs/heads/{record.base_branch}"
+            lines = self._git("rev-list", "--parents", f"{base}..{pull.head}")
+        return {commit: parents for commit, *parents in map(str.split, lines.splitlines())}
 
     def _publish(self, proposal: Proposal, base: Commit, entries: Mapping[str, Entry]) -> str:
         with tempfile.TemporaryDirectory(prefix="warden-index-") as folder:

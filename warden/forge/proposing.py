@@ -9,17 +9,19 @@ person made just before would be lost. What Warden learns after it opens a pull 
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import TypeVar
 
 from warden.domain.errors import ForgeError
+from warden.domain.memo import Memo
 from warden.domain.pull_requests import Proposal, PullRequest, RehearsalCheck
 from warden.forge.checks import MAX_BODY_CHARACTERS, check_commit, check_proposal, check_reviewer, check_text
 from warden.forge.statuses import Status, latest_rehearsal
 from warden.forge.trees import FILE_MODES, Entry, ReadTree, differs_only_by, find_file, is_free
 from warden.forge.turns import Turns
+from warden.forge.updates import branch_points, is_reapplied
 
 T = TypeVar("T")
 
@@ -49,6 +51,7 @@ class ProposingForge(ABC):
     def __init__(self, repository: str) -> None:
         self._repository = repository
         self._turns = Turns()
+        self._compared: Memo[bool] = Memo(1000)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._repository!r})"
@@ -71,6 +74,14 @@ class ProposingForge(ABC):
     def pull_request_from(self, branch: str, base_branch: str) -> PullRequest | None:
         with self._turns.take():
             return self._find_pull(branch, base_branch)
+
+    def is_only_updated(self, pull: PullRequest, commit: str) -> bool:
+        if pull.head in (None, commit):
+            return pull.head == commit
+        with self._turns.take():
+            # Asked again at each change of state, in case the forge's list of commits lagged behind a push.
+            key = (pull.number, pull.state, pull.head, commit)
+            return self._compared.get(key, lambda: self._makes_same_change(pull, commit))
 
     def comment(self, number: int, text: str) -> None:
         check_text("comment", text, MAX_BODY_CHARACTERS)
@@ -117,6 +128,19 @@ class ProposingForge(ABC):
         if proposal.is_draft and not pull.draft:
             self._comment_once(pull.number, _NOT_A_DRAFT)
         return pull
+
+    def _makes_same_change(self, pull: PullRequest, commit: str) -> bool:
+        assert pull.head
+        own, head = self._commit(commit), self._commit(pull.head)
+        parent = self._commit(own.parents[0]) if own and len(own.parents) == 1 else None
+        if not (own and head and parent):
+            return False
+        read = cache(self._tree)
+        bases = map(self._commit, branch_points(pull.head, self._commits_of(pull)))
+        return any(
+            base and is_reapplied(read, self._blob, (parent.tree, own.tree), base.tree, head.tree)
+            for base in bases
+        )
 
     def _ask_once(self, number: int, reviewer: str) -> None:
         try:
@@ -193,6 +217,13 @@ class ProposingForge(ABC):
 
     @abstractmethod
     def _tree(self, sha: str) -> Mapping[str, Entry]: ...
+
+    @abstractmethod
+    def _blob(self, sha: str) -> bytes: ...
+
+    @abstractmethod
+    def _commits_of(self, pull: PullRequest) -> Mapping[str, Sequence[str]]:
+        """Each commit that it brings, or brought, to its base branch, with that commit's parents."""
 
     @abstractmethod
     def _publish(self, proposal: Proposal, base: Commit, entries: Mapping[str, Entry]) -> str:

@@ -25,6 +25,9 @@ class Forge(Protocol):
     def pull_request_from(self, branch: str, base_branch: str) -> PullRequest | None:
         """The one that `propose` would return without writing anything."""
 
+    def is_only_updated(self, pull: PullRequest, commit: str) -> bool:
+        """Whether its head makes the change of `commit` and no other, perhaps on a newer base."""
+
     def comment(self, number: int, text: str) -> None:
         """Post it, unless the bot has already posted this text there."""
 

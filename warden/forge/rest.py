@@ -6,7 +6,7 @@ Only GET, POST, and a PATCH of a pull request's state can be expressed. GitHub m
 import base64
 import re
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 from urllib.parse import urlsplit
@@ -16,6 +16,7 @@ from pydantic import AliasChoices, BaseModel, Field, RootModel, ValidationError
 from warden.domain.errors import BadInput, ForgeError
 from warden.domain.pull_requests import Proposal, PullRequest
 from warden.forge.proposing import Conflict, ProposingForge, Unanswered
+from warden.forge.rate_limits import RateLimit, is_rate_limit
 from warden.forge.statuses import Status
 from warden.forge.trees import Entry
 
@@ -30,6 +31,7 @@ class Request:
     path: str
     query: Mapping[str, str] = field(default_factory=dict)
     body: Mapping[str, object] | None = field(default=None, repr=False)
+    headers: Mapping[str, str] = field(default_factory=dict)
 
     def __str__(self) -> str:
         return f"{self.method} {self.path}"
@@ -39,6 +41,11 @@ class Request:
 class Answer:
     status: int
     text: str = field(repr=False)
+    headers: Mapping[str, str] = field(repr=False)  # names in lower case
+
+    @property
+    def is_rate_limit(self) -> bool:
+        return is_rate_limit(self.status, self.text, self.headers)
 
 
 class GitObject(BaseModel):
@@ -82,6 +89,14 @@ class Comment(BaseModel):
     user: Account | None
 
 
+class _Blob(BaseModel):
+    content: str | None  # in Base64. Gitea leaves out that of a large file
+
+
+class _ListedCommit(GitObject):
+    parents: list[GitObject] | None
+
+
 class _Status(BaseModel):
     id: int
     context: str
@@ -110,6 +125,7 @@ class RestForge(ProposingForge):
             raise BadInput("forge.repository is not a repository's name: write it as OWNER/NAME")
         super().__init__(repository)
         self._url = _checked_url(url)
+        self._rate_limit = RateLimit(self._name)
 
     @property
     def repository(self) -> str:
@@ -120,7 +136,7 @@ class RestForge(ProposingForge):
         request = Request(method="GET", path=path, query=query)
         with self._turns.take():
             answer = self._send_looking(request, token)
-        if answer.status == 404 or (answer.status == 403 and "rate limit" not in answer.text.lower()):
+        if answer.status == 404 or (answer.status == 403 and not answer.is_rate_limit):
             return None
         if token and answer.status == 401:
             raise ForgeError(f"{self._name} rejected the administrator's token: give a current one")
@@ -173,6 +189,14 @@ class RestForge(ProposingForge):
             head=pull.head.sha or None,
             draft=pull.draft,
         )
+
+    def _blob(self, sha: str) -> bytes:
+        return base64.b64decode(self._get(_Blob, f"git/blobs/{sha}").content or "")
+
+    def _commits_of(self, pull: PullRequest) -> Mapping[str, Sequence[str]]:
+        # One page. A branch with more commits than that is a person's work.
+        commits = self._list(_ListedCommit, f"pulls/{pull.number}/commits", **self._page_size)
+        return {commit.sha: [parent.sha for parent in commit.parents or ()] for commit in commits}
 
     def _comment(self, number: int, text: str) -> None:
         self._post(Comment, f"issues/{number}/comments", body=text)
@@ -251,7 +275,7 @@ class RestForge(ProposingForge):
         cause = f"{self._name} answered {status} to {request}{_complaint(answer)}"
         if status >= 500:
             return Unanswered(f"{cause}: check its health, then try again")
-        if status == 429 or (status == 403 and "rate limit" in cause.lower()):
+        if answer.is_rate_limit:
             return ForgeError(f"{cause}: this is a rate limit, so try again later")
         if status == 401:
             return ForgeError(f"{cause}: {self._credential_remedy}")

@@ -1,7 +1,7 @@
 """Git trees, read one folder at a time, so that the cost follows the patch and not the repository."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 FOLDER_MODE = "040000"
@@ -41,6 +41,19 @@ def is_free(read: ReadTree, tree: str, path: str) -> bool:
     name, slash, rest = path.partition("/")
     entry = read(tree).get(name)
     return entry is None or (bool(slash) and entry.mode == FOLDER_MODE and is_free(read, entry.sha, rest))
+
+
+def changed_paths(read: ReadTree, before: str | None, after: str | None) -> Iterator[str]:
+    """Of all but folders. A side is None where it has no such folder."""
+    old, new = read(before) if before else {}, read(after) if after else {}
+    for name in sorted(old.keys() | new.keys()):
+        sides = (old.get(name), new.get(name))
+        if sides[0] == sides[1]:
+            continue
+        if any(entry and entry.mode != FOLDER_MODE for entry in sides):
+            yield name
+        folders = (entry.sha if entry and entry.mode == FOLDER_MODE else None for entry in sides)
+        yield from (f"{name}/{path}" for path in changed_paths(read, *folders))
 
 
 def differs_only_by(read: ReadTree, before: str | None, after: str, files: Mapping[str, bytes]) -> bool:
