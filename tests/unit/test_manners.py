@@ -8,7 +8,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.support.forge_git import git
+from tests.support.forge_git import git, merge_in_bare, update_in_bare
 from tests.support.mishaps import Crash, crash_after, once
 from tests.support.scenes import (
     BAD_URL,
@@ -310,6 +310,21 @@ def test_a_revert_that_would_bring_the_first_failure_back_is_a_draft_that_names_
     assert incident.outcome is Outcome.REVERT_PROPOSED and incident.revert.draft, incident.reason
     body = page(replace(incident, pull_request=incident.revert))
     assert "not allowed" in body and "bad address" in body
+
+
+@pytest.mark.parametrize("rebase", [False, True])
+def test_a_fix_whose_branch_was_only_updated_is_still_taken_back(shop, rebase):
+    forget_good_state(shop)
+    incident = (steps := stepper_of(shop)).proposed(WORKLOAD)
+    push(shop, {"NOTES.md": "Later.\n"})
+    update_in_bare(shop.bare(), incident.pull_request.branch, rebase=rebase)
+    merge_in_bare(shop.bare(), incident.pull_request.branch)
+    roll_out_and_crash(shop, f"FATAL invalid CATALOG_URL {GOOD_URL}: not allowed", CATALOG_URL=GOOD_URL)
+
+    incident = steps.wait(incident, 600)
+
+    assert incident.pull_request.head != incident.offer.commit
+    assert incident.outcome is Outcome.REVERT_PROPOSED, incident.reason
 
 
 def test_what_a_person_merged_instead_is_what_gets_verified(shop, steps):

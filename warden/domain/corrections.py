@@ -41,6 +41,7 @@ class Correction:
     leaning: Leaning
     pull_request: PullRequest | None = None  # the earlier one
     commit: str | None = None  # Warden's own, on that pull request's branch
+    updated_head: str | None = None  # a later head that makes the same change, after "Update branch"
     deltas: tuple[Delta, ...] = ()  # the part of its change that is bad
     affected: tuple[Ref, ...] = ()  # the workloads that its change reached, and their callers
     environments: tuple[str, ...] = ()  # the others that it changed
@@ -53,7 +54,7 @@ class Correction:
 
     @property
     def is_touched(self) -> bool:
-        return bool(self.pull_request and self.pull_request.head != self.commit)
+        return bool(self.pull_request and self.pull_request.head != (self.updated_head or self.commit))
 
     @property
     def has_leaned(self) -> bool:

@@ -169,6 +169,7 @@ class Offer:
 
     undo: str  # the inverse diff, which was proven
     commit: str | None = None  # Warden's own, on the pull request's branch
+    updated_head: str | None = None  # a later head that makes the same change, after "Update branch"
     unwell: tuple[Ref, ...] = ()  # the workloads that it reaches and that were failing
     rehearsal: RehearsalCheck | None = None
     lull: Lull | None = None
@@ -297,8 +298,10 @@ class Incident:
 
     @property
     def is_touched(self) -> bool:
-        """Whether a person has pushed to its pull request."""
-        return bool(self.pull_request and self.offer and self.pull_request.head != self.offer.commit)
+        """Whether a person has changed what its pull request does."""
+        if not (self.pull_request and self.offer):
+            return False
+        return self.pull_request.head != (self.offer.updated_head or self.offer.commit)
 
     @property
     def warnings(self) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from warden.fleet.proposals import correction_proposal, terms_of
 from warden.fleet.retreat import Retreat
 from warden.fleet.shift import Shift
 from warden.fleet.withdrawal import withdraw
+from warden.forge.protocol import updated_head
 from warden.gitops.search import find_patch
 from warden.ledger import actors
 from warden.ledger.chain import Entry, EntryKind
@@ -104,7 +105,8 @@ class Correcting:
         pull_request = self._estate.required_forge().pull_request(correction.pull_request.number)
         if pull_request.branch != correction.pull_request.branch:
             raise Declined("The earlier pull request is not in this estate's repository. Review it by hand.")
-        return replace(correction, pull_request=pull_request)
+        updated = updated_head(self._estate.required_forge(), pull_request, correction.commit)
+        return replace(correction, pull_request=pull_request, updated_head=updated)
 
     def _withdrawn(self, correction: Correction) -> Correction:
         pull_request = correction.pull_request

@@ -36,6 +36,7 @@ from warden.fleet.unnamed import diagnose_unnamed
 from warden.fleet.unowned import diagnose_without_workload
 from warden.fleet.watching import as_merged, look
 from warden.fleet.withdrawal import withdraw
+from warden.forge.protocol import updated_head
 from warden.ledger import actors
 from warden.store.marks import taken_back
 
@@ -173,7 +174,8 @@ class Steps(Shift):
         if pull_request.branch != incident.pull_request.branch:
             reason = "Its pull request is not in this estate's repository, so Warden can't follow it."
             return replace(incident, pull_request=None).closed(Outcome.ESCALATED, reason)
-        incident = replace(incident, pull_request=pull_request)
+        offer = replace(offer, updated_head=updated_head(forge, pull_request, offer.commit))
+        incident = replace(incident, pull_request=pull_request, offer=offer)
         if pull_request.state == "merged":
             incident = as_merged(self.estate, incident)
             seen = Verification(merge_seen=self.fleet.clock())

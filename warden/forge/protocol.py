@@ -39,3 +39,9 @@ class Forge(Protocol):
 
     def git_authorization(self) -> str | None:
         """An Authorization header's value with which git can fetch the repository."""
+
+
+def updated_head(forge: Forge, pull: PullRequest, commit: str | None) -> str | None:
+    """The head, if it is no longer Warden's `commit` and yet makes the same change."""
+    is_updated = commit and pull.head != commit and forge.is_only_updated(pull, commit)
+    return pull.head if is_updated else None

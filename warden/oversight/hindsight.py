@@ -90,6 +90,7 @@ class Hindsight:
             leaning="brought_in",
             pull_request=earlier.pull_request,
             commit=earlier.offer.commit if earlier.offer else None,
+            updated_head=earlier.offer.updated_head if earlier.offer else None,
             deltas=earlier.patched,
         )
         if fact.about == "belief":
@@ -99,7 +100,9 @@ class Hindsight:
         offers = [own]
         if revert := earlier.revert:
             inverse = tuple(delta.inverse() for delta in earlier.patched)
-            offers.append(replace(own, pull_request=revert, commit=revert.head, deltas=inverse))
+            offers.append(
+                replace(own, pull_request=revert, updated_head=None, commit=revert.head, deltas=inverse)
+            )
         for each in (each for each in offers if each.deltas):
             if each.pull_request and each.pull_request.url == fact.subject:
                 yield each
