@@ -1,5 +1,6 @@
 """What memory must do on any store. `connect` gives new chains on the same data."""
 
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import product
@@ -12,7 +13,9 @@ from warden.domain.beliefs import RANK_OF, Belief, Claim, Influence, Origin, Ran
 from warden.domain.errors import BadInput
 from warden.ledger import actors
 from warden.ledger.chain import Ledger
+from warden.memory.decisions import decide
 from warden.memory.memory import Memory
+from warden.memory.rewind import rewind
 
 NOW = datetime(2026, 5, 3, tzinfo=UTC)
 FIELD = "ConfigMap/settings CODEC"
@@ -120,6 +123,56 @@ class MemoryContract:
 
         assert book_in(memory).held == book_in(memory).recall(Influence.SUPPORT, NOW) == [confirmed]
         assert confirmed.by == "person:ada"
+
+    @pytest.mark.parametrize("used", ["the first id", "the confirmation's id"])
+    def test_a_confirmed_belief_is_one_belief_under_either_id(self, memory, used):
+        first = remember(memory, Origin.TOOL, Claim.KNOWN, Influence.SUPPRESS)
+        decide(memory.ledger, book_in(memory), "before", "duplicate", {"failure": FIELD}, NOW)
+        confirmed = memory.confirm(first.id, person="on-call", now=NOW)
+        decide(memory.ledger, book_in(memory), "after", "duplicate", {"failure": FIELD}, NOW)
+        named = first.id if used == "the first id" else confirmed.id
+
+        assert memory.everything()[0] == [memory.belief(named)] == [confirmed]
+        replays = [(each.incident, each.would_change) for each in rewind(memory, named).decisions]
+        assert replays == [("after", True), ("before", True)]
+
+        memory.revoke(named, person="lead", reason="It matters")
+
+        assert book_in(memory).held == []
+        for each in (first.id, confirmed.id):
+            with pytest.raises(BadInput, match="was revoked"):
+                memory.confirm(each, person="on-call", now=NOW)
+            with pytest.raises(BadInput, match="already revoked"):
+                memory.revoke(each, person="on-call", reason="Again")
+
+    def test_of_people_who_confirm_at_once_only_one_does(self, memory, connect):
+        first = remember(memory, Origin.TOOL, Claim.KNOWN, Influence.SUPPRESS)
+
+        def confirm(chains, turn):
+            with suppress(BadInput):
+                now = NOW + timedelta(seconds=turn)
+                return Memory(Ledger(chains)).confirm(first.id, person=f"person-{turn}", now=now)
+
+        (confirmed,) = filter(None, race(connect, confirm))
+
+        assert book_in(memory).held == [confirmed]
+
+    def test_a_belief_that_lost_and_was_then_confirmed_is_still_one_belief(self, memory):
+        remember(memory, Origin.REVIEW, Claim.REJECTED)
+        overruled = remember(memory, Origin.LOG)
+        assert memory.confirm(overruled.id, person="on-call", now=NOW).standing == "held"
+
+        memory.revoke(overruled.id, person="lead", reason="Untrue")
+
+        assert book_in(memory).held == []
+
+    def test_a_note_that_is_added_again_after_its_revocation_is_a_new_belief(self, memory):
+        def note():
+            return memory.note("default", WORKLOAD, "Ask first", person="on-call", now=NOW)
+
+        memory.revoke(note().id, person="lead", reason="No need")
+
+        assert (note().standing, note().earlier_ids) == ("held", ())
 
     def test_a_replica_reads_only_what_another_has_added(self, memory, connect, monkeypatch):
         for number in range(3):

@@ -128,11 +128,15 @@ def test_a_belief_is_confirmed_and_revoked_in_the_persons_name(service, client):
     new = act(client, f"memory/{old.id}/confirm").json()["id"]
 
     assert (memory.belief(new).rank, memory.belief(new).by) == (Rank.CONFIRMED, "person:on-call")
-    assert act(client, f"memory/{new}/confirm").status_code == 409
+    assert [act(client, f"memory/{each}/confirm").status_code for each in (old.id, new)] == [409, 409]
+    assert client.get("/memory").text.count("It restarts at night.") == 1
     assert act(client, f"memory/{new}/revoke", reason="").status_code == 400
-    assert act(client, f"memory/{new}/revoke", reason="Wrong").json() == {"id": new, "standing": "revoked"}
+    assert act(client, f"memory/{old.id}/revoke", reason="Wrong").json() == {
+        "id": old.id,
+        "standing": "revoked",
+    }
     assert [(each.by, each.reason) for each in memory.revoked(5)] == [("person:on-call", "Wrong")]
-    for belief, status in ((new, 409), (f"{new}0", 404), ("absent", 404)):
+    for belief, status in ((old.id, 409), (new, 409), (f"{new}0", 404), ("absent", 404)):
         assert act(client, f"memory/{belief}/confirm").status_code == status
         assert act(client, f"memory/{belief}/revoke", reason="r").status_code == status
 

@@ -125,6 +125,11 @@ def world(tmp_path):
 
 LATE, AGENT = (NOW + 9 * HOUR).isoformat(), actors.agent("diagnostician")
 IN_MEMORY = {
+    "confirming what was revoked": (
+        lambda w: w.believe(KNOWN).revoke(1).believe(belief("operator", "known"), confirms=at(1)),
+        "settlement",
+        3,
+    ),
     "a log ranked as confirmed": (lambda w: w.believe(HEARSAY, rank="confirmed"), "belief", 1),
     "a log that supports": (lambda w: w.believe(HEARSAY, ceiling="support"), "belief", 1),
     "suppressing for ever": (lambda w: w.believe(KNOWN, until=None), "belief", 1),

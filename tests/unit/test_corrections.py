@@ -300,7 +300,8 @@ def test_a_belief_that_was_only_mentioned_gets_a_comment_and_closes_nothing(stor
     assert story.now(earlier).pull_request.state == "open" and "Disregard that part" in page(earlier)
 
 
-def test_a_dismissal_that_leaned_on_a_revoked_belief_is_disclosed(story):
+@pytest.mark.parametrize("is_by_first_id", [True, False])
+def test_a_dismissal_that_leaned_on_a_revoked_belief_is_disclosed(story, is_by_first_id):
     story.mark("image", RESTORED)
     (name,) = story.sweep().opened
     first = story.fleet.store.incident(name)
@@ -308,7 +309,7 @@ def test_a_dismissal_that_leaned_on_a_revoked_belief_is_disclosed(story):
     belief = story.fleet.memory.confirm(known.id, person="ada", now=story.fleet.clock()).id
     dismissed = story.steps.step(replace(first, id="second", stage=Stage.TRIAGE, outcome=None))
     assert dismissed.outcome is Outcome.DISMISSED
-    revoke(story, belief)
+    revoke(story, known.id if is_by_first_id else belief)
     story.sweep()
 
     (entry,) = story.steps.entries(story.correction, "correction")

@@ -162,7 +162,8 @@ def test_confirming_a_failure_that_got_a_pull_request_mutes_nothing(tmp_path):
     assert Recollection(service.fleet.memory, incident, service.fleet.clock()).duplicate_of() is None
 
 
-def test_a_confirmed_failure_is_a_duplicate_until_it_is_revoked(tmp_path):
+@pytest.mark.parametrize("is_by_first_id", [True, False])
+def test_a_confirmed_failure_is_a_duplicate_until_it_is_revoked(tmp_path, is_by_first_id):
     service = shop_with_rivals(tmp_path).service()
 
     def alert():
@@ -171,13 +172,14 @@ def test_a_confirmed_failure_is_a_duplicate_until_it_is_revoked(tmp_path):
         return service.fleet.store.incidents(1, None)[0]
 
     assert alert().outcome is Outcome.ESCALATED
-    confirmed = warden("memory", "confirm", listed()[0]["id"]).stdout.split()[0]
+    first = listed()[0]["id"]
+    confirmed = warden("memory", "confirm", first).stdout.split()[0]
     move_clock(service, hours=2)
     duplicate = alert()
     assert duplicate.outcome is Outcome.DISMISSED and confirmed in duplicate.reason
     assert alert().id == duplicate.id
 
-    said = warden("memory", "revoke", confirmed, "--reason", "It matters").stdout
+    said = warden("memory", "revoke", first if is_by_first_id else confirmed, "--reason", "It matters").stdout
     move_clock(service, minutes=1)
 
     assert f"would change  {duplicate.id}" in said

@@ -68,8 +68,10 @@ class Decisions:
         row = (entry.incident, entry.position, f" {' '.join(decision.beliefs)} ", decision.dump())
         self._notebook.run("INSERT INTO decisions VALUES (?, ?, ?, ?)", *row)
 
-    def citing(self, belief_id: str) -> Iterator[Decision]:
-        return self._where("instr(beliefs, ?)", f" {belief_id} ")
+    def citing(self, ids: list[str]) -> Iterator[Decision]:
+        """Those that cite any of them."""
+        condition = "EXISTS (SELECT 1 FROM json_each(?) WHERE instr(beliefs, ' ' || value || ' '))"
+        return self._where(condition, json.dumps(ids))
 
     def check_all(self) -> None:
         """Call it once every chain is read."""
@@ -109,6 +111,8 @@ class Decisions:
             not each.is_held_at(cited_at) or each.belief.has_lapsed(decision.entered) for each in lives
         ):
             self._findings.gaps["Decisions on a belief that ended after it was read, taken as a race"] += 1
+        if any(each.revoked is not None and each.revoked <= decision.read_to for each in lives):
+            self._findings.gaps["Decisions on a belief that had been revoked under another of its ids"] += 1
 
     def _cited(self, decision: Decision, belief_id: str) -> Life:
         life, influence = self._memories.life(belief_id, decision.chain), decision.question.influence
@@ -131,7 +135,8 @@ class Decisions:
         """A backer for each suspect, cited or not, since leaving one out could turn a tie into a win."""
         for field in decision.question.options.values() if decision.question.name == "suspect" else ():
             for life in self._memories.supporters(decision.chain, field):
-                if life.is_held_at(decision.read_to) and not life.belief.has_lapsed(decision.decided):
+                stands = life.is_held_at(decision.read_to) and not life.is_outlived_at(decision.read_to)
+                if stands and not life.belief.has_lapsed(decision.decided):
                     yield life.belief
                     break
 

@@ -1,5 +1,11 @@
-"""Memory chains, replayed into the notebook: when each belief began, and when and how it ended."""
+"""Memory chains, replayed into the notebook: when each belief began, and when and how it ended.
 
+A confirmation gives a belief another entry, and so another id. Release 0.1.0 let each of them stand or end by
+itself, and its ledgers are sound. So once a belief is revoked or confirmed under another id, the entry is
+only `outlived`: a writer may count it as held, or not.
+"""
+
+import hashlib
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -11,7 +17,10 @@ from warden.auditor.findings import Broken, Check, cut
 from warden.auditor.notebook import Notebook
 
 _TABLES = """
-    CREATE TABLE beliefs (id PRIMARY KEY, body, began, subject, rank, ended, fate, is_revoked);
+    CREATE TABLE beliefs (
+        id PRIMARY KEY, body, began, subject, rank, ended, fate, first, words, revoked, outlived, is_named);
+    CREATE INDEX identities ON beliefs (first);
+    CREATE INDEX copies ON beliefs (words, began);
     CREATE INDEX held ON beliefs (subject, rank) WHERE ended IS NULL;
     CREATE TABLE supports (field, id, PRIMARY KEY (field, id)) WITHOUT ROWID;
     CREATE TABLE citations (
@@ -19,7 +28,7 @@ _TABLES = """
 """
 _CONTRARY = {"fixed": "rejected", "rejected": "fixed"}
 _KEPT = ("claim", "about", "origin", "rank", "ceiling", "until")
-_LIFE = "SELECT id, body, began, ended, fate, is_revoked FROM beliefs"
+_LIFE = "SELECT id, body, began, ended, fate, revoked, outlived FROM beliefs"
 
 
 @dataclass(frozen=True)
@@ -28,7 +37,11 @@ class Life:
     began: int  # positions in its chain
     ended: int | None
     fate: str | None  # what ended it: replaced, overruled or revoked
-    is_revoked: bool  # which may come after another end
+    revoked: int | None  # under any of its ids, which may come after another end
+    outlived: int | None
+
+    def is_outlived_at(self, position: int) -> bool:
+        return self.outlived is not None and self.outlived <= position
 
     def is_held_at(self, position: int) -> bool:
         return self.began <= position and (self.ended is None or position < self.ended)
@@ -44,23 +57,36 @@ class Memories:
         replaced = ids_in(entry.body, "replaces")
         winner = entry.body.name("overruled_by") if entry.body.has("overruled_by") else None
         self._check_settlement(belief, set(replaced), winner)
+        first, revoked = self._confirmed_by(entry, belief, replaced) or (belief.id, None)
+        self._outlive(first, entry.position)
         for each in replaced:
             self._run("UPDATE beliefs SET ended = ?, fate = 'replaced' WHERE id = ?", entry.position, each)
         self._run(
-            "INSERT INTO beliefs VALUES (?, ?, ?, ?, ?, ?, ?, FALSE)",
+            "INSERT INTO beliefs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, FALSE)",
             *(belief.id, json.dumps({key: entry.body.values.get(key) for key in _KEPT}), entry.position),
             *(_subject(chain, belief.claim, belief.about), RANKS.index(belief.rank)),
             *((entry.position, "overruled") if winner else (None, None)),
+            *(first, _words(entry, belief), revoked, revoked),
         )
         for field in belief.about if belief.ceiling == "support" else ():
             self._run("INSERT INTO supports VALUES (?, ?)", json.dumps([chain, field]), belief.id)
 
     def revoke(self, entry: Entry) -> None:
         named = entry.body.name("belief")
-        if not (life := self.life(named, entry.incident)) or life.is_revoked:
+        query = "SELECT first FROM beliefs WHERE id = ? AND NOT is_named"
+        life, unnamed = self.life(named, entry.incident), self._run(query, named).fetchone()
+        if not (life and unnamed):
             raise Broken(Check.SETTLEMENT, f"it revokes {cut(named)}, which is absent or already revoked")
         end = (life.ended, life.fate) if life.ended else (entry.position, "revoked")
-        self._run("UPDATE beliefs SET ended = ?, fate = ?, is_revoked = TRUE WHERE id = ?", *end, named)
+        self._run("UPDATE beliefs SET ended = ?, fate = ?, is_named = TRUE WHERE id = ?", *end, named)
+        self._run(
+            "UPDATE beliefs SET revoked = ? WHERE first = ? AND revoked IS NULL", entry.position, *unnamed
+        )
+        self._outlive(unnamed[0], entry.position)
+
+    def ids_of(self, belief_id: str) -> list[str]:
+        query = "SELECT id FROM beliefs WHERE first = (SELECT first FROM beliefs WHERE id = ?)"
+        return [row[0] for row in self._run(query, belief_id)]
 
     def cite(self, entry: Entry) -> None:
         ids = ids_in(entry.body, "beliefs")
@@ -90,23 +116,48 @@ class Memories:
         query = "SELECT DISTINCT incident FROM citations WHERE chain = ? AND instr(' ' || beliefs || ' ', ?)"
         return (row[0] for row in self._run(f"{query} ORDER BY 1", chain_of(belief_id), f" {belief_id} "))
 
+    def _outlive(self, first: str, position: int) -> None:
+        self._run("UPDATE beliefs SET outlived = ? WHERE first = ? AND outlived IS NULL", position, first)
+
+    def _confirmed_by(
+        self, entry: Entry, belief: Belief, replaced: list[str]
+    ) -> tuple[str, int | None] | None:
+        """The first id of the belief that this entry confirms, and where that was revoked."""
+        body, own = entry.body, _subject(entry.incident, belief.claim, belief.about)
+        select = "SELECT first, revoked FROM beliefs WHERE"
+        if body.has("confirms"):
+            query = f"{select} id = ? AND subject = ? AND revoked IS NULL"
+            found = self._run(query, named := body.name("confirms"), own).fetchone()
+            if not found or belief.origin != "operator":
+                raise Broken(Check.SETTLEMENT, f"it confirms {cut(named)}, which it isn't free to confirm")
+            return found[0], None
+        if belief.origin != "operator" or "confirms" in body.values:
+            return None
+        # Without that key, a confirmation is known by what it replaces, or else by being a copy.
+        for each in replaced:
+            if found := self._run(f"{select} id = ? AND subject = ?", each, own).fetchone():
+                return found[0], found[1]
+        found = self._run(f"{select} words = ? ORDER BY began DESC", _words(entry, belief)).fetchone()
+        if not found or (found[1] and not body.has("incident")):  # a revoked note may be added anew
+            return None
+        return found[0], found[1]
+
     def _check_settlement(self, belief: Belief, replaced: set[str], winner: str | None) -> None:
         """Of two contrary beliefs the higher rank stands, and of equals the newer."""
         chain, rank = chain_of(belief.id), RANKS.index(belief.rank)
         held = "SELECT id FROM beliefs WHERE subject = ? AND ended IS NULL"
         contrary = _subject(chain, _CONTRARY.get(belief.claim), belief.about)
-        if higher := self._run(f"{held} AND rank > ?", contrary, rank).fetchone():
-            is_winner = self._run(f"{held} AND rank > ? AND id = ?", contrary, rank, winner).fetchone()
-            if replaced or not is_winner:
-                raise Broken(Check.SETTLEMENT, f"it didn't give way to {higher[0]}, which outranks it")
+        if self._run(f"{held} AND rank > ? AND id = ?", contrary, rank, winner).fetchone() and not replaced:
             return
+        if higher := self._run(f"{held} AND rank > ? AND outlived IS NULL", contrary, rank).fetchone():
+            raise Broken(Check.SETTLEMENT, f"it didn't give way to {higher[0]}, which outranks it")
         if winner:
             reason = f"it gave way to {cut(winner)}, which isn't a held, contrary belief of a higher rank"
             raise Broken(Check.SETTLEMENT, reason)
-        for (loser,) in self._run(held, contrary):
+        for (loser,) in self._run(f"{held} AND outlived IS NULL", contrary):
             if loser not in replaced:
                 raise Broken(Check.SETTLEMENT, f"it contradicts {loser}, and left it standing")
-            replaced.remove(loser)
+        replaced -= {loser for (loser,) in self._run(held, contrary)}
         own = _subject(chain, belief.claim, belief.about)
         for count, each in enumerate(sorted(replaced)):  # a person may confirm one, and so take its place
             if (
@@ -121,6 +172,14 @@ class Memories:
     def _lives(self, query: str, value: str) -> Iterator[Life]:
         for belief_id, body, *rest in self._run(query, value):
             yield Life(Belief.read(belief_id, parse(body)), *rest)
+
+
+def _words(entry: Entry, belief: Belief) -> str:
+    said = [
+        _subject(entry.incident, belief.claim, belief.about),
+        *map(entry.body.values.get, ("text", "incident")),
+    ]
+    return hashlib.sha256(json.dumps(said).encode()).hexdigest()
 
 
 def _subject(chain: str, claim: str | None, about: frozenset[str]) -> str:

@@ -13,10 +13,10 @@ def rewind(
     """None if the file has no such belief."""
     if memories.life(belief_id, chain := chain_of(belief_id)) is None:
         return None
-    found = Rewind(belief_id)
-    for each in decisions.citing(belief_id):
-        others = (memories.life(other, chain) for other in each.beliefs if other != belief_id)
-        would_be = each.question.answer([life.belief for life in others if life and not life.is_revoked])
+    found, ids = Rewind(belief_id), memories.ids_of(belief_id)
+    for each in decisions.citing(ids):
+        others = (memories.life(other, chain) for other in each.beliefs if other not in ids)
+        would_be = each.question.answer([life.belief for life in others if life and not life.revoked])
         found.decisions.append(
             Replay(
                 incident=each.incident,
@@ -27,7 +27,7 @@ def rewind(
                 would_change=would_be != each.result,
             )
         )
-    for incident in memories.citers(belief_id):
+    for incident in sorted({citer for each in ids for citer in memories.citers(each)}):
         if notebook.read("chain", incident) is None:
             is_left_out = is_partial and notebook.read("removed", incident) is None
             (found.left_out if is_left_out else found.gone).append(incident)

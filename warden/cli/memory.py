@@ -146,6 +146,8 @@ def _described(belief: "Belief") -> str:
         f"  {belief.headline}: {belief.text}",
         *(f"  {belief.claim}: {each}" for each in belief.about if belief.claim is not Claim.KNOWN),
     ]
+    if belief.earlier_ids:
+        lines.append(f"  also called: {', '.join(belief.earlier_ids)}")
     return printable("\n".join(lines))
 
 

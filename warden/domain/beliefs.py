@@ -90,6 +90,7 @@ class Belief:
     id: str = ""
     by: str = ""
     standing: Standing = "held"
+    earlier_ids: tuple[str, ...] = ()  # what it was called before a person confirmed it
 
     def may(self, influence: Influence, now: datetime) -> bool:
         """The one place where a rank is enforced on the way out."""

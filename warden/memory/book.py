@@ -1,18 +1,19 @@
 """One service's memory: a ledger chain, read from its start.
 
-A belief's id is its chain's key and its entry's position, so finding one needs no index.
+A belief's id is its chain's key and its entry's position, so finding one needs no index. A confirmation
+is another entry, so a belief can have several ids. Each of them names the whole belief.
 """
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
 from pydantic import TypeAdapter
 
-from warden.domain.beliefs import Belief, Influence
+from warden.domain.beliefs import Belief, Influence, Origin, Standing
 from warden.domain.errors import BadInput, DamagedMemory
 from warden.ledger.chain import Entry, entry_of
 from warden.ledger.names import MEMORY_PREFIX
@@ -21,6 +22,7 @@ from warden.memory.admission import objection
 from warden.store.chains import Link
 
 _BELIEF = TypeAdapter(Belief)
+_FILLED_IN = {"id", "by", "standing", "earlier_ids"}
 
 
 def chain_of_service(estate: str, workload: str) -> str:
@@ -34,7 +36,7 @@ def chain_of_belief(belief_id: str) -> str:
 
 
 def body_of(belief: Belief) -> dict[str, Any]:
-    body: dict[str, Any] = _BELIEF.dump_python(belief, mode="json", exclude={"id", "by", "standing"})
+    body: dict[str, Any] = _BELIEF.dump_python(belief, mode="json", exclude=_FILLED_IN)
     return body
 
 
@@ -43,8 +45,25 @@ class Book:
     chain: str
     position: int = 0  # of the last entry that was read
     hash: str = GENESIS  # and its hash
-    beliefs: dict[str, Belief] = field(default_factory=dict)  # oldest first, whatever their standing
-    citers: dict[str, tuple[str, ...]] = field(default_factory=dict)  # incidents, by belief
+    beliefs: dict[str, Belief] = field(default_factory=dict)  # as each entry said it, oldest first
+    citers: dict[str, tuple[str, ...]] = field(default_factory=dict)  # incidents, by the id that they cited
+    renamed: dict[str, str] = field(default_factory=dict)  # from each earlier id to the latest
+
+    def current(self, belief_id: str) -> Belief:
+        """The belief as it is now, by any of its ids."""
+        return self.beliefs[self.renamed.get(belief_id, belief_id)]
+
+    def ids_of(self, belief_id: str) -> tuple[str, ...]:
+        belief = self.current(belief_id)
+        return (*belief.earlier_ids, belief.id)
+
+    def cited_by(self, belief_id: str) -> set[str]:
+        return {incident for each in self.ids_of(belief_id) for incident in self.citers.get(each, ())}
+
+    @property
+    def listed(self) -> list[Belief]:
+        """Each belief once, whatever its standing, newest first."""
+        return [each for each in reversed(self.beliefs.values()) if each.id not in self.renamed]
 
     @property
     def held(self) -> list[Belief]:
@@ -63,7 +82,9 @@ def read_on(earlier: Book, links: Sequence[Link]) -> Book:
     if not links:
         return earlier
     chain, previous = earlier.chain, earlier.hash
-    book = replace(earlier, beliefs=dict(earlier.beliefs), citers=dict(earlier.citers))
+    book = replace(
+        earlier, beliefs=dict(earlier.beliefs), citers=dict(earlier.citers), renamed=dict(earlier.renamed)
+    )
     for position, link in enumerate(links, start=earlier.position + 1):
         entry = entry_of(link)
         try:
@@ -82,7 +103,7 @@ def read_on(earlier: Book, links: Sequence[Link]) -> Book:
 
 
 def _apply(book: Book, entry: Entry) -> None:
-    body, beliefs = entry.body, book.beliefs
+    body = entry.body
     if entry.kind == "belief":
         belief = replace(
             _BELIEF.validate_python(body),
@@ -92,10 +113,40 @@ def _apply(book: Book, entry: Entry) -> None:
         )
         if refusal := objection(belief, entry.actor):
             raise ValueError(refusal)
-        beliefs |= {each: replace(beliefs[each], standing="replaced") for each in body["replaces"]}
-        beliefs[belief.id] = belief
+        if confirmed := _confirmed_by(belief, body, book):
+            ids = book.ids_of(confirmed.id)
+            standing = "revoked" if confirmed.standing == "revoked" else belief.standing
+            belief = replace(belief, earlier_ids=ids, standing=standing)
+            book.renamed |= dict.fromkeys(ids, belief.id)
+        _end(book, (*body["replaces"], *belief.earlier_ids), "replaced")
+        book.beliefs[belief.id] = belief
     elif entry.kind == "revocation":
-        beliefs[body["belief"]] = replace(beliefs[body["belief"]], standing="revoked")
+        _end(book, book.ids_of(body["belief"]), "revoked")
     elif entry.kind == "citation":
         for each in body["beliefs"]:
             book.citers[each] = (*book.citers.get(each, ()), body["incident"])
+
+
+def _end(book: Book, ids: Iterable[str], standing: Standing) -> None:
+    for each in ids:
+        if book.beliefs[each].standing != "revoked":  # which is final
+            book.beliefs[each] = replace(book.beliefs[each], standing=standing)
+
+
+def _confirmed_by(belief: Belief, body: Mapping[str, Any], book: Book) -> Belief | None:
+    if belief.origin is not Origin.OPERATOR:
+        return None
+    if "confirms" in body:
+        return book.current(body["confirms"]) if body["confirms"] else None
+    # Release 0.1.0 wrote a confirmation as a copy, which named its original only if that was still held.
+    for each in body["replaces"]:
+        if book.beliefs[each].claim is belief.claim:
+            return book.current(each)
+    original = next((each for each in book.listed if _words(each) == _words(belief)), None)
+    if original and original.standing == "revoked" and not belief.incident:
+        return None  # a person added a revoked note again, which makes a new belief
+    return original
+
+
+def _words(belief: Belief) -> tuple[object, ...]:
+    return belief.claim, {*belief.about}, belief.text, belief.incident

@@ -5,9 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Any
 
-from warden.domain.beliefs import MOST_OF_CLAIM, Belief, Claim, Origin, Rank, Standing
+from warden.domain.beliefs import MOST_OF_CLAIM, Belief, Claim, Origin, Rank
 from warden.domain.errors import BadInput, DamagedMemory, StorageError
 from warden.domain.memo import Memo
 from warden.domain.redaction import redact_line
@@ -26,6 +27,7 @@ _FIELD = re.compile(r"[A-Z]\w*/\S+ \S.*")
 @dataclass(frozen=True, kw_only=True)
 class Revocation:
     belief: str
+    ids: tuple[str, ...]  # all that the belief has had
     by: str
     reason: str
     time: datetime
@@ -46,7 +48,8 @@ class Memory:
         return book
 
     def belief(self, belief_id: str) -> Belief:
-        return self.book_of(belief_id).beliefs[belief_id]
+        """As it is now, by any of its ids."""
+        return self.book_of(belief_id).current(belief_id)
 
     def chains(self) -> list[str]:
         """One for each service, the one that changed last first."""
@@ -59,17 +62,26 @@ class Memory:
         damage = []
         for chain in self.chains():
             try:
-                beliefs += reversed(self.read(chain).beliefs.values())
+                beliefs += self.read(chain).listed
             except DamagedMemory as error:
                 damage.append(error)
         return sorted(beliefs, key=lambda each: each.seen, reverse=True), damage
 
     def revoked(self, limit: int) -> list[Revocation]:
-        """Newest first."""
-        return [
-            Revocation(by=entry.actor, time=datetime.fromisoformat(entry.time), **entry.body)
-            for entry in self.ledger.newest(["revocation"], limit)
-        ]
+        """Newest first, and one for each belief."""
+        read = cache(self.read)
+        found: dict[tuple[str, ...], Revocation] = {}
+        for entry in reversed(self.ledger.newest(["revocation"], limit)):
+            named, time = entry.body["belief"], datetime.fromisoformat(entry.time)
+            try:
+                ids = read(entry.incident).ids_of(named)
+            except DamagedMemory:  # which mustn't hold up the other services' corrections
+                ids = (named,)
+            revocation = Revocation(
+                belief=named, ids=ids, by=entry.actor, reason=entry.body["reason"], time=time
+            )
+            found.setdefault(ids, revocation)
+        return list(reversed(found.values()))
 
     def remember(self, belief: Belief, *, actor: str, confirms: str | None = None) -> Belief:
         """Raises BadInput, with nothing written, if it claims too much. Saying it twice writes it once."""
@@ -78,20 +90,22 @@ class Memory:
             raise BadInput(refusal)
 
         def entry(book: Book) -> Mapping[str, Any] | None:
-            if confirms and book.beliefs[confirms].standing == "revoked":
-                raise BadInput(f"Belief {confirms} was revoked. Add a new one.")
-            if _same(book, belief):
+            confirmed = _to_confirm(book, confirms).id if confirms else None
+            if not confirmed and _same(book, belief):
                 return None
             replaces, overruled_by = settlement(belief, book.held)
-            replaces += [each.id for each in book.held if each.id == confirms]
-            return body_of(belief) | {"replaces": replaces, "overruled_by": overruled_by}
+            replaces += [each.id for each in book.held if each.id == confirmed]
+            return body_of(belief) | {
+                "replaces": replaces,
+                "overruled_by": overruled_by,
+                "confirms": confirmed,
+            }
 
         chain = chain_of_service(belief.estate, belief.workload)
         book, written = self._write(chain, actor, "belief", entry)
         if not written and (same := _same(book, belief)):
             return same
-        standing: Standing = "overruled" if settlement(belief, book.held)[1] else "held"
-        return replace(belief, id=book.id_at(book.position + 1), by=actor, standing=standing)
+        return self.belief(book.id_at(book.position + 1))
 
     def note(
         self, estate: str, workload: str, text: str, fields: Sequence[str] = (), *, person: str, now: datetime
@@ -114,10 +128,8 @@ class Memory:
         return self.remember(belief, actor=actors.person(person))
 
     def confirm(self, belief_id: str, *, person: str, now: datetime) -> Belief:
-        """A person vouches for it. The new belief takes its place."""
+        """A person vouches for it. It gains an id, and its earlier ones still name it."""
         old = self.belief(belief_id)
-        if old.rank is Rank.CONFIRMED and old.standing == "held":
-            raise BadInput(f"Belief {belief_id} is already confirmed.")
         new = replace(
             old,
             origin=Origin.OPERATOR,
@@ -133,9 +145,9 @@ class Memory:
             raise BadInput(f"Give a reason of 1 to {LONGEST_TEXT} characters.")
 
         def entry(book: Book) -> Mapping[str, Any]:
-            if book.beliefs[belief_id].standing == "revoked":
+            if (belief := book.current(belief_id)).standing == "revoked":
                 raise BadInput(f"Belief {belief_id} is already revoked.")
-            return {"belief": belief_id, "reason": reason}
+            return {"belief": belief.id, "reason": reason}
 
         self._write(self.book_of(belief_id).chain, actors.person(person), "revocation", entry)
         return self.belief(belief_id)
@@ -159,6 +171,15 @@ class Memory:
                     self.ledger.append(chain, actor=actor, kind=kind, body=body, after=book.position)
                 return book, body is not None
         raise StorageError(f"Others kept writing to {chain}. Try again.")
+
+
+def _to_confirm(book: Book, belief_id: str) -> Belief:
+    belief = book.current(belief_id)
+    if belief.standing == "revoked":
+        raise BadInput(f"Belief {belief_id} was revoked. Add a new one.")
+    if belief.rank is Rank.CONFIRMED and belief.standing == "held":
+        raise BadInput(f"Belief {belief_id} is already confirmed.")
+    return belief
 
 
 def _same(book: Book, belief: Belief) -> Belief | None:

@@ -36,13 +36,13 @@ class Rewind:
 def rewind(memory: Memory, belief_id: str) -> Rewind:
     """Reads only the ledger, and writes nothing. Other revoked beliefs are left out of the replay too."""
     book = memory.book_of(belief_id)
-    decisions, gone = [], []
-    for incident in sorted(set(book.citers.get(belief_id, ()))):
+    ids, decisions, gone = set(book.ids_of(belief_id)), [], []
+    for incident in sorted(book.cited_by(belief_id)):
         if not (entries := memory.ledger.of_incident(incident)):
             gone.append(incident)
-        for entry in (e for e in entries if e.kind == "decision" and belief_id in e.body["beliefs"]):
+        for entry in (e for e in entries if e.kind == "decision" and ids.intersection(e.body["beliefs"])):
             body = entry.body
-            others = (book.beliefs[each] for each in body["beliefs"] if each != belief_id)
+            others = (book.beliefs[each] for each in body["beliefs"] if each not in ids)
             would_be = answer(body["question"], body["facts"], [b for b in others if b.standing != "revoked"])
             decisions.append(
                 Replay(

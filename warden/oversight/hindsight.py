@@ -22,6 +22,7 @@ from warden.fleet.fleet import Fleet
 from warden.fleet.gathering import survey
 from warden.ledger.actors import short_name
 from warden.memory.book import chain_of_belief, chain_of_service
+from warden.memory.memory import Revocation
 from warden.memory.rewind import Replay, rewind
 from warden.oversight.ordering import are_related, in_reverse_dependency_order
 from warden.store.marks import Judged, judged, set_judged
@@ -43,7 +44,8 @@ class Hindsight:
     def open_corrections(self) -> list[str]:
         if not (facts := self._facts()):
             return []
-        digest = hashlib.sha256(repr([each.id for each in facts]).encode()).hexdigest()
+        ids = [each for fact in facts for each in self._ids_of(fact)]
+        digest = hashlib.sha256(repr(ids).encode()).hexdigest()
         incidents = self._unjudged(digest)
         if any(each.commit for each in facts):
             self._estate.gitops.repository.head()  # fetches
@@ -51,7 +53,8 @@ class Hindsight:
         owed: dict[str, Incident] = {}
         for earlier in (each for each in reversed(incidents) if each.outcome):
             for correction in (each for fact in facts for each in self._owed(fact, earlier)):
-                if (key := self._key(correction)) not in owed and self._store.latest(key) is None:
+                key = self._key(correction, correction.fact.id)
+                if key not in owed and not self._was_opened(correction):
                     owed[key] = self._incident(key, correction, earlier)
         opened = self._open(list(owed.values()), [each for each in incidents if each.correction])
         # What is still open may yet come to lean on a fact.
@@ -72,9 +75,20 @@ class Hindsight:
                 reason=r.reason,
                 time=r.time,
             )
-            for r in self._fleet.memory.revoked(_MOST_REVOCATIONS)
+            for r in self._revocations.values()
         )
         return [*marks, *revoked]
+
+    @cached_property
+    def _revocations(self) -> dict[str, Revocation]:
+        return {each.belief: each for each in self._fleet.memory.revoked(_MOST_REVOCATIONS)}
+
+    def _ids_of(self, fact: LateFact) -> tuple[str, ...]:
+        """A belief that was confirmed has several, and an incident may know it by any of them."""
+        return self._revocations[fact.id].ids if fact.about == "belief" else (fact.id,)
+
+    def _was_opened(self, correction: Correction) -> bool:
+        return any(self._store.latest(self._key(correction, each)) for each in self._ids_of(correction.fact))
 
     def _unjudged(self, digest: str) -> list[Incident]:
         """Newest first. Only a new fact makes it read them all."""
@@ -120,11 +134,12 @@ class Hindsight:
             return "dismissed"
         if changed and earlier.patched:
             return "decided"
-        return "mentioned" if any(each.id == belief for each in earlier.remembered) else None
+        ids = self._revocations[belief].ids
+        return "mentioned" if any(each.id in ids for each in earlier.remembered) else None
 
-    def _key(self, correction: Correction) -> str:
+    def _key(self, correction: Correction, fact_id: str) -> str:
         about = correction.pull_request.url if correction.pull_request else correction.incident
-        return f"{self._estate.name} correction {correction.fact.id} {correction.leaning} {about}"
+        return f"{self._estate.name} correction {fact_id} {correction.leaning} {about}"
 
     def _incident(self, key: str, correction: Correction, earlier: Incident) -> Incident:
         assert earlier.workload

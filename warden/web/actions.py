@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from warden.assembly.service import Service
 from warden.assembly.signing import trusted_keys
 from warden.auth.people import Person
-from warden.domain.beliefs import Belief, Standing
+from warden.domain.beliefs import Standing
 from warden.domain.errors import HaltUnseen, StorageError
 from warden.domain.text import printable
 from warden.oversight import switch
@@ -55,9 +55,10 @@ class ChangedBelief(BaseModel):
 def routes(service: Service) -> APIRouter:
     router, fleet = APIRouter(prefix="/api"), service.fleet
 
-    def existing(belief_id: str) -> Belief:
+    def existing(belief_id: str) -> str:
         with refusing_with(404):
-            return fleet.memory.belief(belief_id)
+            fleet.memory.book_of(belief_id)
+        return belief_id
 
     @router.get("/me")
     async def get_me(person: Caller) -> Person:
@@ -91,17 +92,17 @@ def routes(service: Service) -> APIRouter:
 
     @router.post("/memory/{belief_id}/confirm")
     def confirm_belief(belief_id: BeliefId, body: NoArguments, person: Caller) -> ChangedBelief:
-        """Answers with the new belief that takes its place. 409 if it is confirmed or revoked."""
+        """Answers with its new id. The earlier one still names it. 409 if it is confirmed or revoked."""
         with refusing_with(409):
-            new = fleet.memory.confirm(existing(belief_id).id, person=person.name, now=fleet.clock())
+            new = fleet.memory.confirm(existing(belief_id), person=person.name, now=fleet.clock())
         return ChangedBelief(id=new.id, standing=new.standing)
 
     @router.post("/memory/{belief_id}/revoke")
     def revoke_belief(belief_id: BeliefId, body: Reason, person: Caller) -> ChangedBelief:
         """The next sweep takes back what leaned on it. 409 if it is revoked."""
         with refusing_with(409):
-            revoked = fleet.memory.revoke(existing(belief_id).id, person=person.name, reason=body.reason)
-        return ChangedBelief(id=revoked.id, standing=revoked.standing)
+            revoked = fleet.memory.revoke(existing(belief_id), person=person.name, reason=body.reason)
+        return ChangedBelief(id=belief_id, standing=revoked.standing)
 
     @router.post("/ledger/verify")
     def verify_ledger(body: NoArguments, person: Caller) -> Verified:

@@ -66,7 +66,7 @@ def remembered(service: Service, key: str, limit: int, skip: int = 0) -> Service
     except DamagedMemory as error:
         book, damage = None, str(error)
     beliefs = sorted(
-        reversed(book.beliefs.values()) if book else (),
+        book.listed if book else (),
         key=lambda each: (each.standing != "held", -list(Rank).index(each.rank)),
     )
     page, following = page_of(beliefs, limit, skip)
@@ -88,7 +88,7 @@ def preview(service: Service, belief_id: str, limit: int = 100, skip: int = 0) -
     decisions = sorted(found.decisions, key=lambda each: not each.would_change)
     page, following = page_of(decisions, limit, skip)
     return Preview(
-        belief=_shown(book, book.beliefs[belief_id], service.fleet.clock()),
+        belief=_shown(book, book.current(belief_id), service.fleet.clock()),
         decisions=[Replayed(replay=each, sentence=each.sentence) for each in page],
         total=len(decisions),
         would_change=sum(each.would_change for each in decisions),
@@ -104,5 +104,5 @@ def _shown(book: Book, belief: Belief, now: datetime) -> ShownBelief:
         headline=belief.headline,
         reach=belief.reach(now) if is_held else None,
         can_confirm=is_held and belief.rank is not Rank.CONFIRMED,
-        citations=len(set(book.citers.get(belief.id, ()))),
+        citations=len(book.cited_by(belief.id)),
     )
