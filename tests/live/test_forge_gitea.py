@@ -7,6 +7,7 @@ from tests.support.forge_contract import HostedForgeContract
 from tests.support.forge_http import Proxy, Response, json_response, serve
 from tests.support.forge_site import BRANCH, FIXED, WEB, Site, seed_repository
 from tests.support.lab import unique
+from tests.support.private_repositories import PrivateRepositoryContract
 from warden.domain.errors import ForgeError
 from warden.forge.gitea import GiteaForge
 from warden.forge.rest import basic_authorization
@@ -87,6 +88,18 @@ def site(gitea, tmp_path, tmp_path_factory):
 
 class TestContract(HostedForgeContract):
     pass
+
+
+class TestPrivateRepository(PrivateRepositoryContract):
+    @pytest.fixture
+    def hosted(self, gitea, shop, monkeypatch):
+        monkeypatch.setenv("FORGE_CREDENTIAL", gitea.bot.token)
+        url = gitea.create_repository(unique("private"), shop.repo, private=True).clone_url
+        return url, {"kind": "gitea", "url": gitea.url, "token": "env:FORGE_CREDENTIAL"}
+
+    @pytest.fixture
+    def own_header(self, gitea):
+        return f"Authorization: {basic_authorization(gitea.human.name, gitea.human.token)}"
 
 
 def test_the_loser_of_a_race_closes_its_duplicate(site):

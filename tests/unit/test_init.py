@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from contextlib import ExitStack
 from pathlib import Path
@@ -191,6 +192,25 @@ def test_a_remotes_credential_is_neither_written_nor_shown(checkout, remote, wri
 )
 def test_hosting(repo, hosting):
     assert hosting_of(repo) == hosting
+
+
+@pytest.mark.parametrize(
+    ("remote", "kind", "url"),
+    [
+        ("ssh://git@ssh.github.com:443/a/b.git", "github", None),
+        ("git@github.com-work:a/b.git", "github", None),
+        ("https://GitHub.com/a/b", "github", None),
+        ("https://acme.ghe.com/a/b.git", "github", "https://api.acme.ghe.com"),
+        ("acme@acme.ghe.com:a/b.git", "github", "https://api.acme.ghe.com"),
+        ("https://github.example.test/a/b", "github", "https://github.example.test/api/v3"),
+        ("https://example.test/github-mirrors/a/b", "gitea", "https://example.test/github-mirrors"),
+    ],
+)
+def test_the_forge_that_is_suggested(checkout, remote, kind, url):
+    git(checkout, "remote", "set-url", "origin", remote)
+    text = init("--repo", checkout, "--offline", "--print", "settings").stdout
+    forge = dict(re.findall(r'^#   (\w+): "?([^"\s]+)', text.partition("# forge:")[2], re.MULTILINE))
+    assert (forge["kind"], forge.get("url")) == (kind, url)
 
 
 def test_it_shows_the_reader_and_the_receiver_briefly_and_ends_with_what_to_do(checkout):

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from warden.assembly.forges import build_forge, webhook_secret
+from warden.assembly.forges import GitAuthorization, build_forge, git_authorization, webhook_secret
 from warden.assembly.secrets import secret
 from warden.cluster.protocol import Cluster
 from warden.domain.bundled import bundled
@@ -15,7 +14,6 @@ from warden.domain.errors import BadInput
 from warden.domain.redaction import Redactor
 from warden.domain.sources import Folder
 from warden.fleet.estate import Estate, Patience
-from warden.forge.protocol import Forge
 from warden.gitops.git import Repository
 from warden.gitops.gitops import GitOps
 from warden.gitops.programs import Programs
@@ -26,9 +24,6 @@ from warden.policy.rules import Rules
 from warden.settings import Settings, home
 from warden.settings.estates import AksSettings, EstateSettings, PrometheusSettings
 from warden.store.records import Caps
-
-if TYPE_CHECKING:
-    pass
 
 
 def build_rules(settings: Settings, estate: EstateSettings | None = None) -> Rules:
@@ -63,14 +58,18 @@ def build_cluster(
 
 
 def build_gitops(
-    estate: EstateSettings, redactor: Redactor, forge: Forge | None = None, *, mirrors: Path | None = None
+    estate: EstateSettings,
+    redactor: Redactor,
+    authorization: GitAuthorization,
+    *,
+    mirrors: Path | None = None,
 ) -> GitOps:
     repository = Repository(
         estate.repo,
         branch=estate.branch,
         mirrors=mirrors or home() / "mirrors",
         redactor=redactor,
-        authorization=forge.git_authorization if forge and estate.repo.startswith("http") else lambda: None,
+        authorization=authorization,
     )
     commands = {name: _command(f"WARDEN_{name.upper()}") for name in ("kustomize", "helm")}
     given = None
@@ -111,7 +110,7 @@ def build_estate(settings: Settings, estate: EstateSettings, opens_pull_requests
         settings=_digest(settings, estate),
         cluster_label=estate.cluster,
         namespaces=estate.namespaces,
-        gitops=build_gitops(estate, redactor, forge),
+        gitops=build_gitops(estate, redactor, git_authorization(settings, estate, forge)),
         cluster=build_cluster(
             kubeconfig=estate.kubeconfig,
             context=estate.context,

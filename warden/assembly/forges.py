@@ -1,12 +1,17 @@
 import re
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 from warden.assembly.secrets import secret
 from warden.domain.errors import BadInput
+from warden.forge.addresses import GITHUB_API, cloud_site, github_api, is_at_forge
 from warden.forge.protocol import Forge
+from warden.settings import Settings
 from warden.settings.estates import EstateSettings
 from warden.settings.forges import ForgeSettings
+
+GitAuthorization = Callable[[], str | None]
 
 
 def build_forge(forge: ForgeSettings, estate: EstateSettings) -> Forge:
@@ -14,8 +19,7 @@ def build_forge(forge: ForgeSettings, estate: EstateSettings) -> Forge:
         from warden.forge.local import LocalForge
 
         return LocalForge(repository=Path(forge.repository or estate.repo))
-    in_url = re.search(r"^(?:\w+://|[\w.-]+@).*?[/:]([\w.-]+/[\w.-]+?)(?:\.git)?/?$", estate.repo)
-    if not (repository := forge.repository or (in_url and in_url[1])):
+    if not (repository := forge.repository or _named_in(estate.repo)):
         raise BadInput(
             "The forge doesn't know which repository this is. Set `forge.repository` to owner/name."
         )
@@ -27,12 +31,42 @@ def build_forge(forge: ForgeSettings, estate: EstateSettings) -> Forge:
     from warden.forge.github import GitHubForge
 
     return GitHubForge(
-        api_url=forge.url or "https://api.github.com",
+        api_url=_api_url(forge, estate),
         repository=repository,
         app_id=str(forge.app_id),
         private_key=secret(str(forge.private_key), "forge.private_key"),
     )
 
 
+def git_authorization(
+    settings: Settings, estate: EstateSettings, forge: Forge | None = None
+) -> GitAuthorization:
+    """What git fetches with. A command that opens no pull request builds the forge only once it fetches."""
+    chosen = estate.forge or settings.forge
+    if chosen is None or chosen.kind == "local" or not estate.repo.startswith(("http://", "https://")):
+        return lambda: None
+    built = cache(lambda: forge or build_forge(chosen, estate))
+
+    def authorization() -> str | None:
+        # `--repo` can name any address, and one `forge` can stand above estates on several hosts.
+        if not is_at_forge(estate.repo, _api_url(chosen, estate)):
+            raise BadInput("it goes only to the host of forge.url, and over HTTPS if that is.")
+        named = _named_in(estate.repo) or ""
+        if forge is None and (chosen.repository or named).casefold() != named.casefold():
+            raise BadInput("forge.repository names another repository.")
+        return built().git_authorization()
+
+    return authorization
+
+
 def webhook_secret(forge: ForgeSettings) -> Callable[[], str] | None:
     return secret(forge.webhook_secret, "forge.webhook_secret") if forge.webhook_secret else None
+
+
+def _api_url(forge: ForgeSettings, estate: EstateSettings) -> str:
+    return forge.url or (github_api(estate.repo) if cloud_site(estate.repo) else GITHUB_API)
+
+
+def _named_in(repo: str) -> str | None:
+    found = re.search(r"^(?:\w+://|[\w.-]+@).*?[/:]([\w.-]+/[\w.-]+?)(?:\.git)?/?$", repo)
+    return found[1] if found else None

@@ -96,6 +96,7 @@ def _prepare(
     timeout: int,
 ) -> "Rehearsal":
     from warden.assembly.estates import build_gitops, estates_of
+    from warden.assembly.forges import git_authorization
     from warden.cluster.sandbox import Sandbox
     from warden.gitops.tree import Tree
     from warden.lab.signals import uninterrupted
@@ -104,10 +105,14 @@ def _prepare(
     from warden.rehearsal.rehearsal import Rehearsal, Request
     from warden.settings import home
 
-    estate = estates_of(options.settings_from(flags))[0]
-    commits = Commits(estate.repo, branch=None, mirrors=home() / "mirrors", redactor=redactor)
+    settings = options.settings_from(flags)
+    estate = estates_of(settings)[0]
+    authorization = git_authorization(settings, estate)
+    commits = Commits(
+        estate.repo, branch=None, mirrors=home() / "mirrors", redactor=redactor, authorization=authorization
+    )
     before, after = commits.resolve(base, "--base"), commits.resolve(head, "--head")
-    gitops = build_gitops(estate, redactor)
+    gitops = build_gitops(estate, redactor, authorization)
     request = Request(
         base=Tree(commits, before),
         head=Tree(commits, after),

@@ -14,15 +14,18 @@ from warden.cli import options
 def source_map(as_json: bool, **flags: Any) -> None:
     """List each workload's file and line, or why Warden can't patch it. Needs no cluster."""
     from warden.assembly.estates import build_gitops, estates_of, naming
+    from warden.assembly.forges import git_authorization
     from warden.domain.redaction import Redactor
     from warden.domain.text import printable
     from warden.gitops.source_map import map_workloads
 
-    estates = estates_of(options.settings_from(flags))
+    settings = options.settings_from(flags)
+    estates = estates_of(settings)
     rows = []
     for estate in estates:
         with naming(estate.name, among=len(estates)):
-            found = map_workloads(build_gitops(estate, Redactor()), estate.namespaces)
+            gitops = build_gitops(estate, Redactor(), git_authorization(settings, estate))
+            found = map_workloads(gitops, estate.namespaces)
         rows += [(estate.name, row) for row in found]
     if as_json:
         workloads = [{"estate": name, **asdict(row)} for name, row in rows]

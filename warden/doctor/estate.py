@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from warden.assembly.estates import build_cluster, build_gitops, build_rules
-from warden.assembly.forges import build_forge
+from warden.assembly.forges import build_forge, git_authorization
 from warden.cluster.live import LiveCluster
 from warden.doctor import applier, branches, deploying, gitea, github, reader
 from warden.doctor.checks import Check, Findings, needs, passed, run, unchecked
@@ -97,7 +97,8 @@ class Examination:
         yield passed(f"Warden reaches its {self._forge_settings.kind} forge.")
 
     def _reach_repository(self) -> Findings:
-        gitops = build_gitops(self._estate, self._redactor, self._forge, mirrors=self._mirrors)
+        authorization = git_authorization(self._settings, self._estate, self._forge)
+        gitops = build_gitops(self._estate, self._redactor, authorization, mirrors=self._mirrors)
         self._base = base = BaseBranch(gitops, self._estate.namespaces)
         yield passed(f"{base.name} is at {base.tree.commit[:7]} in {gitops.repository.name}.")
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from warden.domain.changes import Commit
-from warden.domain.errors import BadInput, MissingProgram, RepositoryError
+from warden.domain.errors import BadInput, ForgeError, MissingProgram, RepositoryError
 from warden.domain.memo import Memo
 from warden.domain.redaction import Redactor, redact_text
 from warden.domain.text import printable
@@ -199,7 +199,12 @@ class Repository:
 
     def _git(self, *args: str, accept: Sequence[int] = (), remote: bool = False) -> str:
         environment = git_environment(remote=remote)
-        if remote and (header := self._authorization()):
+        header, lack = None, ""
+        try:
+            header = self._authorization() if remote else None
+        except (BadInput, ForgeError) as error:  # the repository may be public, or git may have a credential
+            lack = f" The forge's credential wasn't used: {error}"
+        if header:
             # In the environment, where the process list doesn't show it.
             index = int(environment.get("GIT_CONFIG_COUNT", 0))
             environment |= {
@@ -224,7 +229,7 @@ class Repository:
         if done.returncode and done.returncode not in accept:
             cause = redact_text(done.stderr.decode(errors="replace").strip().partition("\n")[0])
             remedy = "--branch" if "couldn't find remote ref" in cause else "--repo and its access"
-            raise RepositoryError(f"Can't read {self.name}: {cause.rstrip('.')}. Check {remedy}.")
+            raise RepositoryError(f"Can't read {self.name}: {cause.rstrip('.')}. Check {remedy}.{lack}")
         return done.stdout.decode(errors="surrogateescape")
 
 

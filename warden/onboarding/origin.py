@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from warden.domain.errors import BadInput
+from warden.forge.addresses import cloud_site, is_github
 from warden.onboarding.git import git
 
 _URL = re.compile(r"(?P<scheme>https?|ssh|git|file)://(?:(?P<login>.*)@)?(?P<rest>[^?#]*)(?P<query>.*)", re.S)
@@ -31,14 +32,15 @@ class Hosting:
 
     @property
     def is_github(self) -> bool:
-        return "github" in self.site
+        return is_github(self.site)
 
 
 def hosting_of(repo: str) -> Hosting | None:
     found = _HOSTED.fullmatch(_without_credential(repo))
     if not found or repo.startswith(("/", ".")):
         return None
-    return Hosting(found["site"] or f"https://{found['host']}", found["owner"], found["name"])
+    site = found["site"] or f"https://{found['host']}"
+    return Hosting(cloud_site(site) or site, found["owner"], found["name"])
 
 
 def origin_of(repo: str | None, branch: str | None) -> Origin:

@@ -12,6 +12,7 @@ import yaml
 from warden.domain.errors import BadInput
 from warden.domain.sources import Folder
 from warden.domain.text import some
+from warden.forge.addresses import github_api
 from warden.onboarding.origin import Origin, hosting_of
 from warden.onboarding.survey import Covered, Survey
 
@@ -117,7 +118,7 @@ def _forge(repo: str) -> list[str]:
     if hosting is None:
         lines.append("  repository: OWNER/NAME")
     elif hosting.site != "https://github.com":
-        lines.append(f"  url: {_quoted(f'{hosting.site}/api/v3')}")
+        lines.append(f"  url: {_quoted(github_api(hosting.site))}")
     return lines
 
 

@@ -2,13 +2,14 @@
 
 import shlex
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from warden.assembly.estates import build_cluster, build_gitops
+from warden.assembly.forges import git_authorization
 from warden.domain.errors import BadInput, ClusterError, WardenError
 from warden.domain.redaction import Redactor
 from warden.domain.settings_files import first_problem
@@ -91,9 +92,8 @@ class Setup:
     @cached_property
     def _survey(self) -> Survey:
         flags, origin, redactor = self._flags, self._origin, Redactor()
-        gitops = build_gitops(
-            flags.model_copy(update={"repo": origin.read_from, "branch": origin.branch}), redactor
-        )
+        estate = flags.model_copy(update={"repo": origin.read_from, "branch": origin.branch})
+        gitops = build_gitops(estate, redactor, partial(self._git_authorization, estate))
         surveyor = Surveyor(gitops, flags.namespaces)
         if self._offline:
             survey = surveyor.without_cluster()
@@ -116,6 +116,14 @@ class Setup:
         if not survey.covered:
             raise NothingFound
         return survey
+
+    def _git_authorization(self, estate: EstateSettings) -> str | None:
+        """Of the forge that the file already has for this repository."""
+        if not self._file.exists():
+            return None
+        settings = load_settings(self._file)
+        described = next((each for each in settings.estates if each.repo == estate.repo), estate)
+        return git_authorization(settings, described)()
 
     def _saved(self) -> tuple[EstateSettings, ...]:
         """The file's estates, which a person may have edited. Flags that describe a source win over it."""
