@@ -8,6 +8,24 @@ from warden.domain.objects import Object, at, list_at
 
 KINDS = ("Role", "ClusterRole", "RoleBinding", "ClusterRoleBinding")
 
+_BUILD_STRATEGIES = ("docker", "optimizeddocker", "source", "jenkinspipeline")
+# OpenShift grants these to every account. Each does nothing without another right or secret. It also
+# lists its older resources under the core group.
+_INERT = {
+    # Admission asks about these once an account has been allowed to create a build or a pod.
+    *(Right("create", "builds", g, kind) for g in ("", "build.openshift.io") for kind in _BUILD_STRATEGIES),
+    *(Right("use", "securitycontextconstraints", group) for group in ("", "security.openshift.io")),
+    # These take the webhook's own secret, or the token's name.
+    *(Right("create", "buildconfigs", group, "webhooks") for group in ("", "build.openshift.io")),
+    *(
+        Right("delete", resource, group)
+        for group in ("", "oauth.openshift.io")
+        for resource in ("oauthaccesstokens", "oauthauthorizetokens")
+    ),
+    # This only narrows an impersonation.
+    Right("impersonate", "userextras", "authentication.k8s.io", "scopes.authorization.openshift.io"),
+}
+
 
 class Grant(NamedTuple):
     binding: str
@@ -51,7 +69,7 @@ def permits(rules: Iterable[Object], right: Right) -> bool:
 
 
 def spelled_out(rules: Iterable[Object]) -> list[Right]:
-    """Without the questions about itself that every account may ask."""
+    """Without the questions about itself that every account may ask, and the rights that do nothing alone."""
     rights = (
         Right(str(verb), str(resource).partition("/")[0], str(group), str(resource).partition("/")[2])
         for rule in rules
@@ -59,4 +77,8 @@ def spelled_out(rules: Iterable[Object]) -> list[Right]:
         for resource in list_at(rule, "resources")
         for verb in list_at(rule, "verbs")
     )
-    return [right for right in dict.fromkeys(rights) if not right.resource.startswith("selfsubject")]
+    return [
+        right
+        for right in dict.fromkeys(rights)
+        if not right.resource.startswith("selfsubject") and right not in _INERT
+    ]
