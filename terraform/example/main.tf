@@ -38,6 +38,9 @@ module "repository" {
   repository   = var.github.repository
   team_ids     = var.github.team_ids
   environments = module.cluster.appliers
+
+  bot_app_ids   = var.github.bot_app_ids
+  merge_app_ids = var.github.merge_app_ids
 }
 
 module "service" {

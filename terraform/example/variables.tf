@@ -14,6 +14,9 @@ variable "github" {
     subject    = string
     app_id     = string
     team_ids   = set(number)
+
+    bot_app_ids   = optional(set(number), [])
+    merge_app_ids = optional(set(number), [])
   })
 }
 

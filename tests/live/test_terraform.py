@@ -467,7 +467,17 @@ def test_only_people_change_the_base_and_only_the_base_is_applied(made):
         ruleset = made.one("github_repository_ruleset", name=f"Only people change a {target}", target=target)
         assert ruleset["conditions"][0]["ref_name"] == [{"include": ["~ALL"], "exclude": free}]
         assert all(ruleset["rules"][0][rule] for rule in ("creation", "update", "deletion"))
-        assert [each["actor_type"] for each in ruleset["bypass_actors"]] == ["Team"]
+    bypassing = {
+        ruleset["name"]: {(each["actor_type"], each["actor_id"]) for each in ruleset["bypass_actors"]}
+        for ruleset in made.all("github_repository_ruleset")
+    }
+    people, bot, queue = ("Team", 4242), ("Integration", 1111), ("Integration", 2222)
+    assert bypassing == {
+        "Changes to main are reviewed": set(),
+        "Only people merge into main": {people, queue},
+        "Only people change a branch": {people, bot, queue},
+        "Only people change a tag": {people},
+    }
     assert {each["enforcement"] for each in made.all("github_repository_ruleset")} == {"active"}
 
     workflow = yaml.safe_load(text := WORKFLOW.read_text())

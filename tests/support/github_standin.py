@@ -30,6 +30,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from tests.support import github_openapi
 from tests.support.forge_git import PERSON, git, run_git, update_in_bare
 from tests.support.forge_http import Response, json_response, serve
+from tests.support.github_merging import require_mergeable
 from tests.support.github_repository import BOT, Refusal, Repository
 from tests.support.github_settings import RepositorySettings
 from warden.domain.pull_requests import REHEARSAL_CHECK
@@ -134,8 +135,9 @@ class GitHubStandIn:
         return GitHubForge(**({"api_url": self.url} | settings | changes))
 
     def merge(self, number, *, squash=False):
-        """Merge as a person, and return the commit that the base branch then points to."""
+        """Merge as a person, through any queue, and return the commit that the base branch then points to."""
         with self._lock:
+            require_mergeable(self.settings, self.git_dir, self.pulls[number])
             return self._hosted.merge(number, squash=squash)
 
     def update_branch(self, number, *, rebase=False):

@@ -90,6 +90,7 @@ def test_the_documented_set_up_passes(standin, tmp_path, monkeypatch, renderers)
     ],
 )
 def test_a_weakened_ruleset(standin, examine, name, change, check, status, words):
+    del standin.settings.rulesets["merges"]  # which would make up for a gap at the base
     standin.settings.rulesets[name] |= change
     examine(check).says(check, status, words)
 

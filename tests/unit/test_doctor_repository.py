@@ -133,6 +133,9 @@ def test_workflows(tmp_path, on, body, status, words):
         (TARGET, "github.event.pull_request.number", "passed"),
         (TARGET, "github.event.repository.default_branch", "passed"),
         ("delete", "github.event.ref_type", "passed"),
+        (TARGET, "steps.read.outputs.text", "unchecked"),
+        ("workflow_run", "env.SUBJECT", "unchecked"),
+        ("issues", "inputs['text']", "unchecked"),
     ],
 )
 def test_an_author_s_text_in_a_script(tmp_path, on, expression, status):

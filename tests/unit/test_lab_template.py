@@ -75,18 +75,21 @@ def test_the_workflows_pass_actionlint(tmp_path):
 def test_a_pull_request_runs_only_the_base_script_and_holds_no_credential():
     checking = workflow("check")
     [job] = checking["jobs"].values()
-    assert list(checking["on"]) == ["pull_request_target"]
+    assert list(checking["on"]) == ["pull_request", "merge_group"]
     assert checking["permissions"] == {"contents": "read"}
     assert "environment" not in job
     assert "secrets" not in str(checking)
     assert [step["run"] for step in job["steps"] if "run" in step] == ["bash base/scripts/check.sh head"]
-    assert [step["with"]["path"] for step in job["steps"] if "ref" in step.get("with", {})] == ["head"]
+    refs = {step["with"]["path"]: step["with"].get("ref") for step in job["steps"] if "with" in step}
+    assert refs == {"base": "main", "head": None}
 
 
 def test_a_rehearsal_checks_out_only_the_base_and_holds_only_the_sandbox_credential():
     rehearsing = workflow("rehearse")
     [job] = rehearsing["jobs"].values()
-    assert list(rehearsing["on"]) == ["pull_request_target"]
+    assert list(rehearsing["on"]) == ["workflow_run"]
+    assert rehearsing["on"]["workflow_run"]["workflows"] == [workflow("check")["name"]]
+    assert "head_repository.full_name == github.repository" in job["if"] and "||" not in job["if"]
     assert rehearsing["permissions"] == {"contents": "read", "statuses": "write"}
     assert job["environment"] == "sandbox"
     assert re.findall(r"secrets\.(\w+)", str(rehearsing)) == ["SANDBOX_KUBECONFIG"]

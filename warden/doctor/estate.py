@@ -6,7 +6,7 @@ from pathlib import Path
 from warden.assembly.estates import build_cluster, build_gitops, build_rules
 from warden.assembly.forges import build_forge, git_authorization
 from warden.cluster.live import LiveCluster
-from warden.doctor import applier, branches, deploying, gitea, github, reader
+from warden.doctor import applier, branches, deploying, gitea, github, merging, reader
 from warden.doctor.checks import Check, Findings, needs, passed, run, unchecked
 from warden.doctor.home import Home, slug, slugs_of
 from warden.doctor.repository import BaseBranch
@@ -54,6 +54,9 @@ class Examination:
         yield access
         for check, findings in zip(branches.CHECKS, self._rule_checks(access), strict=True):
             yield run(check, name, findings)
+        if isinstance(self._rules, GitHubRules):
+            findings = merging.merging(self._rules, self._base) if self._base else iter([needs("repository")])
+            yield run("forge.merging", name, findings)
         for check, findings in zip(deploying.CHECKS, self._deploy_checks(access), strict=True):
             yield run(check, name, findings)
         yield run("applier.rights", name, self._applier_rights(), on_error="failed")

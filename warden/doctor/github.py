@@ -7,8 +7,9 @@ from warden.doctor.checks import Findings, failed, passed, unchecked
 from warden.doctor.workflows import EVERY_SECRET, Job, may_open_a_cluster
 from warden.domain.text import some
 from warden.forge.github_rules import GitHubRules, Rule, Ruleset
-from warden.forge.name_patterns import Pattern, examples, matches
+from warden.forge.name_patterns import Pattern, examples, gitea_glob, matches
 
+QUEUE_PREFIX = "gh-readonly-queue/"  # of the branches on which a merge queue runs its checks
 _NEEDED = {"contents": "write", "pull_requests": "write", "statuses": "read"}
 _RESTRICTIONS = {"creation": "create", "update": "update", "deletion": "delete"}
 _HOW = "Give --admin-token a reference to a token that may read the repository's Actions and Secrets."
@@ -106,6 +107,11 @@ def _base(github: GitHubRules, base: str) -> Findings:
         ("non_fast_forward", f"force a push to {base}", "Block force pushes"),
     ):
         yield from _on_base(github, base, _of(kind), f"No ruleset says that the App can't {otherwise}.", rule)
+    if has_merge_queue(github, base):
+        yield unchecked(
+            f"GitHub doesn't say whether the App may add a pull request to the merge queue of {base}.",
+            "Require a person's approval, without which the queue takes no pull request.",
+        )
     yield passed(f"The App can neither push to {base} nor merge into it. Warden doesn't see who else may.")
 
 
@@ -120,7 +126,7 @@ def _approvals(github: GitHubRules, base: str) -> Findings:
 
 
 def _on_base(github: GitHubRules, base: str, wanted: Callable[[Rule], bool], gap: str, rule: str) -> Findings:
-    rulesets = _holding(github, "branch", base, wanted)
+    rulesets = holding(github, "branch", base, wanted)
     if not rulesets and github.has_classic_protection(base):
         yield unchecked(
             f"{base} has classic protection, which the App can't read, and may be all that it has. {gap}",
@@ -132,9 +138,17 @@ def _on_base(github: GitHubRules, base: str, wanted: Callable[[Rule], bool], gap
 
 def _branches(github: GitHubRules, base: str) -> Findings:
     remedy = "Restrict creations, updates and deletions on all branches except `warden/**/*`."
-    names = foreign_names(_patterns(github, "branch"), base)
+    names = foreign_names([*_patterns(github, "branch"), gitea_glob(f"{QUEUE_PREFIX}**")], base)
+    if has_merge_queue(github, base):
+        queued = [name for name in names if name.startswith(QUEUE_PREFIX)]
+        names = [name for name in names if name not in queued]
+        if any(_restricted(github, "branch", queued, "branches", remedy)):
+            yield unchecked(
+                f"Only GitHub itself may keep the App from the merge queue's {QUEUE_PREFIX} branches.",
+                "Restrict those too, with the merge queue on the bypass list.",
+            )
     yield from _restricted(github, "branch", names, "branches outside warden/", remedy)
-    for ruleset in _holding(github, "branch", OWN_EXAMPLE, lambda rule: rule.type in _RESTRICTIONS):
+    for ruleset in holding(github, "branch", OWN_EXAMPLE, lambda rule: rule.type in _RESTRICTIONS):
         if ruleset.current_user_can_bypass in ("never", "pull_requests_only"):
             yield failed(f"The ruleset {ruleset.name} keeps the App from warden/*.", "Exclude `warden/**/*`.")
     yield passed("The App may create, update and delete only warden/* branches.")
@@ -148,9 +162,9 @@ def _tags(github: GitHubRules) -> Findings:
 
 def _restricted(github: GitHubRules, target: str, names: Sequence[str], noun: str, remedy: str) -> Findings:
     for kind, verb in _RESTRICTIONS.items():
-        holding = {name: _holding(github, target, name, _of(kind)) for name in names}
-        open_ = [name for name in names if not holding[name]]
-        for rulesets in holding.values():
+        rules = {name: holding(github, target, name, _of(kind)) for name in names}
+        open_ = [name for name in names if not rules[name]]
+        for rulesets in rules.values():
             yield from _binding(rulesets, f"The App may {verb} {noun}, such as {some(open_, 3)}.", remedy)
 
 
@@ -168,11 +182,15 @@ def _binding(rulesets: Sequence[Ruleset], gap: str, remedy: str) -> Findings:
         yield failed(f"The App may bypass the ruleset {names}.", "Take the App off its bypass list.")
 
 
+def has_merge_queue(github: GitHubRules, base: str) -> bool:
+    return bool(holding(github, "branch", base, _of("merge_queue")))
+
+
 def _of(kind: str) -> Callable[[Rule], bool]:
     return lambda rule: rule.type == kind
 
 
-def _holding(github: GitHubRules, target: str, name: str, wanted: Callable[[Rule], bool]) -> list[Ruleset]:
+def holding(github: GitHubRules, target: str, name: str, wanted: Callable[[Rule], bool]) -> list[Ruleset]:
     def covers(ruleset: Ruleset) -> bool:
         included, excluded = (any(matches(each, name) for each in side) for side in github.scope(ruleset))
         return included and not excluded

@@ -29,6 +29,7 @@ _AUTHORS_TEXT = re.compile(
     r"|(author|committer|label|(labels|branches)\S*)\.name)\b|toJSON\(\s*github(\.event[\w.]*)?\s*\)",
     re.IGNORECASE,
 )
+_PASSED_ON = re.compile(r"(?<![\w.-])(env|inputs)\.|\.outputs\b", re.IGNORECASE)
 
 
 def workflows(
@@ -174,9 +175,14 @@ def _on_behalf(job: Job, event: str, base: str, guarded: set[str]) -> Findings:
 
 def _pasted(job: Job, event: str) -> Findings:
     scripts = "\n".join(str(at(step, "run") or at(step, "with", "script") or "") for step in job.steps)
-    dotted = (re.sub(r"\['([\w-]+)'\]", r".\1", each) for each in _EXPRESSION.findall(scripts))
+    dotted = [re.sub(r"\['([\w-]+)'\]", r".\1", each) for each in _EXPRESSION.findall(scripts)]
     if any(map(_AUTHORS_TEXT.search, dotted)):
         yield failed(f"{job} pastes an author's text into a script on {event}.", "Pass it through `env`.")
+    elif indirect := [each.strip() for each in dotted if _PASSED_ON.search(each)]:
+        yield unchecked(
+            f"{job} pastes {some(indirect)} into a script on {event}, and that may hold an author's text.",
+            "Pass it through `env`, and read it there as a shell variable.",
+        )
 
 
 def _runs_from(job: Job, step: Any, folder: str) -> bool:

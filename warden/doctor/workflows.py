@@ -31,6 +31,7 @@ _DEPLOYS = re.compile(
 class Job:
     file: str
     name: str
+    title: str  # what its check is called
     triggers: Object  # each event, with its filters
     conditions: tuple[str, ...]  # its own `if`, and its callers'
     is_gated: bool  # a step, or a job that it needs, has an `if`
@@ -44,6 +45,10 @@ class Job:
 
     def __str__(self) -> str:
         return f"Job {self.name} of {self.file}"
+
+    def reports(self, check: str) -> bool:
+        """GitHub puts a calling job's name before the title, and a matrix's values after it."""
+        return bool(re.fullmatch(rf"(.* / )?{re.escape(self.title)}( \(.*\))?", check))
 
     @property
     def deploys(self) -> bool:
@@ -121,6 +126,7 @@ def _jobs(tree: Tree, path: str, triggers: Object, callers: _Callers) -> Iterato
         yield Job(
             file=path,
             name=str(name),
+            title=str(at(job, "name") or name),
             triggers=triggers,
             conditions=conditions,
             is_gated=any(at(each, "if") is not None for each in (*steps, *needed)),

@@ -16,6 +16,7 @@ _MAX_RULESETS = 150  # GitHub allows a repository 75, and its organisation as ma
 
 class _Project(BaseModel):
     default_branch: str
+    private: bool
 
 
 class _Listed(BaseModel):
@@ -36,13 +37,18 @@ class _Conditions(BaseModel):
     ref_name: Names = Names()
 
 
+class _Actor(BaseModel):
+    actor_type: str
+
+
 class Ruleset(BaseModel):
+    id: int
     name: str
     target: str = "branch"
     conditions: _Conditions | None = None
     rules: list[Rule] = Field(default_factory=list)
-    # The bypass list itself is shown only to those who may edit it.
     current_user_can_bypass: str | None = None
+    bypass_actors: list[_Actor] | None = None  # shown only to those who may edit the ruleset
 
 
 class Environment(BaseModel):
@@ -84,7 +90,8 @@ class GitHubRules:
         self._forge, self._admin_token = forge, admin_token
         self._path = f"/repos/{forge.repository}"
         self.permissions = forge.permissions()
-        self.default_branch = self._as_app(_Project, self._path).default_branch
+        project = self._as_app(_Project, self._path)
+        self.default_branch, self.is_public = project.default_branch, not project.private
 
     @cached_property
     def rulesets(self) -> list[Ruleset]:
@@ -108,6 +115,13 @@ class GitHubRules:
             return special.get(text) or github_glob(text.removeprefix(prefix))
 
         return list(map(read, names.include)), list(map(read, names.exclude))
+
+    def bypass_actors(self, ruleset: Ruleset) -> list[str] | None:
+        """The type of each, such as Team or Integration. GitHub gives an App's number, and not its name."""
+        whole = self._as_admin(Ruleset, f"rulesets/{ruleset.id}")
+        if whole is None or whole.bypass_actors is None:
+            return None
+        return [actor.actor_type for actor in whole.bypass_actors]
 
     def has_classic_protection(self, branch: str) -> bool:
         return self._as_app(_Branch, f"{self._path}/branches/{quote(branch, safe='')}").protection.enabled

@@ -1,4 +1,4 @@
-# A token that can push can also merge, so these rules are what limit Warden. Only teams can bypass any.
+# A token that can push can also merge, so these rules are what limit Warden. Its App can bypass none.
 
 resource "github_repository_ruleset" "reviewed" {
   repository  = var.repository
@@ -32,9 +32,16 @@ resource "github_repository_ruleset" "reviewed" {
   }
 }
 
+locals {
+  restricted = {
+    branch = { exclude = ["refs/heads/warden/**/*"], apps = setunion(var.bot_app_ids, var.merge_app_ids) }
+    tag    = { exclude = [], apps = [] }
+  }
+}
+
 # The one for branches covers the deployed branch too, so the App can't merge what a person has approved.
 resource "github_repository_ruleset" "people_only" {
-  for_each    = { branch = ["refs/heads/warden/**/*"], tag = [] }
+  for_each    = local.restricted
   repository  = var.repository
   name        = "Only people change a ${each.key}"
   target      = each.key
@@ -42,7 +49,7 @@ resource "github_repository_ruleset" "people_only" {
   conditions {
     ref_name {
       include = ["~ALL"]
-      exclude = each.value
+      exclude = each.value.exclude
     }
   }
   rules {
@@ -54,6 +61,47 @@ resource "github_repository_ruleset" "people_only" {
     for_each = var.team_ids
     content {
       actor_type  = "Team"
+      actor_id    = bypass_actors.value
+      bypass_mode = "always"
+    }
+  }
+  dynamic "bypass_actors" {
+    for_each = each.value.apps
+    content {
+      actor_type  = "Integration"
+      actor_id    = bypass_actors.value
+      bypass_mode = "always"
+    }
+  }
+}
+
+# A bot that may push branches must not be able to merge them too.
+resource "github_repository_ruleset" "merges" {
+  repository  = var.repository
+  name        = "Only people merge into ${var.branch}"
+  target      = "branch"
+  enforcement = "active"
+  conditions {
+    ref_name {
+      include = ["refs/heads/${var.branch}"]
+      exclude = []
+    }
+  }
+  rules {
+    update = true
+  }
+  dynamic "bypass_actors" {
+    for_each = var.team_ids
+    content {
+      actor_type  = "Team"
+      actor_id    = bypass_actors.value
+      bypass_mode = "always"
+    }
+  }
+  dynamic "bypass_actors" {
+    for_each = var.merge_app_ids
+    content {
+      actor_type  = "Integration"
       actor_id    = bypass_actors.value
       bypass_mode = "always"
     }

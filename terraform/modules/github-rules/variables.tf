@@ -22,6 +22,18 @@ variable "team_ids" {
   }
 }
 
+variable "bot_app_ids" {
+  description = "The Apps that may push branches and not merge, such as Renovate, Dependabot or Flux's. Never Warden's."
+  type        = set(number)
+  default     = []
+}
+
+variable "merge_app_ids" {
+  description = "The Apps that may also merge, such as GitHub Merge Queue. Never Warden's."
+  type        = set(number)
+  default     = []
+}
+
 variable "required_checks" {
   description = "The checks that a pull request must pass. The template's is `check`."
   type        = set(string)
