@@ -4,13 +4,10 @@ import hashlib
 import os
 import re
 import subprocess
-import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-
-from filelock import FileLock
 
 from warden.domain.changes import Commit
 from warden.domain.errors import BadInput, ForgeError, MissingProgram, RepositoryError
@@ -18,6 +15,7 @@ from warden.domain.memo import Memo
 from warden.domain.redaction import Redactor, redact_text
 from warden.domain.text import printable
 from warden.gitops.blobs import Blobs
+from warden.gitops.mirror import Mirror
 
 _LOCAL_SECONDS = 60
 _FETCH_SECONDS = 300
@@ -60,9 +58,9 @@ class Repository:
         self._branch = self._given_branch = branch
         self._redactor = redactor
         self._authorization = authorization
-        self._fetching = threading.Lock()
         mirror = mirrors / hashlib.sha256(self.name.encode()).hexdigest()[:16]
         self._folder = mirror if self._url else Path(location).expanduser()
+        self._mirror = Mirror(mirror, self._url, self.name, self._git) if self._url else None
         self.blobs = Blobs(self._folder, git_environment(remote=False), self.name)
         self._walks: Memo[_Walk] = Memo(20_000, lambda walk: len(walk.revisions) + 1)
         self._greps: Memo[tuple[str, frozenset[str]]] = Memo(100_000, lambda found: len(found[1]) + 100)
@@ -74,7 +72,7 @@ class Repository:
         """The branch's newest commit, fetched now if the repository is remote."""
         branch = self._given_branch
         refs = [f"refs/heads/{branch}", f"refs/remotes/origin/{branch}"] if branch else ["HEAD"]
-        for ref in [self._fetch(self._url, refs[0])] if self._url else refs:
+        for ref in [self._mirror.fetch(refs[0])] if self._mirror else refs:
             if found := self._git("rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}", accept=(1,)):
                 return found.strip()
         raise BadInput(f"{self.name} has no commit on {branch or 'HEAD'}. Check --repo and --branch.")
@@ -164,16 +162,6 @@ class Repository:
         if above:
             raise BadInput(f"{self.name} is inside a repository. Give its top as --repo, the rest as --path.")
 
-    def _fetch(self, url: str, ref: str) -> str:
-        self._folder.mkdir(parents=True, exist_ok=True)
-        local = f"refs/fetched/{hashlib.sha256(ref.encode()).hexdigest()[:16]}"
-        with self._fetching, FileLock(f"{self._folder}.lock"):
-            if not (self._folder / "HEAD").exists():
-                self._git("init", "--bare", "--quiet")
-            options = ("--quiet", "--no-tags", "--update-shallow")
-            self._git("fetch", *options, "--", url, f"+{ref}:{local}", remote=True)
-        return local
-
     def _descends(self, tip: str, base: str) -> bool:
         """Whether first parents lead from one commit to the other. A rewritten branch may lack the base."""
         if not base:
@@ -199,6 +187,8 @@ class Repository:
 
     def _git(self, *args: str, accept: Sequence[int] = (), remote: bool = False) -> str:
         environment = git_environment(remote=remote)
+        if self._url:  # or git would take a half-made mirror for a folder of some repository above it
+            environment["GIT_CEILING_DIRECTORIES"] = str(self._folder.resolve().parent)
         header, lack = None, ""
         try:
             header = self._authorization() if remote else None

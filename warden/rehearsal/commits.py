@@ -12,7 +12,7 @@ class Commits(Repository):
     def resolve(self, ref: str, flag: str) -> str:
         """Of a remote repository, a ref is a branch, a tag or a whole commit id."""
         if _REF.fullmatch(ref):
-            names = [self._fetch(self._url, ref)] if self._url else [ref, f"refs/remotes/origin/{ref}"]
+            names = [self._mirror.fetch(ref)] if self._mirror else [ref, f"refs/remotes/origin/{ref}"]
             for name in names:
                 found = self._git("rev-parse", "--verify", "--quiet", f"{name}^{{commit}}", accept=(1, 128))
                 if found:
