@@ -44,15 +44,16 @@ spec:
               containerPort: 8080
           # It fetches each repository before it answers, which can take minutes the first time.
           startupProbe:
-            httpGet: {path: /health, port: http}
+            httpGet: {path: "/health?disk=false", port: http}
             periodSeconds: 2
             timeoutSeconds: 2
             failureThreshold: 300
           readinessProbe:
             httpGet: {path: /health, port: http}
             timeoutSeconds: 5
+          # A full disk makes the pod unready. A restart wouldn't mend it, and would keep `kubectl exec` out.
           livenessProbe:
-            httpGet: {path: /health, port: http}
+            httpGet: {path: "/health?disk=false", port: http}
             timeoutSeconds: 5
             failureThreshold: 6
           resources:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
+from warden.domain.disk import disk_fault
 from warden.domain.errors import StorageError
 
 Record = TypeVar("Record")
@@ -74,6 +75,5 @@ class Database:
                 yield
             except (sqlite3.Error, OSError) as error:
                 cause = getattr(error, "strerror", None) or error
-                raise StorageError(
-                    f"Can't use {self._path}: {cause}. Check WARDEN_HOME and its disk."
-                ) from error
+                remedy = disk_fault(self._path.parent) or "Check WARDEN_HOME and its disk."
+                raise StorageError(f"Can't use {self._path}: {cause}. {remedy}") from error

@@ -1,14 +1,17 @@
 """The routes that read. A list is newest first, and its `next` leads to the page after."""
 
+import asyncio
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, HTTPException, Path, Query, Response
 from pydantic import BaseModel
 
 from warden.assembly.service import Service
+from warden.domain.disk import disk_fault
 from warden.fleet.receipts import receipt_text
 from warden.fleet.reports import Report, report
-from warden.web.refusals import refusing_with
+from warden.settings import home
+from warden.web.refusals import log_outage, refusing_with
 from warden.web.views.alerts import Alerts, alerts
 from warden.web.views.attention import Attention, attention
 from warden.web.views.calls import CallSearch, ToolCalls, calls
@@ -36,7 +39,11 @@ def routes(service: Service) -> APIRouter:
     router, fleet = APIRouter(), service.fleet
 
     @router.get("/health")
-    async def get_health() -> Health:
+    async def get_health(disk: bool = True) -> Health:
+        """503 while Warden's disk takes no writes. A liveness probe should add `disk=false`."""
+        if disk and (fault := await asyncio.to_thread(disk_fault, home())):
+            log_outage(fault)
+            raise HTTPException(503, fault)
         return Health(status="ok")
 
     @router.get("/api/status")

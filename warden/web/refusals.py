@@ -1,5 +1,7 @@
 """Every error leaves as one sentence: `{"error": "..."}`."""
 
+import logging
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
@@ -10,6 +12,7 @@ from starlette.exceptions import HTTPException
 
 from warden.auth.errors import Forbidden, KeysUnavailable, Unauthenticated
 from warden.domain.errors import BadInput, StorageError
+from warden.domain.memo import Memo
 from warden.domain.text import printable
 from warden.secrets import SecretError
 
@@ -25,6 +28,9 @@ EXPECTED = (
     SecretError,
     StorageError,
 )
+_QUIET_SECONDS = 10
+_log = logging.getLogger(__name__)
+_logged: Memo[None] = Memo(100, lambda _: 1)
 
 
 class Problem(BaseModel):
@@ -47,8 +53,14 @@ def refusal(error: Exception) -> JSONResponse:
     if isinstance(error, SecretError):
         return problem(503, NO_SECRET)
     if isinstance(error, KeysUnavailable | StorageError):
+        log_outage(str(error))
         return problem(503, str(error))
     return problem(500, "Warden met a fault that it didn't expect. Its log has the details.")
+
+
+def log_outage(cause: str) -> None:
+    """A sender may drop the answer, so the log says it too. In a storm, one line stands for many refusals."""
+    _logged.get((cause, time.monotonic() // _QUIET_SECONDS), lambda: _log.error("Answered 503: %s", cause))
 
 
 @contextmanager

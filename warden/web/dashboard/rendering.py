@@ -17,7 +17,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from warden.domain.errors import StorageError
 from warden.secrets import SecretError
 from warden.web.dashboard import wording
-from warden.web.refusals import NO_SECRET
+from warden.web.refusals import NO_SECRET, log_outage
 
 
 @cache
@@ -68,6 +68,7 @@ async def _answer(handler: Callable[[Request], Awaitable[Response]], request: Re
         problem = error.errors()[0]
         return _error_page(request, 400, f"Correct `{problem['loc'][1]}` in the address. {problem['msg']}.")
     except StorageError as error:
+        log_outage(str(error))
         return _error_page(request, 503, str(error))
     except SecretError:
         return _error_page(request, 503, NO_SECRET)

@@ -1,6 +1,8 @@
 from pydantic import BaseModel
 
 from warden.assembly.service import Service
+from warden.domain.disk import disk_fault
+from warden.settings import home
 from warden.store.marks import Halt
 
 
@@ -21,6 +23,7 @@ class Status(BaseModel):
     later_halts: list[Halt]
     halt_id: str | None  # of them all, for a resume to name
     alerts_received: int
+    disk_fault: str | None
 
 
 def status(service: Service) -> Status:
@@ -45,4 +48,5 @@ def status(service: Service) -> Status:
         later_halts=list(halts.every[1:]) if halts else [],
         halt_id=halts.id if halts else None,
         alerts_received=fleet.store.alert_count(),
+        disk_fault=disk_fault(home()),
     )
