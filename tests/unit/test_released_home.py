@@ -1,0 +1,104 @@
+"""A whole home that release 0.1.0 wrote, beside what that release answered about it.
+
+In `staging`, two people confirmed one failure. It was revoked by its first id, and still dismissed an alert.
+In `prod`, a fix was merged, a belief was confirmed again after its revocation, and a revoked note was
+added anew. Then two people halted Warden.
+"""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.support.scenes import LOCAL_FORGE, WORKLOAD, broken_shop, warden
+from tests.support.service import client_of
+from tests.support.storage import open_ledger
+from warden.auditor.command import main as audit
+from warden.ledger.texts import hash_of
+from warden.memory.memory import Memory
+from warden.oversight.hindsight import Hindsight
+from warden.settings import home
+
+SAMPLE = Path(__file__).parents[1] / "samples/format-1/home"
+ANSWERS = json.loads((SAMPLE / "answers.json").read_text())
+
+
+@pytest.fixture
+def service(tmp_path):
+    for name in ("state", "ledger"):
+        with closing(sqlite3.connect(home() / f"{name}.db")) as connection:
+            connection.executescript((SAMPLE / f"{name}.sql").read_text())
+    return broken_shop(tmp_path).service({"name": "staging"}, forge=LOCAL_FORGE)
+
+
+def known_part(now, then):
+    """Without the keys that have been added since."""
+    if isinstance(now, dict) and isinstance(then, dict):
+        return {key: known_part(now[key], then[key]) for key in then}
+    if isinstance(now, list) and isinstance(then, list):
+        return [known_part(*pair) for pair in zip(now, then, strict=True)]
+    return now
+
+
+@pytest.mark.parametrize("path", [each for each in ANSWERS if each.startswith("/")])
+def test_its_incidents_alerts_and_calls_read_as_they_did(service, path):
+    assert known_part(client_of(service).get(path).json(), ANSWERS[path]) == ANSWERS[path]
+
+
+def test_every_page_opens_and_every_receipt_has_its_digest(service):
+    client, incidents = client_of(service), ANSWERS["/api/incidents"]["incidents"]
+    pages = ["/", "/incidents", "/calls", "/policy", "/alerts", "/memory"]
+    pages += [f"/incidents/{each['id']}" for each in incidents]
+    pages += [f"/memory/{each['id']}/rewind" for each in ANSWERS["beliefs"]]
+
+    assert [each for each in pages if client.get(each).status_code != 200] == []
+    for each in incidents:
+        assert hash_of(client.get(f"/api/incidents/{each['id']}/receipt").text) == each["receipt"]["digest"]
+    assert "A load test" in service.fleet.store.marks("silence ").popitem()[1]
+    assert "example.test/web:9" in warden("mark", "list").stdout
+
+
+def test_both_halts_hold_and_the_first_is_known_again(service):
+    client = client_of(service)
+    status = client.get("/api/status").json()
+
+    halts = [(each["by"], each["reason"]) for each in (status["halt"], *status["later_halts"])]
+    assert halts == [("on-call", "A leak"), ("lead", "A freeze")]
+    assert client.post(f"/api/resume?halt_id={status['halt_id']}", json={}).status_code == 200
+    assert service.fleet.halts() is None
+
+
+def test_each_copy_of_a_belief_shares_its_fate(service):
+    beliefs = json.loads(warden("memory", "list", "--all", "--json").stdout)["beliefs"]
+
+    assert sorted((b["estate"], b["claim"], len(b["earlier_ids"]), b["standing"]) for b in beliefs) == [
+        ("prod", "fixed", 0, "held"),
+        ("prod", "known", 2, "revoked"),
+        ("prod", "note", 0, "held"),
+        ("prod", "note", 0, "revoked"),
+        ("staging", "known", 2, "revoked"),
+    ]
+    ids = [each for belief in beliefs for each in (belief["id"], *belief["earlier_ids"])]
+    assert sorted(ids) == sorted(each["id"] for each in ANSWERS["beliefs"])
+
+
+def test_the_dismissal_that_outlived_its_belief_is_corrected_once(service):
+    fleet = service.fleet
+
+    first, second = (Hindsight(fleet, fleet.estates["staging"]).open_corrections() for _ in range(2))
+
+    assert ([fleet.store.incident(each).correction.leaning for each in first], second) == (["dismissed"], [])
+
+
+def test_both_verifiers_find_it_sound_after_it_has_grown(service, tmp_path, capsys):
+    Memory(open_ledger()).note("staging", WORKLOAD, "A new note", person="lead", now=service.fleet.clock())
+    (keys := tmp_path / "keys").write_text(
+        (SAMPLE / "ledger.pub").read_text() + warden("ledger", "key").stdout
+    )
+    trust = ["--key", str(keys), "--checkpoint", ANSWERS["checkpoint"]]
+    warden("ledger", "export", "--out", out := tmp_path / "export.jsonl")
+
+    assert warden("ledger", "verify", *trust).exit_code == audit([str(out), *trust]) == 0
+    assert "revoked under another of its ids: 1" in capsys.readouterr().out
