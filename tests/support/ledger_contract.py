@@ -15,6 +15,7 @@ from warden.ledger.chain import Ledger
 from warden.ledger.export import export_lines
 from warden.ledger.selection import Selection
 from warden.ledger.verification import Findings, verify
+from warden.store.calls import LABELS
 
 KEY = new_key()
 TRUSTED = [KEY.public]
@@ -107,6 +108,22 @@ class LedgerContract:
 
         assert replace(verify(chains, TRUSTED), latest=None) == Findings(entries=RACERS)
 
+    @pytest.mark.parametrize("label", LABELS)
+    def test_a_label_that_would_hide_a_denial_from_a_search_is_caught(self, vault, chains, label):
+        fill(chains, KEY)
+        denial = chains.of_incident(VICTIM)[2]
+
+        vault.put(denial, **{label: None if label == "turn" else "another"})
+
+        assert verify(chains, TRUSTED).fault.startswith(f"entry 3 of {VICTIM} was relabelled")
+
+    def test_a_memory_that_is_hidden_from_the_lists_is_caught(self, vault, chains):
+        enter(chains, "memory-1", "belief")
+
+        vault.delete_head("memory-1")
+
+        assert "hides that memory" in verify(chains, TRUSTED).fault
+
     def test_retention_removes_only_old_closed_chains_and_leaves_the_ledger_sound(self, chains, monkeypatch):
         monkeypatch.setattr(retention, "_ENTRIES_IN_A_COMMIT", 2)
         for incident in ("old", "older", "reopened"):
@@ -162,8 +179,8 @@ class LedgerContract:
             expire(chains)
             return links()
 
-        links = chains.links
-        monkeypatch.setattr(chains, "links", overtaken)
+        links = chains.labelled_links
+        monkeypatch.setattr(chains, "labelled_links", overtaken)
         enter(chains, "a", "receipt")
         sign_long_ago(chains)
         assert replace(verify(chains, TRUSTED), latest=None) == Findings(removed=1)

@@ -1,6 +1,7 @@
 """The service without its socket and its timers."""
 
 from concurrent.futures import wait
+from dataclasses import replace
 from datetime import timedelta
 
 from fastapi.testclient import TestClient
@@ -8,6 +9,7 @@ from fastapi.testclient import TestClient
 from warden.assembly.service import Service, build_service, build_sweep
 from warden.fleet.foreground import Foreground
 from warden.fleet.worker import Worker, survives
+from warden.oversight.ages import count_time
 from warden.settings import Settings
 from warden.web.app import create_app
 
@@ -39,7 +41,15 @@ def sweep(service):
 
 
 def move_clock(made, **span):
-    """For everything that was built on this fleet. Leases go by real time."""
+    """That much time passes, for everything that was built on this fleet. Leases go by real time."""
     fleet = made.fleet if isinstance(made, Service) else made
+    count_time(fleet.store, fleet.clock())  # as the sweeps before would have
+    tick = fleet.store.tick
+    fleet.store.tick = lambda: replace(now := tick(), seconds=now.seconds + timedelta(**span).total_seconds())
+    jump_clock(fleet, **span)
+
+
+def jump_clock(fleet, **span):
+    """Only the wall clock moves."""
     clock = fleet.clock
     object.__setattr__(fleet, "clock", lambda: clock() + timedelta(**span))

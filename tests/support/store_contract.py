@@ -16,6 +16,7 @@ from warden.domain.errors import LeaseLost
 from warden.domain.incidents import Incident, Outcome, Stage, Usage
 from warden.ledger import actors
 from warden.ledger.chain import Ledger
+from warden.oversight.ages import count_time
 from warden.store.calls import CallFilter, turn_of
 from warden.store.records import Caps, Notice, ReceivedAlert, Spending, incident_lease
 
@@ -65,6 +66,15 @@ class StoreContract:
     @pytest.fixture
     def store(self, connect):
         return connect()
+
+    def test_a_jump_of_the_wall_clock_ages_nothing(self, store, connect):
+        tick = store.tick()
+        count_time(store, NOW)
+
+        elapsed = count_time(connect(), NOW + 100 * DAY)
+
+        assert elapsed.tick.clock == tick.clock and elapsed.tick.seconds > tick.seconds
+        assert elapsed.before(DAY) < NOW - DAY
 
     def test_an_empty_store_holds_nothing(self, store):
         assert (

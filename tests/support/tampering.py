@@ -22,6 +22,7 @@ from warden.ledger.checkpoints import Notary
 from warden.ledger.keys import SigningKey, new_private_pem
 from warden.ledger.texts import hash_of, text_of
 from warden.policy.gate import Gate
+from warden.store.calls import labels_of
 from warden.store.sqlite_chains import SqliteChains
 
 INCIDENTS = FIRST, VICTIM, LAST = "incident-a", "incident-b", "incident-c"
@@ -58,9 +59,11 @@ class SqliteVault:
     def __init__(self, path):
         self._path, self.chains = path, SqliteChains(path)
 
-    def put(self, link):
-        columns = "incident, position, kind, content, hash"
-        self._run(f"REPLACE INTO entries ({columns}) VALUES (?, ?, ?, ?, ?)", *astuple(link))
+    def put(self, link, **labels):
+        row = vars(link) | labels_of(link) | labels
+        self._run(
+            f"REPLACE INTO entries ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", *row.values()
+        )
 
     def delete(self, incident, position):
         self._run("DELETE FROM entries WHERE incident = ? AND position = ?", incident, position)
@@ -88,8 +91,9 @@ class FirestoreVault:
 
         self._documents, self.chains = documents, FirestoreChains(documents)
 
-    def put(self, link):
-        self._write("ENTRIES", f"{link.position} {link.incident}", vars(link))
+    def put(self, link, **labels):
+        fields = vars(link) | labels_of(link) | {"written": datetime.now(UTC)} | labels
+        self._write("ENTRIES", f"{link.position} {link.incident}", fields)
 
     def delete(self, incident, position):
         self._write("ENTRIES", f"{position} {incident}", None)

@@ -5,7 +5,6 @@ import codecs
 import json
 import subprocess
 import sys
-from datetime import UTC, datetime
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -17,7 +16,7 @@ from tests.support import tampering
 from tests.support.forge_git import git
 from tests.support.rivals import CODEC, shop_with_rivals
 from tests.support.scenes import GOOD_URL, LOCAL_FORGE, WORKLOAD, broken_shop, heal, warden
-from tests.support.service import sweep
+from tests.support.service import move_clock, sweep
 from tests.support.stepping import Stepper
 from tests.support.storage import open_ledger
 from warden import auditor
@@ -25,7 +24,7 @@ from warden.auditor.audit import audit
 from warden.auditor.command import main
 from warden.auditor.keys import Trust, read_keys
 from warden.auditor.lines import LONGEST_LINE
-from warden.ledger.keys import SigningKey, key_in, new_private_pem
+from warden.ledger.keys import SigningKey, new_private_pem
 from warden.settings import home
 
 
@@ -132,8 +131,8 @@ def test_an_incident_that_memory_decided_is_checked_and_rewound_from_its_own_exp
 def test_retention_does_not_look_like_tampering(run, tmp_path):
     service = broken_shop(tmp_path).service(forge=LOCAL_FORGE, ledger={"retention_days": 1})
     Stepper(service.fleet).proposed("shop/Deployment/catalog")
-    key, long_ago = key_in(home() / "ledger.key"), datetime(2020, 1, 1, tzinfo=UTC)
-    tampering.notary(service.fleet.ledger.chains, key, lambda: long_ago).sign_new()
+    warden("ledger", "checkpoint")
+    move_clock(service, days=2)
     sweep(service)
 
     status, said = run(export(tmp_path / "out"))

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import time
 from datetime import timedelta
 from html.parser import HTMLParser
 
@@ -18,7 +19,9 @@ from warden.domain.errors import BadInput, StorageError
 from warden.ledger import actors
 from warden.ledger.files import write_whole
 from warden.ledger.keys import key_in, new_private_pem, public_pem
+from warden.oversight.ages import Elapsed, Era
 from warden.settings import Settings, home
+from warden.store.records import Tick
 
 
 class TestLedger(LedgerContract):
@@ -143,7 +146,9 @@ def test_the_sweep_removes_chains_only_where_retention_is_set(days, may_remove, 
     enter(chains := open_ledger().chains, "a", "receipt")
     notary(chains, key_in(home() / "ledger.key"), lambda: LONG_AGO).sign_new()
 
-    pin = build_bookkeeping(Settings(ledger={"retention_days": days}), chains).run(may_remove=may_remove)
+    elapsed = Elapsed(time.time(), Tick("steady", 0), (Era(0, 0),)) if may_remove else None
+
+    pin = build_bookkeeping(Settings(ledger={"retention_days": days}), chains).run(elapsed)
 
     assert (len(chains.of_incident("a")), pin.number) == (left, 2 - left)
     assert warden("ledger", "verify").exit_code == 0

@@ -49,7 +49,11 @@ REHASH = "UPDATE entries SET hash = sha256(content);"
     ("script", "fault"),
     [
         (EDIT, "entry 2 of a doesn't match its hash"),
-        (EDIT + REHASH, "entry 3 of a doesn't follow"),
+        (
+            EDIT + REHASH + "UPDATE entries SET tool = 'read_workload' WHERE id = 3",
+            "entry 3 of a doesn't follow",
+        ),
+        ("UPDATE entries SET agent = 'verifier' WHERE id = 3", "entry 2 of a was relabelled"),
         ("DELETE FROM entries WHERE id = 3", "entry 2 of a is missing"),
         ("DELETE FROM entries WHERE id = 2", "entry 1 of b is missing"),
         ("UPDATE entries SET kind = 'allow' WHERE id = 3", "entry 2 of a was moved or relabelled"),

@@ -7,15 +7,15 @@ import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import groupby
-from operator import attrgetter
+from itertools import groupby, tee
 
 from warden.domain.errors import BadInput, StorageError
 from warden.ledger.chain import Entry, entry_of
 from warden.ledger.checkpoints import Pin, Statement, Unsound, has_removed_since, statement_of
-from warden.ledger.names import is_permanent
+from warden.ledger.names import is_memory, is_permanent
 from warden.ledger.texts import GENESIS, matches
-from warden.store.chains import Chains, Link
+from warden.store.calls import labels_of
+from warden.store.chains import Chains, Labels, Link
 from warden.store.protocol import Store
 
 WIPED = "the ledger is empty, though the store holds incidents"
@@ -99,8 +99,8 @@ class _Reading:
     def run(self, trusted: Collection[str], pin: Pin | None) -> None:
         number = self._checkpoints(trusted, pin)
         try:
-            for incident, links in groupby(self._chains.links(), attrgetter("incident")):
-                self._chain(incident, links)
+            for incident, rows in groupby(self._chains.labelled_links(), lambda row: row[0].incident):
+                self._chain(incident, rows)
             for incident, checkpoint in self._scratch.execute("SELECT incident, checkpoint FROM signed"):
                 raise Unsound(
                     f"entry 1 of {incident} is missing, with its whole chain (see checkpoint {checkpoint})"
@@ -137,10 +137,11 @@ class _Reading:
         rows = ((head.incident, head.position, head.hash, number) for head in statement.heads)
         self._scratch.executemany("INSERT OR IGNORE INTO signed VALUES (?, ?, ?, ?)", rows)
 
-    def _chain(self, incident: str, links: Iterable[Link]) -> None:
+    def _chain(self, incident: str, rows: Iterable[tuple[Link, Labels]]) -> None:
         ahead = self._take_signed(incident)[::-1]
         position = 0
-        for link, entry in sound_entries(links):
+        rows, again = tee(rows)
+        for (link, entry), (_, labels) in zip(sound_entries(link for link, _ in rows), again, strict=True):
             position, is_covered = link.position, bool(ahead)
             while ahead and ahead[-1][0] == position:
                 _, digest, checkpoint = ahead.pop()
@@ -149,6 +150,9 @@ class _Reading:
                         f"entry {position} of {incident}, or one before it, "
                         f"isn't what checkpoint {checkpoint} signed"
                     )
+            # No hash covers the labels, and a wrong one would hide the entry from a search.
+            if labels != {name: value for name, value in labels_of(link).items() if value is not None}:
+                raise Unsound(f"entry {position} of {incident} was relabelled, which hides it from searches")
             if entry.rules and entry.rules not in self._sound_rules:
                 if not matches(self._chains.rules(entry.rules), entry.rules):
                     raise Unsound(f"entry {position} of {incident} names rules that were changed or removed")
@@ -159,6 +163,10 @@ class _Reading:
             end, _, checkpoint = ahead[0]
             raise Unsound(
                 f"entry {position + 1} of {incident} is missing: checkpoint {checkpoint} signed up to {end}"
+            )
+        if is_memory(incident) and not self._chains.heads(incident):
+            raise Unsound(
+                f"entry {position} of {incident} lost its head, which hides that memory from the lists"
             )
 
     def _take_signed(self, incident: str) -> list[tuple[int, str, int]]:

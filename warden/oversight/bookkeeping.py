@@ -8,6 +8,7 @@ from datetime import timedelta
 from warden.domain.errors import WardenError
 from warden.ledger.checkpoints import Notary, Pin
 from warden.ledger.retention import remove_expired
+from warden.oversight.ages import Elapsed
 
 _log = logging.getLogger(__name__)
 
@@ -19,11 +20,11 @@ class Bookkeeping:
     retired_keys: Collection[str]
     _logged: Pin | None = None
 
-    def run(self, *, may_remove: bool) -> Pin | None:
-        """Returns the latest checkpoint."""
+    def run(self, elapsed: Elapsed | None) -> Pin | None:
+        """Returns the latest checkpoint. Without `elapsed`, nothing is removed."""
         try:
             pin = self.notary.sign_new()
-            if may_remove and (count := self._remove_expired()):
+            if elapsed and (count := self._remove_expired(elapsed)):
                 _log.info("Retention removed %d incidents from the ledger.", count)
                 pin = self.notary.sign_new()
         except WardenError as error:
@@ -34,8 +35,8 @@ class Bookkeeping:
             self._logged = pin
         return pin
 
-    def _remove_expired(self) -> int:
+    def _remove_expired(self, elapsed: Elapsed) -> int:
         if self.retention is None:
             return 0
         trusted = [self.notary.key().public, *self.retired_keys]
-        return remove_expired(self.notary, trusted, signed_before=self.notary.clock() - self.retention)
+        return remove_expired(self.notary, trusted, signed_before=elapsed.before(self.retention))

@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from warden.domain.errors import WardenError
 from warden.domain.incidents import Outcome
@@ -11,6 +11,7 @@ from warden.fleet.dispatch import Dispatcher
 from warden.fleet.estate import Estate
 from warden.fleet.routing import Router
 from warden.fleet.steps import may_look_early
+from warden.oversight.ages import Elapsed, count_time
 from warden.oversight.bookkeeping import Bookkeeping
 from warden.oversight.hindsight import Hindsight
 from warden.oversight.rounds import unreported
@@ -50,22 +51,24 @@ class Sweep:
         if swept.halted:
             self.sign(swept)
             return swept
+        elapsed = None
         with holding(fleet.store, "sweep", self.crew.lease_term) as lease:
             if lease:
-                self._expire(swept)
-                swept.pruned = fleet.store.prune(fleet.clock() - self.retention)
-                prune_marks(fleet.store, fleet.clock() - self.retention)
+                elapsed = count_time(fleet.store, fleet.clock())
+                self._expire(swept, elapsed.before(self.expiry))
+                swept.pruned = fleet.store.prune(elapsed.before(self.retention))
+                prune_marks(fleet.store, elapsed.before(self.retention))
         with ThreadPoolExecutor(len(fleet.estates)) as pool:
             list(pool.map(lambda estate: self._sweep(estate, swept), fleet.estates.values()))
         self.crew.courier.deliver_due()
-        self.sign(swept)
+        self.sign(swept, elapsed)
         return swept
 
-    def sign(self, swept: Swept) -> None:
-        """Takes a checkpoint, and applies the ledger's retention unless Warden is halted."""
+    def sign(self, swept: Swept, elapsed: Elapsed | None = None) -> None:
+        """Takes a checkpoint. With `elapsed`, it also applies the ledger's retention."""
         if self.bookkeeping:
             try:
-                pin = self.bookkeeping.run(may_remove=not swept.halted)
+                pin = self.bookkeeping.run(elapsed)
                 swept.checkpoint = str(pin) if pin else None
             except WardenError as failure:
                 swept.errors.append(f"ledger: {failure}")
@@ -107,9 +110,8 @@ class Sweep:
         )
         return [each.incident for each in routings if each.incident and each.kind == "opened"]
 
-    def _expire(self, swept: Swept) -> None:
+    def _expire(self, swept: Swept, cutoff: datetime) -> None:
         fleet = self.crew.fleet
-        cutoff = fleet.clock() - self.expiry
         reason = f"It was still open after {self.expiry.days} days, so Warden has stopped following it."
         for incident in fleet.store.open_incidents():
             if incident.opened < cutoff and self.crew.end(incident.id, Outcome.EXPIRED, reason):

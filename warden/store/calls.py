@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from warden.store.chains import Link
 
 FACETS = ("kind", "agent", "tool", "rule", "estate")
+LABELS = ("turn", "agent", "tool", "rule", "estate")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,6 @@
 """Where the ledger's entries, rules and checkpoints are kept. What they mean is the ledger's business."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -14,6 +14,9 @@ class Link:
     kind: str
     content: str
     hash: str
+
+
+Labels = Mapping[str, object]  # what a store keeps beside a link, to search by
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,9 @@ class Chains(Protocol):
 
     def links(self) -> Iterator[Link]:
         """All, by incident and then position, in bounded memory."""
+
+    def labelled_links(self) -> Iterator[tuple[Link, Labels]]:
+        """The same, each with those of its labels that are set."""
 
     def keep_rules(self, digest: str, content: str) -> None:
         """Those that are already kept stay as they are."""

@@ -3,7 +3,7 @@ from datetime import datetime, timedelta
 from typing import Protocol
 
 from warden.domain.incidents import Incident
-from warden.store.records import Cap, Caps, Digest, Lease, Notice, ReceivedAlert, Spending
+from warden.store.records import Cap, Caps, Digest, Lease, Notice, ReceivedAlert, Spending, Tick
 
 
 class Store(Protocol):
@@ -103,6 +103,10 @@ class Store(Protocol):
     def marks(self, prefix: str) -> dict[str, str]: ...
 
     def set_mark(self, name: str, text: str | None) -> None: ...
+
+    # Retention
+
+    def tick(self) -> Tick: ...
 
     def prune(self, before: datetime) -> int:
         """Removes older routed alerts, closed incidents with what refers to them, and expired leases.

@@ -64,6 +64,14 @@ class Spending:
     usd: float  # of the calls whose price is known
 
 
+@dataclass(frozen=True)
+class Tick:
+    """A reading of a clock that doesn't jump. Only readings of the same clock can be compared."""
+
+    clock: str
+    seconds: float
+
+
 class Digest(NamedTuple):
     """The little of an incident that charts need. Thousands are read at once."""
 

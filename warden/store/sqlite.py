@@ -1,4 +1,5 @@
 import secrets
+import socket
 import sqlite3
 import time
 from collections.abc import Sequence
@@ -20,6 +21,7 @@ from warden.store.records import (
     Notice,
     ReceivedAlert,
     Spending,
+    Tick,
     digest_of,
     incident_lease,
 )
@@ -211,6 +213,14 @@ class SqliteStore:
             self._execute("DELETE FROM marks WHERE name = ?", name)
         else:
             self._execute("INSERT OR REPLACE INTO marks VALUES (?, ?)", name, text)
+
+    def tick(self) -> Tick:
+        """The time since the machine started, which all its processes share."""
+        try:
+            boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        except OSError:  # only Linux has it. Elsewhere a restart makes the count fall short, which is safe
+            boot = socket.gethostname()
+        return Tick(boot, time.monotonic())
 
     def prune(self, before: datetime) -> int:
         old, cutoff = "SELECT id FROM incidents WHERE opened < ? AND due IS NULL", before.timestamp()

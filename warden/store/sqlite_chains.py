@@ -2,8 +2,8 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
 from warden.domain.database import Database
-from warden.store.calls import CallFilter, labels_of
-from warden.store.chains import Checkpoint, Head, Link
+from warden.store.calls import LABELS, CallFilter, labels_of
+from warden.store.chains import Checkpoint, Head, Labels, Link
 
 VERSION = 1
 _PAGE = 1000
@@ -62,10 +62,19 @@ class SqliteChains:
         return self._database.records(Head, query, prefix, f"{prefix}\U0010ffff")
 
     def links(self) -> Iterator[Link]:
-        clause, after = "WHERE (incident, position) > (?, ?) ORDER BY incident, position LIMIT ?", ("", 0)
-        while page := self._links(clause, *after, _PAGE):
-            yield from page
-            after = page[-1].incident, page[-1].position
+        return (link for link, _ in self.labelled_links())
+
+    def labelled_links(self) -> Iterator[tuple[Link, Labels]]:
+        query = (
+            f"SELECT {_COLUMNS}, {', '.join(LABELS)} FROM entries WHERE (incident, position) > (?, ?) "
+            "ORDER BY incident, position LIMIT ?"
+        )
+        after = ("", 0)
+        while page := self._database.rows(query, *after, _PAGE):
+            for row in page:
+                labels = zip(LABELS, row[-len(LABELS) :], strict=True)
+                yield Link(*row[: -len(LABELS)]), {name: value for name, value in labels if value is not None}
+            after = page[-1][:2]
 
     def keep_rules(self, digest: str, content: str) -> None:
         with self._database.transaction() as connection:

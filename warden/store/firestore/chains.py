@@ -9,8 +9,8 @@ from contextlib import suppress
 from functools import partial
 
 from warden.domain.errors import StorageError
-from warden.store.calls import CallFilter, labels_of
-from warden.store.chains import Checkpoint, Head, Link
+from warden.store.calls import LABELS, CallFilter, labels_of
+from warden.store.chains import Checkpoint, Head, Labels, Link
 from warden.store.firestore.documents import PAGE, STORE_TIME, Document, Documents, Raced, Write, id_of
 from warden.store.firestore.payloads import packed, unpacked
 from warden.store.firestore.queries import Collection, Query
@@ -70,9 +70,12 @@ class FirestoreChains:
         return list(map(_head, found))
 
     def links(self) -> Iterator[Link]:
+        return (link for link, _ in self.labelled_links())
+
+    def labelled_links(self) -> Iterator[tuple[Link, Labels]]:
         after: tuple[object, ...] = ()
         while page := self._documents.find(Query.ENTRIES, after=after, limit=PAGE):
-            yield from map(_link, page)
+            yield from ((_link(each), _labels(each)) for each in page)
             after = page[-1]["incident"], page[-1]["position"]
 
     def keep_rules(self, digest: str, content: str) -> None:
@@ -149,6 +152,12 @@ def _place(incident: str, position: int) -> str:
 
 def _link(entry: Document) -> Link:
     return Link(entry["incident"], entry["position"], entry["kind"], _content(entry), entry["hash"])
+
+
+def _labels(entry: Document) -> Labels:
+    labels = {name: entry.fields[name] for name in LABELS if entry.fields.get(name) is not None}
+    # An entry without this field is left out of `newest`, so its absence counts as a wrong label.
+    return labels if "written" in entry.fields else labels | {"written": None}
 
 
 def _head(head: Document) -> Head:

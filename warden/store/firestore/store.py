@@ -34,6 +34,7 @@ from warden.store.records import (
     Notice,
     ReceivedAlert,
     Spending,
+    Tick,
     digest_of,
     incident_lease,
 )
@@ -238,6 +239,9 @@ class FirestoreStore:
     def set_mark(self, name: str, text: str | None) -> None:
         fields = None if text is None else {"name": name, "record": packed("A mark", text.encode())}
         self._documents.write(Write(Collection.MARKS, id_of(name), fields))
+
+    def tick(self) -> Tick:
+        return Tick(self.name, self._documents.get(Collection.FORMAT, "format").read.timestamp())
 
     def prune(self, before: datetime) -> int:
         older: list[Bound] = [("<", turn_at(before))]
