@@ -1,4 +1,4 @@
-"""Secrets planted wherever evidence enters must reach nowhere that it leaves."""
+"""A different marker is planted wherever evidence enters, and none may reach anywhere that it leaves."""
 
 import json
 

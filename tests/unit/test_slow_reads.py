@@ -64,7 +64,7 @@ class TestALoopCaughtRunning:
         assert [is_sick(cluster), is_sick(cluster)] == [is_looping] * 2
 
     def test_in_a_snapshot(self, shop, seconds_ago, is_looping):
-        snapshot = take_snapshot(restarted(shop, seconds_ago), ["shop"])
+        snapshot = take_snapshot(restarted(shop, seconds_ago), ["shop"], Redactor())
         shop.snapshot.write_text(snapshot.model_dump_json())
 
         assert is_sick(SnapshotCluster(shop.snapshot, redactor=Redactor())) is is_looping

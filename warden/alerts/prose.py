@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from warden.alerts.subjects import kind_named, valid_name, valid_namespace
 from warden.domain.alerts import Hint
 from warden.domain.objects import WORKLOAD_KINDS
-from warden.domain.secret_names import vocabulary
+from warden.domain.text import vocabulary
 
 _ORDINARY_WORDS = vocabulary("""
     a an the this that it its there my our your one all some every any no not and or but of in on at to for

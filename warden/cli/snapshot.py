@@ -30,10 +30,9 @@ def snapshot(
     aks = estates[0].aks if len(estates) == 1 and not kubeconfig else None
     if not namespaces:
         raise BadInput("No namespace is given. Add --namespace.")
-    taken = take_snapshot(
-        build_cluster(kubeconfig=kubeconfig, context=context, snapshot=None, aks=aks, redactor=Redactor()),
-        namespaces,
-    )
+    redactor = Redactor()
+    cluster = build_cluster(kubeconfig=kubeconfig, context=context, snapshot=None, aks=aks, redactor=redactor)
+    taken = take_snapshot(cluster, namespaces, redactor)
     write_whole(out, [taken.model_dump_json()])
     if taken.denied:
         click.echo(f"warning: it is partial. These couldn't be read: {', '.join(taken.denied)}.", err=True)

@@ -9,7 +9,7 @@ from warden.domain.text import printable
 
 
 def admit(obj: Object, redactor: Redactor) -> Object:
-    admitted: Object = keyed(redactor.object(obj))
+    admitted: Object = redactor.cleared(keyed(redactor.object(obj)))
     if managers := managers_of(obj):
         admitted["metadata"]["managedFields"] = redactor.object({"managers": managers})["managers"]
     if obj["kind"] == "Event":

@@ -65,7 +65,8 @@ class Snapshot(BaseModel):
         return objects
 
 
-def take_snapshot(cluster: Cluster, namespaces: Sequence[str]) -> Snapshot:
+def take_snapshot(cluster: Cluster, namespaces: Sequence[str], redactor: Redactor) -> Snapshot:
+    """`redactor` is the cluster's own, which learns each secret as the objects are read."""
     objects: dict[Ref, Object] = {}
     logs: dict[str, Log] = {}
     denied: dict[str, str] = {}
@@ -95,7 +96,7 @@ def take_snapshot(cluster: Cluster, namespaces: Sequence[str]) -> Snapshot:
         version=1,
         taken=taken,
         namespaces=list(namespaces),
-        objects=list(objects.values()),
+        objects=[redactor.cleared(obj) for obj in objects.values()],
         logs=logs,
         denied=denied,
         kinds=list(RESOURCES),

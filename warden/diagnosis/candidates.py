@@ -6,11 +6,12 @@ from functools import cached_property
 
 from warden.diagnosis.coupling import are_coupled, are_halves
 from warden.diagnosis.graph.addresses import Address, addresses_of
-from warden.diagnosis.graph.configuration import Objects, config_ref, config_uses, settings_of
+from warden.diagnosis.graph.configuration import ConfigUse, Objects, config_ref, config_uses, settings_of
 from warden.diagnosis.health.workloads import WorkloadState
 from warden.diagnosis.in_force import InForce
 from warden.domain.changes import Change, Delta, apply_all, text_of
-from warden.domain.objects import FieldPath, Object, template_path
+from warden.domain.objects import SECRET_KINDS, FieldPath, Object, at, template_path, without_content_hash
+from warden.domain.redaction import MASK
 
 # What a script only prints, or says in a comment, shows in its log without being its fault.
 PRINTED = re.compile(r"""\b(?:echo|printf|log)\s+(?![=:])(?:"[^"]*"|'[^']*'|[^;|&>\n]*)|(?:^|\s)#.*""")
@@ -61,9 +62,11 @@ class Candidate:
         """The containers whose variables, arguments or mounted settings this changes."""
         if self.container:
             return {self.container} if self.is_field("env", "envFrom", "command", "args") else set()
+        obj, path = self.workload.obj, self.delta.path
+        if self.delta.ref.kind in SECRET_KINDS:
+            return {use.container for use in self._secret_uses}
         if not self.is_field("volumes") and self.delta.ref not in self.workload.config_maps:
             return set()
-        obj, path = self.workload.obj, self.delta.path
         is_data = not path or path[0] in ("data", "binaryData")
         return {
             use.container
@@ -77,11 +80,23 @@ class Candidate:
         }
 
     @cached_property
+    def _secret_uses(self) -> list[ConfigUse]:
+        """Where the workload reads the changed key of a Secret that git holds, in the clear or encrypted."""
+        ref, path = self.delta.ref, self.delta.path
+        is_key = path[-2:-1] in (("data",), ("stringData",), ("encryptedData",))
+        if not is_key or ref.namespace != self.workload.ref.namespace:
+            return []
+        uses = config_uses(self.workload.obj, "secret")
+        return [e for e in uses if without_content_hash(e.name) == ref.name and e.key in (None, path[-1])]
+
+    @cached_property
     def names(self) -> list[str]:
         """What the application would call the changed setting."""
         delta, workload = self.delta, self.workload
         if not self.configures or workload.ref not in self.undone:
             return []
+        if delta.ref.kind in SECRET_KINDS:
+            return [delta.path[-1], *(use.variable for use in self._secret_uses if use.key and use.variable)]
         if delta.preceding is not None or self.is_field("command", "args"):
             rows = PRINTED.sub(" ", f"{text_of(delta.old)}\n{text_of(delta.new)}")
             return list(dict.fromkeys(_KEY.findall(rows)))[:_MAX_NAMES]
@@ -143,8 +158,15 @@ class Candidate:
         """Whether a pod template has this change, which must be one to the template."""
         return replace(self.delta, path=self.template_path).holds_in(template)
 
+    def is_visible_in(self, template: Object) -> bool:
+        """False where redaction hides whether a pod template has this change."""
+        is_masked = MASK in text_of(at(template, *self.template_path))
+        is_plain_in_git = MASK not in text_of([self.delta.old, self.delta.new])
+        return not (self.delta.is_hidden or (is_masked and is_plain_in_git))
+
     def is_carried_by(self, pod: Object) -> bool:
-        return not self.template_path or self.holds_in(self.workload.template_of(pod))
+        template = self.workload.template_of(pod)
+        return not self.template_path or not self.is_visible_in(template) or self.holds_in(template)
 
     @cached_property
     def is_mend(self) -> bool:

@@ -17,6 +17,7 @@ from warden.diagnosis.evidence import probes, refusals, scheduling
 from warden.diagnosis.evidence.contrast import contrast, is_surely_new, last_good_value
 from warden.diagnosis.evidence.facts import Evidence, Failure, Sort, Weight
 from warden.diagnosis.evidence.hints import hints_for, shortens_a_wait
+from warden.diagnosis.evidence.naming import rejected
 from warden.diagnosis.evidence.reach import Reach, reach_of
 from warden.diagnosis.evidence.references import mends_reference
 from warden.diagnosis.evidence.traps import (
@@ -137,7 +138,7 @@ def judge(failure: Failure, candidates: Sequence[Candidate]) -> Verdict:
     if failure.symptom.is_young:
         return verdict
     if not pool:
-        return replace(verdict, leads=[each for each in assessments if _may_leak(each)])
+        return replace(verdict, leads=[each for each in assessments if _may_leak(each) or _is_disputed(each)])
     if rival := rival_cause(failure):
         return replace(verdict, leads=pool, rival=rival)
     if _is_too_thin(failure, pool):
@@ -178,6 +179,9 @@ def _assess(failure: Failure, candidate: Candidate) -> Assessment | None:
     placed = contrast(failure, candidate, reach)
     is_cleared = placed is not None and placed.sort is Sort.AGAINST
     if placed and is_cleared and not placed.is_slight:
+        # Staying up doesn't show that a container ever read the setting which it now rejects.
+        if not placed.citation and not points_outward(failure) and (named := rejected(failure, candidate)):
+            return Assessment(failure, candidate, (named, replace(placed, is_slight=True)), reach)
         return Assessment(failure, candidate, (placed,), reach)
     facts = (*said, *hints_for(failure, candidate))
     if (
@@ -304,6 +308,11 @@ def _may_leak(assessment: Assessment) -> bool:
     is_brief = against is not None and against.is_slight and failure.timeline.good[0].is_observed
     is_unnamed = not failure.workload.addresses_in(failure.symptom.said)
     return is_brief and is_unnamed and assessment.reach is Reach.POD and assessment.weight == Weight.RELEASE
+
+
+def _is_disputed(assessment: Assessment) -> bool:
+    """The error rejects the setting, though a container ran with it. A person must weigh the two."""
+    return assessment.first(Sort.AGAINST) is not None and assessment.weight == Weight.VALUE
 
 
 def _is_of_unknown_origin(assessment: Assessment) -> bool:

@@ -13,6 +13,7 @@ from warden.diagnosis.symptoms import Kind
 from warden.domain.changes import Change, Delta, apply_all
 from warden.domain.objects import (
     ROUTE_KINDS,
+    SECRET_KINDS,
     WORKLOAD_KINDS,
     at,
     leaves,
@@ -121,6 +122,8 @@ def _obstacle(suspect: Assessment) -> str | None:
     keys = {step for side in (delta.old, delta.new) for path, _ in leaves(side, delta.path) for step in path}
     if (commit := suspect.change.commit) and re.search(f"(^|'){REVERT_MARK} |warden/revert-", commit.subject):
         return "That commit took back a fix of Warden's that didn't help, so Warden won't offer it again."
+    if delta.is_hidden or kind in SECRET_KINDS:
+        return "The value is a secret or personal data, which Warden neither shows nor writes."
     if kind == "PersistentVolumeClaim" or "volumeClaimTemplates" in delta.path:
         return "It is storage, which a patch can't safely change back."
     if kind not in (*WORKLOAD_KINDS, *ROUTE_KINDS, "Service", "ConfigMap"):

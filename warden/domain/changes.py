@@ -22,6 +22,7 @@ from warden.domain.objects import (
     template_path,
     without_content_hash,
 )
+from warden.domain.redaction import EARLIER_MASK, MASK
 
 _MAX_COMPARED_ITEMS = 2000
 DIGEST = re.compile(r"[0-9a-f]{32,64}")
@@ -62,12 +63,17 @@ class Delta:
     @property
     def place(self) -> Hashable:
         """The same for two deltas of which only one can apply. Each run within a field has its own."""
-        return self.ref, self.path, self.preceding is not None and repr(self)
+        return self.ref, self.path, self.is_hidden, self.preceding is not None and repr(self)
 
     @property
     def is_order(self) -> bool:
         are_lists = isinstance(self.old, list) and isinstance(self.new, list)
         return _is_env(self.path) and are_lists and self.preceding is None
+
+    @property
+    def is_hidden(self) -> bool:
+        """Only a value that redaction hides has changed, so no object shows whether it has the new one."""
+        return EARLIER_MASK in text_of(self.old)
 
     def inverse(self) -> "Delta":
         return replace(self, old=self.new, new=self.old)
@@ -124,6 +130,8 @@ class Delta:
     def __str__(self) -> str:
         if not self.path:
             return "removed" if self.new is None else "added"
+        if self.old == EARLIER_MASK and self.new == MASK:
+            return f"{self.field}, whose value is hidden"
         return f"{self.field} {shown(self.old)} → {shown(self.new)}"
 
 
@@ -148,7 +156,9 @@ class History:
     notes: tuple[str, ...] = ()
 
     def of_field(self, ref: Ref, path: FieldPath) -> list[Change]:
-        return [change for change in self.changes if (change.delta.ref, change.delta.path) == (ref, path)]
+        """Those whose values can be seen."""
+        same = (change for change in self.changes if (change.delta.ref, change.delta.path) == (ref, path))
+        return [change for change in same if not change.delta.is_hidden]
 
 
 def shown(value: Any, limit: int = 80) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 from warden.domain.patches import FileChange, Patch
-from warden.domain.redaction import MASK, redact_text
+from warden.domain.redaction import MASK, without_values
 
 _IS_SECRET = re.compile(r"""\bkind["']?\s*:\s*["']?Secret\b""")
 _HAS_DATA = re.compile(r"""\b(data|stringData)["']?\s*:""")
@@ -23,9 +23,7 @@ def raw_diff(change: FileChange, context: int = 3) -> str:
 
 def readable_diff(patch: Patch) -> str:
     """For people and models. Where it shows a mask, git can't apply it."""
-    return "".join(
-        _unified(file, _masked(file.before), _masked(file.after), context=2) for file in patch.files
-    )
+    return "".join(_unified(file, *_masked_sides(file), context=1) for file in patch.files)
 
 
 def applicable_diff(patch: Patch) -> str:
@@ -35,7 +33,8 @@ def applicable_diff(patch: Patch) -> str:
 
 def drops_secret(change: FileChange) -> bool:
     """Whether a secret leaves the file, so that any diff which brings it back would have to hold it."""
-    return _masked(change.before).count(MASK) > _masked(change.after).count(MASK)
+    before, after = _masked_sides(change)
+    return before.count(MASK) > after.count(MASK)
 
 
 def shared_start(one: Sequence[object], other: Sequence[object]) -> int:
@@ -45,21 +44,36 @@ def shared_start(one: Sequence[object], other: Sequence[object]) -> int:
 
 
 def _applicable(change: FileChange, commit: str) -> str:
-    before, after = _masked(change.before), _masked(change.after)
-    for context in (3, 1):
+    before, after = _masked_sides(change)
+    for context in (_least_context(change), 1):
         diff = raw_diff(change, context)
         if diff == _unified(change, before, after, context):
             return diff
     return _binary_delta(change, "sha256" if len(commit) == 64 else "sha1")
 
 
+def _least_context(change: FileChange) -> int:
+    """Each line beside a change is published with it, so there are only enough to say where it goes."""
+    text = _text(change.before)
+    old, new = text.split("\n"), _text(change.after).split("\n")
+    for context in (1, 2):
+        hunks = difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(context)
+        if all(text.count("\n".join(old[hunk[0][1] : hunk[-1][2]])) == 1 for hunk in hunks):
+            return context
+    return 3
+
+
 def _text(content: bytes) -> str:
     return content.decode(errors="surrogateescape")
 
 
-def _masked(content: bytes) -> str:
+def _masked_sides(change: FileChange) -> tuple[str, str]:
+    return _masked(change.before, change.secrets), _masked(change.after, change.secrets)
+
+
+def _masked(content: bytes, secrets: frozenset[str]) -> str:
     """A Secret's keys need not look secret, so all of its indented lines are hidden."""
-    documents = re.split(r"(?m)^(?=---)", redact_text(content.decode(errors="replace")))
+    documents = re.split(r"(?m)^(?=---)", without_values(content.decode(errors="replace"), secrets))
     return "".join(
         re.sub(r"(?m)^([ \t].*|.*\{.*)$", "  …", text)
         if _IS_SECRET.search(text) and _HAS_DATA.search(text)

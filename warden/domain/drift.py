@@ -4,7 +4,7 @@ from typing import Any
 
 from warden.domain.changes import covers
 from warden.domain.objects import COLLECTIONS, FieldPath, Object
-from warden.domain.redaction import MASK
+from warden.domain.redaction import MASK, could_hide
 
 # The server never adds these, nor entries of a collection. So where git lacks one, someone set it.
 _NEVER_DEFAULTED = {
@@ -33,6 +33,10 @@ def _project(live: Any, wanted: Any, path: FieldPath) -> Any:
     # A masked value, or a variable that only Flux knows, can't be compared.
     is_unknown = isinstance(wanted, str) and live is not None and (MASK in wanted or "${" in wanted)
     is_unknown = is_unknown and (wanted == MASK or MASK not in str(live)) and "${" not in str(live)
+    # A snapshot may have been taken when more was hidden, or a pod may show a value to be a secret.
+    is_unknown = is_unknown or (
+        isinstance(live, str) and wanted is not None and could_hide(live, str(wanted))
+    )
     return wanted if is_unknown or _IGNORED.intersection(path) or covers(live, wanted, path) else live
 
 

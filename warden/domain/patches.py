@@ -19,6 +19,8 @@ class FileChange:
     after: bytes = field(repr=False)
     # The side on which the file is absent is empty. Only the undo of a patch deletes a file.
     status: Literal["modified", "added", "deleted"] = "modified"
+    # What other files or the cluster have shown to be secret. This file may hold one with nothing to mark it.
+    secrets: frozenset[str] = field(default=frozenset(), repr=False)
 
     def inverse(self) -> "FileChange":
         swapped = replace(self, before=self.after, after=self.before)

@@ -47,6 +47,10 @@ def printable(text: str) -> str:
     return text if text.isascii() and text.isprintable() else _UNPRINTABLE.sub("", text)
 
 
+def vocabulary(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
 def some(items: Iterable[object], most: int = 6) -> str:
     """The first few, each once, and how many were left out."""
     names = list(dict.fromkeys(map(str, items)))

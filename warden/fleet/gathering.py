@@ -19,8 +19,9 @@ from warden.diagnosis.graph.walk import (
 )
 from warden.diagnosis.pod_status import is_crashing, is_ready, statuses
 from warden.domain.errors import ClusterError, ReadDenied
-from warden.domain.evidence import ClusterState, Log
+from warden.domain.evidence import ClusterState, Log, LogLine
 from warden.domain.objects import ROUTE_KINDS, WORKLOAD_KINDS, Object, Ref, at, mapping_at, ref_of
+from warden.domain.redaction import Redactor, values_in, without_values
 from warden.domain.text import some
 
 MAX_NAMESPACES = 6
@@ -93,6 +94,22 @@ def gather(
         cluster, state, [pod for each in workloads.values() for pod in _worth_reading(state, each)]
     )
     return _with_objects(cluster, state, [Listing(namespace, "Event") for namespace in state.namespaces])
+
+
+def without_known_secrets(state: ClusterState, redactor: Redactor) -> ClusterState:
+    """What was read early may quote a secret that only a later object, or the repository, has shown."""
+    known = redactor.known
+
+    def cleared(lines: tuple[LogLine, ...]) -> tuple[LogLine, ...]:
+        quoted = values_in([line.text for line in lines], known)
+        return tuple(LogLine(e.time, without_values(e.text, quoted)) for e in lines) if quoted else lines
+
+    objects = {ref: redactor.cleared(obj) for ref, obj in state.objects.items()}
+    logs = {
+        key: replace(log, lines=cleared(log.lines), opening=cleared(log.opening))
+        for key, log in state.logs.items()
+    }
+    return replace(state, objects=objects, logs=logs)
 
 
 def _with_neighbours(

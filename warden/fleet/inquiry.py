@@ -17,7 +17,7 @@ from warden.domain.incidents import Diagnosis
 from warden.domain.objects import Object, Ref
 from warden.fleet.estate import Readers
 from warden.fleet.freshness import inspected
-from warden.fleet.gathering import gather
+from warden.fleet.gathering import gather, without_known_secrets
 from warden.fleet.trends import with_trends
 from warden.gitops.environments import Environment
 from warden.gitops.history import Timeline
@@ -42,23 +42,35 @@ class Inquiry:
             if denied := state.unread.get((subject.namespace, subject.kind)):
                 raise denied
             raise WardenError(f"{subject} disappeared during the investigation. Check who deleted it.")
-        self.state = with_trends(state, readers.prometheus, alert, subject)
-        workloads = examine(self.state, subject, alert)
-        self._environment: Environment | None = None
+        state = with_trends(state, readers.prometheus, alert, subject)
+        self._readers, self._subject, self._alert, self._refuted = readers, subject, alert, refuted
+        known = readers.redactor.known
+        self.findings, self._environment = self._examine(state)
+        if readers.redactor.known != known:
+            # The repository has shown a secret, which the cluster's evidence or a later commit may quote.
+            self.findings, self._environment = self._examine(state)
+
+    @property
+    def state(self) -> ClusterState:
+        return self.findings.subject.state
+
+    def _examine(self, state: ClusterState) -> tuple[Findings, Environment | None]:
+        alert = self._alert
+        workloads = examine(without_known_secrets(state, self._readers.redactor), self._subject, alert)
         try:
-            self._environment = readers.gitops.locate(self._head, workloads[0].obj, _related(workloads))
+            environment = self._readers.gitops.locate(self._head, workloads[0].obj, _related(workloads))
         except Declined as error:
-            self.findings = Findings(workloads=workloads, history=None, alert=alert, no_source=str(error))
-            return
-        timeline = Timeline(self._environment, self._head)
+            return Findings(workloads=workloads, history=None, alert=alert, no_source=str(error)), None
+        timeline = Timeline(environment, self._head)
         is_well = not any(each.symptoms for each in workloads) and health_of(workloads, alert).value == "well"
         for depth in (0,) if is_well else DEPTHS:
             history = timeline.history(depth)
-            self.findings = Findings(
-                workloads=workloads, history=history, alert=alert, provenance=timeline, refuted=refuted
+            findings = Findings(
+                workloads=workloads, history=history, alert=alert, provenance=timeline, refuted=self._refuted
             )
-            if history.is_whole or not self.findings.may_be_older:
+            if history.is_whole or not findings.may_be_older:
                 break
+        return findings, environment
 
     def is_made_by(self, change: Change, sha: str) -> bool:
         """Either the commit that wrote it, or the merge that brought it in."""

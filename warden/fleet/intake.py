@@ -4,7 +4,7 @@ import hashlib
 import logging
 import secrets
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from warden.alerts.reader import Refusal, read_delivery
 from warden.domain.alerts import Alert, Delivery
@@ -55,6 +55,8 @@ class Intake:
     def _received(self, alert_id: str, source: str, alert: Alert) -> ReceivedAlert:
         estate = estate_of(alert, self.fleet.estates.values())
         name, disposition = (None, estate) if isinstance(estate, str) else (estate.name, None)
+        if not isinstance(estate, str):  # an alert may quote a log, and the log a secret
+            alert = replace(alert, text=estate.redactor.text(alert.text))
         return ReceivedAlert(
             id=alert_id,
             time=self.fleet.clock(),

@@ -91,13 +91,11 @@ def fix_proposal(
         f"**Not checked:** admission policies{', a rehearsal' * (not terms.rehearses)}."
         f"{_gaps(diagnosis.not_checked)}",
         "**After the merge:** your pipeline applies it, and Warden reports back here.",
-        section(
-            "Diagnosis", _wrapped(diagnosis.summary, f"{commit.short}: {commit.subject}" if commit else "")
-        ),
+        section("Diagnosis", _wrapped(diagnosis.summary)),
         section("Evidence", _quoted(diagnosis.evidence)),
         section("What changed", _timeline(diagnosis)),
         section("Rendered change", [f"{delta.ref}: {delta}" for delta in patch.deltas]),
-        section("The undo", patch.undo.readable_diff.splitlines() if patch.undo else [], "diff"),
+        section("The undo", _without_context(patch.undo.readable_diff) if patch.undo else [], "diff"),
         section("Ruled out", () if diagnosis.what_changed else diagnosis.ruled_out),
         f"Incident {code(incident.id)}, engine {code(incident.engine)}, tier {consequence.tier}, "
         f"{incident.usage.tokens} tokens.",
@@ -239,6 +237,11 @@ def _changed_lines(patch: Patch) -> str:
     lines = [f"{row[0]} {text}" for row, text in zip(rows, texts, strict=False)]
     more = [f"  … and {len(lines) - _LINES_SHOWN} more"] * (len(lines) > _LINES_SHOWN)
     return block("diff", lines[:_LINES_SHOWN] + more)
+
+
+def _without_context(diff: str) -> list[str]:
+    """A pull request may be public, and the lines beside a change may hold what no pattern knows."""
+    return [row for row in diff.splitlines() if row.startswith(("-", "+"))]
 
 
 def _reach(consequence: Consequence) -> str:

@@ -12,11 +12,12 @@ from os import cpu_count
 
 from warden.domain.changes import Change, Commit, Delta, History, compare
 from warden.domain.errors import RenderError
-from warden.domain.objects import Ref
+from warden.domain.objects import Object, Ref
 from warden.domain.sources import Source
 from warden.gitops.authors import author_among, author_on_branch
 from warden.gitops.environments import Environment, combined
 from warden.gitops.git import Revision
+from warden.gitops.hidden import with_changes_marked
 from warden.gitops.moves import former_sources, renamed
 from warden.gitops.rendering import Render
 from warden.gitops.tree import Tree, is_within, parent_of
@@ -82,7 +83,9 @@ class Timeline:
 
         def holds_at(sha: str) -> bool | None:
             state = self._state_at(sha, sources)
-            return delta.holds_in(state.render.objects.get(delta.ref)) if state else None
+            if state is None:
+                return None
+            return delta.holds_in(_earlier_objects(state.render, step.after.render).get(delta.ref))
 
         return author_on_branch(revision, holds_at, self._head.repository, step.paths)
 
@@ -131,7 +134,8 @@ class Timeline:
         # What a former source holds besides, and holds still, didn't change.
         others = self._state_at(after.commit, [s for s in before.sources if s not in after.sources])
         objects = {**(others.render.objects if others else {}), **after.render.objects}
-        self._changes += [Change(delta=d, commit=commit) for d in compare(before.render.objects, objects)]
+        deltas = compare(_earlier_objects(before.render, after.render), objects)
+        self._changes += [Change(delta=delta, commit=commit) for delta in deltas]
         self._state, self._unsettled = before, []
         self._paths = _covering(before.render, self._paths)
         if not before.sources:
@@ -167,6 +171,14 @@ class Timeline:
             return None
         present = {source: render for source, render in renders.items() if render}
         return _State(commit, tuple(present), combined(list(present.values())))
+
+
+def _earlier_objects(earlier: Render, later: Render) -> dict[Ref, Object]:
+    """With each hidden value that has changed since marked, so that comparing the two shows it."""
+    objects = dict(earlier.objects)
+    for ref in earlier.hidden.keys() & later.hidden.keys() & objects.keys() & later.objects.keys():
+        objects[ref] = with_changes_marked(objects[ref], earlier.hidden[ref], later.hidden[ref])
+    return objects
 
 
 def _covering(render: Render, known: tuple[str, ...]) -> tuple[str, ...]:

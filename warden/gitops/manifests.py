@@ -9,6 +9,7 @@ from warden.domain.objects import Object, at, keyed, list_at, without_content_ha
 from warden.domain.redaction import MASK, redact_object
 from warden.domain.sources import Folder
 from warden.gitops.documents import read_documents
+from warden.gitops.hidden import HiddenLines, hidden_lines
 
 _CLUSTER_KINDS = re.compile(r"Cluster\w+|Namespace|\w+Class|PersistentVolume|\w+WebhookConfiguration")
 _OPERATOR_GROUPS = re.compile(r"fluxcd\.io/|^argoproj\.io/")
@@ -24,6 +25,7 @@ class Manifest:
     obj: Object  # redacted and keyed
     names_namespace: bool
     secrets: tuple[str, ...] = field(repr=False)
+    hidden: HiddenLines = field(repr=False)
     written: Object | None = field(repr=False)  # as it stands, where an operator passes it on to a render
 
 
@@ -62,13 +64,16 @@ def read_manifests(text: str, name: str, namespace: str) -> list[Manifest]:
             own = raw["metadata"].get("namespace")
             home = "" if _CLUSTER_KINDS.fullmatch(kind) else own or namespace
             raw = raw | {"metadata": raw["metadata"] | {"name": own_name, "namespace": home}}
+            committed = raw
             if _ENCRYPTED in text:
                 raw = _without_ciphertext({key: value for key, value in raw.items() if key != "sops"})
-            obj, secrets = redact_object(raw)
+            redacted, secrets = redact_object(raw)
+            obj = keyed(redacted)
             is_passed_on = kind == "ConfigMap" or _OPERATOR_GROUPS.search(str(raw.get("apiVersion")))
             found.append(
                 Manifest(
-                    obj=keyed(obj),
+                    obj=obj,
+                    hidden=hidden_lines(keyed(committed), obj) if secrets or raw is not committed else {},
                     names_namespace=bool(own),
                     secrets=tuple(secret for secret in secrets if secret != MASK),
                     written=raw if is_passed_on else None,

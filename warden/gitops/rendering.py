@@ -7,9 +7,10 @@ from dataclasses import dataclass, field, replace
 from warden.domain.errors import Declined, OverLimit, RenderError
 from warden.domain.memo import Memo
 from warden.domain.objects import Object, Ref, ref_of, without_content_hash
-from warden.domain.redaction import Redactor
+from warden.domain.redaction import Redactor, object_without_values, values_in
 from warden.domain.sources import Folder
 from warden.gitops.documents import read_documents
+from warden.gitops.hidden import HiddenLines, hidden_lines
 from warden.gitops.manifests import Manifest, generated_names, read_manifests, split, without_generated_names
 from warden.gitops.plans import Plan
 from warden.gitops.programs import Programs
@@ -38,6 +39,7 @@ class Render:
     own_files: frozenset[str] = frozenset()
     secret_files: frozenset[str] = frozenset()
     masked: frozenset[bytes] = frozenset()  # digests of what redaction hid, to notice when that changes
+    hidden: Mapping[Ref, HiddenLines] = field(default_factory=dict, repr=False)  # and of the lines it was in
 
     def __or__(self, other: "Render") -> "Render":
         return Render(**{name: value | getattr(other, name) for name, value in vars(self).items()})
@@ -46,10 +48,11 @@ class Render:
 class Renderer:
     def __init__(self, programs: Programs, redactor: Redactor) -> None:
         self._programs = programs
-        self._redactor = redactor
+        self.redactor = redactor
         self._renders: Memo[Render | str] = Memo(
             20_000, lambda render: 5 if isinstance(render, str) else 5 + len(render.objects)
         )
+        self._cleared: Memo[Render] = Memo(20_000, lambda render: 5 + len(render.objects))
         self._manifests: Memo[tuple[list[Manifest], int]] = Memo(4 * 2**20, lambda parsed: parsed[1] + 100)
 
     def plan(self, folder: Folder, tree: Tree) -> Plan:
@@ -76,10 +79,13 @@ class Renderer:
             raise plan.problem
         inputs = [(path, tree.real(path), tree.identity(path)) for path in sorted(plan.files)]
         digest = hashlib.sha256(b"".join([ascii((inputs, sorted(plan.folders))).encode(), *plan.fetched]))
-        render = self._renders.get((folder, digest.digest()), lambda: self._attempt(folder, tree, plan))
+        key = (folder, digest.digest())
+        render = self._renders.get(key, lambda: self._attempt(folder, tree, plan))
         if isinstance(render, str):
-            raise RenderError(render)
-        return render
+            raise RenderError(self.redactor.text(render))
+        # More is known as more is read, so this is cached apart from the render itself.
+        known = self.redactor.known
+        return self._cleared.get((key, known), lambda: _without_known(render, known)) if known else render
 
     def _attempt(self, folder: Folder, tree: Tree, plan: Plan) -> Render | str:
         """A source that is broken stays so, but a deadline may be met next time."""
@@ -88,7 +94,7 @@ class Renderer:
         except (OverLimit, Declined):
             raise
         except RenderError as error:
-            return self._redactor.text(str(error))
+            return self.redactor.text(str(error))
 
     def _run(self, folder: Folder, tree: Tree, plan: Plan) -> Render:
         outputs = list(plan.run())
@@ -97,7 +103,8 @@ class Renderer:
         generated = set(map(without_content_hash, hashed))
         found = dict(every)
         secrets = [(ref, secret) for ref, (_, manifest) in found.items() for secret in manifest.secrets]
-        self._redactor.learn(secret for _, secret in secrets)
+        for _, manifest in found.values():
+            self.redactor.learn_from(manifest.obj, manifest.secrets)
         files = frozenset(map(tree.real, plan.files))
         return Render(
             objects={ref: manifest.obj for ref, (_, manifest) in found.items()},
@@ -110,7 +117,8 @@ class Renderer:
             watched=plan.folders | (plan.files - files),
             own_files=frozenset(map(tree.real, plan.own_files)),
             secret_files=frozenset(map(tree.real, plan.secret_files)),
-            masked=frozenset(hashlib.sha256(ascii(pair).encode()).digest() for pair in secrets),
+            masked=_digests(secrets),
+            hidden={ref: manifest.hidden for ref, (_, manifest) in found.items() if manifest.hidden},
         )
 
     def _read(self, folder: Folder, outputs: list[tuple[str, str]]) -> Iterator[tuple[str, Manifest]]:
@@ -127,3 +135,20 @@ class Renderer:
         return self._manifests.get(
             (text, namespace), lambda: (read_manifests(text, name, namespace), len(text))
         )[0]
+
+
+def _without_known(render: Render, known: frozenset[str]) -> Render:
+    """One object may hold, with nothing to mark it, what another shows to be a secret."""
+    present = values_in(list(render.objects.values()), known)
+    objects, hidden, secrets = dict(render.objects), dict(render.hidden), []
+    for ref, obj in render.objects.items():
+        own = values_in(obj, present)
+        if own and (cleared := object_without_values(obj, own)) != obj:
+            objects[ref] = cleared
+            hidden[ref] = {**hidden_lines(obj, cleared), **hidden.get(ref, {})}
+            secrets += [(ref, value) for value in own]
+    return replace(render, objects=objects, hidden=hidden, masked=render.masked | _digests(secrets))
+
+
+def _digests(secrets: list[tuple[Ref, str]]) -> frozenset[bytes]:
+    return frozenset(hashlib.sha256(ascii(pair).encode()).digest() for pair in secrets)

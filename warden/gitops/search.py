@@ -52,7 +52,8 @@ def find_patch(environment: Environment, head: Tree, fix: Fix) -> Patch:
             "object. If it should go, revert the pull request by hand."
         )
     found = _Search(environment, head, before, fix).run()
-    files = tuple(_changed_files(head, found.tree))
+    known = environment.renderer.redactor.known
+    files = tuple(replace(file, secrets=known) for file in _changed_files(head, found.tree))
     secret_files = before.secret_files | found.render.secret_files
     for file in files:
         if file.path in secret_files:

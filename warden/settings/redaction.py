@@ -2,7 +2,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from warden.domain.secret_patterns import SecretPattern
+from warden.domain.redaction.patterns import SecretPattern
 from warden.settings.fields import Strict
 
 

@@ -18,7 +18,7 @@ from warden.diagnosis.rollouts import rollouts_of
 from warden.diagnosis.symptoms import Kind
 from warden.diagnosis.timeline import ALERT_DELAY, HANDOVER, Run
 from warden.domain.changes import DIGEST, Change, covers
-from warden.domain.objects import Object, Ref, at, mapping_at, template_path
+from warden.domain.objects import SECRET_KINDS, Object, Ref, at, mapping_at, template_path
 
 _PIPELINE = timedelta(days=1)  # the longest that a commit is taken to wait before it is applied
 _KUBELET_SYNC = timedelta(minutes=2)
@@ -125,15 +125,16 @@ def _has_an_earlier_mistake(run: Run, failure: Failure, candidate: Candidate) ->
 def _carries(run: Run, candidate: Candidate) -> bool | None:
     """Whether a container started with this change. None where nothing shows."""
     if candidate.template_path:
-        return candidate.holds_in(run.template)
-    if candidate.delta.ref.kind != "ConfigMap":
+        is_visible = candidate.is_visible_in(run.template)
+        return candidate.holds_in(run.template) if is_visible else _by_its_rollout(run, candidate)
+    if candidate.delta.ref.kind not in ("ConfigMap", *SECRET_KINDS):
         return None
     current = mapping_at(candidate.workload.obj, *template_path(candidate.workload.ref.kind))
     version, now = (_version_in(each, candidate.delta.ref) for each in (run.template, current))
     is_generated = bool(now) and now != candidate.delta.ref.name
     if is_generated and version and candidate.change.commit:
         kept = candidate.workload.state.objects.get(Ref(candidate.delta.ref.namespace, "ConfigMap", version))
-        if version == now or kept:
+        if version == now or (kept and not candidate.delta.is_hidden):
             return version == now or candidate.delta.holds_in(kept)
     applied = _applied(candidate)
     if run.started < applied.earliest - timedelta(seconds=1):
@@ -141,6 +142,19 @@ def _carries(run: Run, candidate: Candidate) -> bool | None:
     if run.started >= applied.latest:
         return True
     return _by_what_surrounds(run, candidate, current)
+
+
+def _by_its_rollout(run: Run, candidate: Candidate) -> bool | None:
+    """A template doesn't show which hidden value it has, but one older than the commit can't have it."""
+    commit, rollouts = candidate.change.commit, rollouts_of(candidate.workload)
+    own = next(
+        (e for e in rollouts if e.template == run.template and e.since <= run.started + HANDOVER), None
+    )
+    if commit is None or own is None:
+        return None
+    if own.since < commit.time - timedelta(seconds=1):
+        return False
+    return True if own is rollouts[0] or own.since >= _applied(candidate).latest else None
 
 
 def _by_what_surrounds(run: Run, candidate: Candidate, current: Object) -> bool | None:

@@ -16,6 +16,7 @@ from warden.diagnosis.logs.wording import COMPLAINT, as_words, mentions, quotes,
 from warden.domain.changes import text_of
 from warden.domain.evidence import Citation
 from warden.domain.objects import at
+from warden.domain.redaction import EARLIER_MASK, MASK
 
 _TOKEN = re.compile(r"[\w/][\w./+-]*\w|-?\w+")
 _ORDINARY = re.compile(r"(?i)true|false|error|info|debug|warn(ing)?|fatal|https?|the|not|on|off")
@@ -44,6 +45,16 @@ def named_by_error(failure: Failure, candidate: Candidate) -> Evidence | None:
     lines = ((line, citation) for words, citation in symptom.sayings for line in words.splitlines())
     hints = (each for line, citation in lines for each in _hints(failure, candidate, line, citation))
     return max((each for each in hints if each.weight >= least), key=lambda each: each.weight, default=None)
+
+
+def rejected(failure: Failure, candidate: Candidate) -> Evidence | None:
+    """The plainest hint of all: one error complains of the new value, and names its setting too."""
+    found = named_by_error(failure, candidate)
+    if not (found and found.citation and found.weight == Weight.VALUE):
+        return None
+    quote = found.citation.quote
+    has_value = any(_is_quoted(quote, token) for token in new_tokens(candidate))
+    return found if has_value and any(_is_named(quote, name) for name in candidate.names) else None
 
 
 def _hints(failure: Failure, candidate: Candidate, message: str, citation: Citation) -> Iterator[Evidence]:
@@ -95,7 +106,8 @@ def new_tokens(candidate: Candidate) -> list[str]:
 
 
 def _tokens_of(value: Any) -> set[str]:
-    whole = _TOKEN.findall(PRINTED.sub(" ", text_of(value)))
+    visible = text_of(value).replace(EARLIER_MASK, " ").replace(MASK, " ")
+    whole = _TOKEN.findall(PRINTED.sub(" ", visible))
     tokens = {part for token in whole for part in (token, *token.split("/")) if part}
     return {
         token if token[1:].isdigit() else token.lstrip("-")

@@ -14,6 +14,7 @@ from warden.diagnosis.symptoms import Kind
 from warden.domain.changes import text_of
 from warden.domain.objects import (
     ROUTE_KINDS,
+    SECRET_KINDS,
     WORKLOAD_KINDS,
     at,
     containers,
@@ -55,6 +56,8 @@ def reach_of(failure: Failure, candidate: Candidate) -> tuple[Reach, Candidate] 
     if delta.path[:1] == ("metadata",):
         return None
     if delta.ref == workload.ref or delta.ref in workload.config_maps:
+        return (Reach.POD, candidate) if _reaches_container(failure, candidate) else None
+    if delta.ref.kind in SECRET_KINDS and candidate.configures:
         return (Reach.POD, candidate) if _reaches_container(failure, candidate) else None
     others = [(Reach.CALLEE, each) for each in workload.dependencies]
     if failure.symptom.kind is Kind.ERRORS:

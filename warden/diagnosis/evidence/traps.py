@@ -87,7 +87,9 @@ def touches_the_edge(failure: Failure, candidate: Candidate, reach: Reach) -> bo
     words = set(as_words(" ".join(candidate.names)).split())
     pair = amounts(delta)
     if is_refusal:
-        is_secret = any(names_a_secret(side, delta.path) for side in (delta.old, delta.new))
+        is_secret = delta.is_hidden or any(
+            names_a_secret(side, delta.path) for side in (delta.old, delta.new)
+        )
         users = [re.findall(r"://([^/@\s]*)@", text_of(side)) for side in (delta.old, delta.new)]
         return is_secret or bool(words & _IDENTITY) or users[0] != users[1]
     if EXHAUSTED.search(said):

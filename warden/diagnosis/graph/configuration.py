@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 from warden.domain.objects import (
     FieldPath,
@@ -35,7 +36,7 @@ class Setting:
 
 @dataclass(frozen=True, kw_only=True)
 class ConfigUse:
-    """A container's use of a ConfigMap: one key of it, or all."""
+    """A container's use of a ConfigMap or a Secret: one key of it, or all."""
 
     container: str
     name: str
@@ -50,21 +51,21 @@ def config_ref(workload: Object, name: str) -> Ref:
     return Ref(ref_of(workload).namespace, "ConfigMap", without_content_hash(name))
 
 
-def config_uses(workload: Object) -> Iterator[ConfigUse]:
+def config_uses(workload: Object, kind: Literal["configMap", "secret"] = "configMap") -> Iterator[ConfigUse]:
     for name, container in containers(workload).items():
         top = container_path(workload, name)
         for index, source in enumerate(list_at(container, "envFrom")):
-            path = (*top, "envFrom", str(index), "configMapRef")
+            path = (*top, "envFrom", str(index), f"{kind}Ref")
             yield from _uses(workload, name, path, [None], source.get("prefix", ""))
         for variable in mapping_at(container, "env"):
-            path = (*top, "env", variable, "valueFrom", "configMapKeyRef")
+            path = (*top, "env", variable, "valueFrom", f"{kind}KeyRef")
             yield from _uses(workload, name, path, [(*path, "key")], variable)
         for volume in {mount.get("name") for mount in mapping_at(container, "volumeMounts").values()}:
             base = (*top[:-2], "volumes", str(volume))
             projected = range(len(list_at(workload, *base, "projected", "sources")))
             for path in [
-                (*base, "configMap"),
-                *((*base, "projected", "sources", str(n), "configMap") for n in projected),
+                (*base, kind),
+                *((*base, "projected", "sources", str(n), kind) for n in projected),
             ]:
                 items = range(len(list_at(workload, *path, "items")))
                 yield from _uses(
@@ -75,11 +76,12 @@ def config_uses(workload: Object) -> Iterator[ConfigUse]:
 def _uses(
     workload: Object, container: str, path: FieldPath, key_paths: list[FieldPath | None], variable: str | None
 ) -> Iterator[ConfigUse]:
-    for key_path in key_paths if at(workload, *path, "name") else ():
+    field = "secretName" if at(workload, *path, "secretName") else "name"
+    for key_path in key_paths if at(workload, *path, field) else ():
         yield ConfigUse(
             container=container,
-            name=str(at(workload, *path, "name")),
-            name_path=(*path, "name"),
+            name=str(at(workload, *path, field)),
+            name_path=(*path, field),
             key=str(at(workload, *key_path)) if key_path else None,
             key_path=key_path or (),
             variable=variable,

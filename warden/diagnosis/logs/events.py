@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from functools import cached_property, lru_cache
 
 from warden.diagnosis.logs.lines import Level, Line, read_line
+from warden.diagnosis.logs.quoting import quotable
 from warden.diagnosis.logs.wording import KILLED, is_failure, shape
 from warden.domain.evidence import Log, LogLine
 
@@ -29,7 +30,7 @@ _MAX_QUOTE = 500
 @dataclass(frozen=True, kw_only=True)
 class Event:
     time: datetime | None
-    quote: str
+    text: str  # the part of it that says what happened
     message: str  # the program's own words, without frames, context or what a visitor supplied
     context: tuple[tuple[str, str], ...] = ()
     level: Level | None = None
@@ -37,6 +38,10 @@ class Event:
     path: str | None = None
     is_probe: bool = False
     is_exception: bool = False
+
+    @cached_property
+    def quote(self) -> str:
+        return quotable(self.text)[:_MAX_QUOTE]
 
     @cached_property
     def pattern(self) -> str:
@@ -109,7 +114,7 @@ def _joined(lines: Sequence[LogLine]) -> Iterator[Event]:
 def _event(time: datetime | None, line: Line) -> Event:
     return Event(
         time=time,
-        quote=line.quote[:_MAX_QUOTE],
+        text=line.quote,
         message=line.message,
         context=line.context,
         level=line.level,
@@ -157,11 +162,11 @@ def _with_trace(event: Event, rest: Iterable[str]) -> Event:
         return event
     # The last exception is the root cause in Java, and the one that was raised in Python.
     own = exceptions[-1:] or (details[-1:] if not event.message else [])
-    is_new = own and own[0] not in event.quote
+    is_new = own and own[0] not in event.text
     parts = [event.message, *details[:5], *exceptions[-3:]]
     return replace(
         event,
-        quote=own[0][:_MAX_QUOTE] if is_new and (exceptions or not event.message) else event.quote,
+        text=own[0] if is_new and (exceptions or not event.message) else event.text,
         message="\n".join(filter(None, parts)),
         is_exception=(event.is_exception or has_frames or bool(exceptions)) and any(parts),
     )

@@ -10,6 +10,7 @@ from warden.cluster.protocol import Cluster
 from warden.diagnosis.graph.kinds import adapter_for
 from warden.diagnosis.graph.kinds.workload import revision_number
 from warden.diagnosis.graph.walk import comparable_objects
+from warden.diagnosis.logs.quoting import quotable
 from warden.domain.changes import compare
 from warden.domain.errors import ReadDenied, Rejected
 from warden.domain.evidence import Citation, ClusterState, created, last_seen
@@ -75,7 +76,7 @@ class FollowUps:
         logs = {key: log for key, log in state.logs.items() if key[0] in pods}
         each = (
             [
-                Citation(f"log {pod.namespace}/{pod.name} {container}", line.text.strip())
+                Citation(f"log {pod.namespace}/{pod.name} {container}", quotable(line.text.strip()))
                 for line in reversed(log.lines)
             ]
             for (pod, container), log in logs.items()

@@ -6,7 +6,7 @@ They run on text that an attacker can write, so they go to RE2, which never back
 from collections.abc import Iterator
 from itertools import islice
 
-from warden.domain.secret_shapes import Span
+from warden.domain.redaction.masks import Span
 
 # One search is linear, but each may read to the line's end, so their number is limited too.
 _MAX_MATCHES_IN_A_LINE = 64

@@ -1,4 +1,4 @@
-"""Finds the secrets that their name gives away, in logs, YAML, JSON and command lines.
+"""Finds the secrets that their name gives away, in logs, YAML, JSON, INI files and command lines.
 
 The text need not parse, so this scans it. A scan resumes after each value, which keeps the time linear.
 """
@@ -7,33 +7,22 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from warden.domain.secret_names import looks_secret, vocabulary
-from warden.domain.secret_shapes import Span
+from warden.domain.redaction.directives import PROSE, secret_after
+from warden.domain.redaction.masks import Span
+from warden.domain.redaction.names import HINT, Secrecy, describes, holds_many, secrecy
+from warden.domain.redaction.values import REFERENCE, SCHEME, is_secret
 
-_HINT = re.compile(r"pass|pw|secret|token|key|auth|cred|cookie|salt|pepper|psk|jwt|bearer|pat(?![a-z]{2}|h)")
-_REFERENCE = r"\$\([\w.-]+\)|\$\{[\w.-]+\}|\$[A-Z_][A-Z0-9_]*|\$?\{\{[^{}\n]{0,200}\}\}|\$\(cat [\w/.-]+\)"
-_IS_REFERENCE = re.compile(_REFERENCE)
-_HARMLESS = re.compile(
-    rf"(?>(?:{_REFERENCE})*)|(?i:true|false|yes|no|on|off|null|none|nil|undefined|enabled|disabled)"
-    r"|[01~]|\*+|\[\]|<nil>|<none>|<empty>|\.?/[a-z]{3,}(?:/[\w.-]+)+|https?://[\w.-]+(?::\d+)?/?"
-)
-SCHEME = re.compile(r"(?:bearer|basic|token|digest|negotiate|apikey) +(?=\S)", re.IGNORECASE)
-# How an error goes on after "NAME: ".
-_COMPLAINTS = vocabulary("""
-    parameter unbound variable environment env field value required missing unset empty blank invalid not no
-    is was has must should cannot can could couldn unable failed failure error expected unexpected unknown
-    undefined expired permission access denied forbidden unauthorized connection context dial timeout timed
-    open read get post lookup command too bad incorrect wrong malformed rejected the a an or and to for flag
-    option requires needs authentication
-""")
+_LONGEST_NAME = 128
+_NAME_START = re.compile(r"(?<![\w.-])(?:(?P<previous>[A-Za-z]{1,20}+) )?(?P<start>[\w.-]*+)\Z")
+_HTTP_STATUS = re.compile(r"[45]\d\d [A-Z][a-z]")
 _FIRST_WORD = re.compile(r"([A-Za-z][a-z]{0,14})(?:'t)?(?:[:,.]?( )|[.\"]?(?:[\r\n]|$))")
 
 _NAMED = re.compile(
-    r"""(?<![\w.-])(?P<name>[\w.-]++)(?:
+    r"""(?P<name>[\w.-]++)(?:
       (?P<quote>\\{0,3}["'])?\]?(?P<gap>[ \t]*+)(?P<sign>=>|:=|:-|=(?!=)|:(?![:?]))(?P<space>[ \t]*+)
     | (?P<item>["']?,\s*+(?=["'])|["']?\r?\n[ \t]*+-[ ]++)
-    | [ \t]++
-    )""",
+    | (?P<blank>["']?[ \t]++)
+    )?""",
     re.VERBOSE,
 )
 _PAIR_KEY = re.compile(r"(?<![\w.-])(\\?[\"']|)(?:(name)|value)\1[ \t]*+:[ \t]*+", re.IGNORECASE)
@@ -45,77 +34,133 @@ _QUOTED = re.compile(
     r'''"""((?>(?:[^"]|"(?!""))*))|"((?>(?:[^"\\\r\n]|\\.)*))|b?'((?>(?:[^'\r\n]|'')*))'''
     r"""|\\{1,3}"((?>(?:(?!\\{1,3}")[^\r\n])*))"""
 )
+_CALL = re.compile(r"""\(\s*["']\Z""")
+_BRACED = re.compile(r"\{(?!\{)((?>(?:[^}\r\n]|\}\}){1,256}))\}(?=;|\s|$)")  # as ODBC quotes
 _BLOCK_HEADER = re.compile(r"[|>][+\d-]{0,2}[ \t]*+(?:#[^\n]*+)?\r?(?=\n|$)")
 _NEXT_LINE = re.compile(r"\n([ \t]*+)([^\n]*+)")
 _TO_LINE_END = re.compile(r"(?>(?:[ \t]*+(?!(?<=[ \t])#)\S++)*)")
-_TO_FLOW_END = re.compile(rf"(?>(?:{_REFERENCE}|[^,}}\r\n])*)")
+_TO_FLOW_END = re.compile(rf"(?>(?:{REFERENCE}|[^,}}\r\n])*)")
 _TO_PARAMETER_END = re.compile(r"[^\s&\"'\\]*+")
 _TO_WORD_END = re.compile(
-    rf"""(?>(?:{_REFERENCE} | \[[^\[\]\n]{{0,512}}\]
+    rf"""(?>(?:{REFERENCE} | \[[^\[\]\n]{{0,512}}\]
     | (?! [;&,][\w.-]{{1,40}}(?:[ ]\w{{1,20}})?[=:] | [;,](?:[\s"]|$) | \\n
         | \\?["')\]}}]{{1,4}}(?:[\s,:;]|$) ) \S
     )*)""",
     re.VERBOSE,
 )
+_FLOW_ITEM = re.compile(
+    r"""[\[,]\s*+(?:\\?"([^"\r\n]*?)\\?"|'([^'\r\n]*+)'|([^\s,\[\]{}"']++))\s*+(?=[,\]])"""
+)
+_NOTHING_MORE = re.compile(r"(?:#[^\n]*+)?\r?(?=\n)")
+_CHILD = re.compile(r"\n(?P<margin>[ \t]*+)(?P<dash>- ++)?(?:(?P<key>[\w.\"'/-]++):(?=\s|$)[ \t]*+)?")
 _SECRET_KIND = re.compile(r"^kind: *[\"']?Secret[\"']?\s*?$", re.MULTILINE)
 _DOCUMENT = re.compile(r"(?>(?:(?!---)[^\n]*+\n?)*)(?:---)?")
 _SECRET_DATA = re.compile(r"^(?:data|stringData):[ \t]*+", re.MULTILINE)
 _ENTRY = re.compile(r"^[ \t]++([\w.\"'-]++):[ \t]*+", re.MULTILINE)
 
 
-def is_reference(value: str) -> bool:
-    return _IS_REFERENCE.fullmatch(value) is not None
-
-
-def is_harmless(value: str) -> bool:
-    """Empty, a switch, a path or a reference: no secret, and often the very thing that is wrong."""
-    return _HARMLESS.fullmatch(value.strip()) is not None
-
-
-def named_secrets(text: str) -> Iterator[Span]:
-    lowered = text.lower()
-    if not _HINT.search(lowered):
+def named_secrets(text: str, lowered: str) -> Iterator[Span]:
+    if not HINT.search(lowered):
         return
-    yield from _assignments(text)
+    yield from _assignments(text, lowered)
     if "value" in lowered:
         yield from _pairs(text)
     if _SECRET_KIND.search(text):
         yield from _secret_manifests(text)
 
 
-def _assignments(text: str) -> Iterator[Span]:
+def _assignments(text: str, lowered: str) -> Iterator[Span]:
     position = 0
-    while match := _NAMED.search(text, position):
-        position = match.end()
-        is_flag = match["name"].startswith("-")
-        if not (match["sign"] or is_flag) or not looks_secret(match["name"]):
+    while hint := HINT.search(lowered, position):
+        around = _NAME_START.search(text, max(position, hint.start() - _LONGEST_NAME), hint.start())
+        match = _NAMED.match(text, around.start("start") if around else hint.start())
+        assert match  # a hint is made of letters
+        position, name = match.end("name"), match["name"]
+        if around and around["previous"] and name.lower() in ("key", "id", "auth"):
+            name = _in_two_words(around["previous"], name)
+        if not secrecy(name):
             continue
-        span = _assigned(text, match) if match["sign"] else _flag_value(text, match)
-        if span:
-            position = max(position, span[1])
-            if not is_harmless(text[span[0] : span[1]]):
-                yield span
+        for start, end in _values(text, match, name):
+            position = max(position, end)
+            if is_secret(secrecy(name), text[start:end]):
+                yield start, end
 
 
-def _assigned(text: str, match: re.Match[str]) -> Span | None:
-    name, start = match["name"], match.end()
+def _in_two_words(previous: str, name: str) -> str:
+    """A sentence says "API key", where a setting says API_KEY. Most other keys in a sentence are a map's."""
+    is_one_name = secrecy(f"{previous}{name}".lower()) or previous.lower() in ("stats", "encryption")
+    return f"{previous} {name}" if is_one_name else name
+
+
+def _values(text: str, match: re.Match[str], name: str) -> Iterator[Span]:
+    start, column = match.end(), _leading_column(text, match.start())
+    span: Span | None = None
+    if match["sign"] and text.startswith("[", start) and (items := list(_flow_items(text, start))):
+        yield from items
+    elif match["sign"] == ":" and column is not None and (rest := _NOTHING_MORE.match(text, start)):
+        yield from _children(text, rest.end(), column, name)
+    elif match["sign"]:
+        span = _assigned(text, match, name, column)
+    elif name.startswith("-") and (match["item"] or match["blank"]):
+        span = _flag_value(text, match)
+    elif match["item"] and _CALL.search(text, max(match.start() - 8, 0), match.start()):
+        span = _value(text, start, _TO_WORD_END)  # define('DB_PASSWORD', 'x')
+    elif match["blank"]:
+        span = secret_after(text, name, match.start(), start)
+    if span:
+        yield span
+
+
+def _flow_items(text: str, position: int) -> Iterator[Span]:
+    while item := _FLOW_ITEM.match(text, position):
+        start, end = item.span(item.lastindex or 0)
+        scheme = SCHEME.match(text, start, end)
+        yield scheme.end() if scheme else start, end
+        position = item.end()
+        if text[position] == "]":
+            return
+
+
+def _children(text: str, position: int, column: int, name: str) -> Iterator[Span]:
+    """What YAML puts under a key: a list, a value on its own line, or under a plural name a mapping."""
+    while child := _CHILD.match(text, position):
+        is_deeper = len(child["margin"]) > column
+        if not (is_deeper or (child["dash"] and len(child["margin"]) == column)):
+            return
+        start, end = _value(text, child.end(), _TO_LINE_END, len(child["margin"]))
+        if child["key"] and (child["dash"] or not holds_many(name) or start == end):
+            return  # these are settings of their own
+        if text.startswith("{", start) and not text.startswith("{{", start):
+            return
+        if not describes(child["key"] or ""):
+            yield start, end
+        position = text.find("\n", end)
+        if position < 0:
+            return
+
+
+def _assigned(text: str, match: re.Match[str], name: str, column: int | None) -> Span | None:
+    start = match.end()
     preceding = text[match.start() - 1 : match.start()]
-    column = _leading_column(text, match.start())
     if match["sign"] != ":":
         if match["space"] and not match["gap"]:
             return None  # "PASSWORD= USER=app" sets it to nothing
         if preceding in ("?", "&"):
             return _value(text, start, _TO_PARAMETER_END)
+        if braced := _BRACED.match(text, start):
+            return braced.span(1)
         return _value(text, start, _TO_LINE_END if match["gap"] and column is not None else _TO_WORD_END)
     if text.startswith(("{", "[{", "#", "<set to "), start) and not text.startswith("{{", start):
         return None
     if not match["quote"] and not match["space"]:
         # Go prints {Password:x}. But auth:8080 is an address, and shop/token:v2 is an image.
-        is_field = name[0].isupper() or name.endswith("password")
+        is_field = name[0].isupper() or name.endswith(("password", "pass"))
         return _value(text, start, _TO_WORD_END) if is_field and preceding not in ("/", ":") else None
-    if _is_prose(text, start, mid_sentence=column is None and name.islower() and "pass" not in name):
+    is_plain_name = (name.islower() or " " in name) and "pass" not in name
+    if _is_prose(text, start, mid_sentence=column is None and is_plain_name):
         return None
-    whole_line = column is not None or name.lower().endswith("cookie")
+    is_whole_line = column is not None and secrecy(name) > Secrecy.POSSIBLE
+    whole_line = is_whole_line or name.lower().endswith("cookie")
     return _value(text, start, _TO_LINE_END if whole_line else _TO_WORD_END, column)
 
 
@@ -127,10 +172,12 @@ def _flag_value(text: str, match: re.Match[str]) -> Span | None:
 
 
 def _is_prose(text: str, start: int, *, mid_sentence: bool) -> bool:
+    if _HTTP_STATUS.match(text, start):
+        return True
     word = _FIRST_WORD.match(text, start)
     if word is None or SCHEME.match(text, start):
         return False
-    return word[1].lower() in _COMPLAINTS or (mid_sentence and word[2] is not None)
+    return word[1].lower() in PROSE or (mid_sentence and word[2] is not None)
 
 
 def _value(text: str, start: int, unquoted: re.Pattern[str], column: int | None = None) -> Span:
@@ -197,11 +244,12 @@ def _are_siblings(text: str, first: re.Match[str], second: re.Match[str]) -> boo
 def _pairs(text: str) -> Iterator[Span]:
     end = 0
     for item in _items(text):
-        for key in item.values if item.name and looks_secret(item.name) else ():
+        level = secrecy(item.name or "")
+        for key in item.values if level else ():
             if key.start() >= end:
                 column = _leading_column(text, key.start())
                 start, end = _value(text, key.end(), _TO_FLOW_END if column is None else _TO_LINE_END, column)
-                if not is_harmless(text[start:end]):
+                if is_secret(level, text[start:end]):
                     yield start, end
 
 

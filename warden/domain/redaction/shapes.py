@@ -6,7 +6,7 @@ Every repeat is bounded, or is anchored so that it can't start again inside itse
 import re
 from collections.abc import Iterator
 
-Span = tuple[int, int]
+from warden.domain.redaction.masks import Span
 
 _TOKENS = re.compile(
     r"""(?<![A-Za-z0-9_-])(?:
@@ -21,12 +21,17 @@ _TOKENS = re.compile(
     | sk-(?:proj|ant|svcacct|admin|or)-[\w-]{20,} | sk-[A-Za-z0-9]{20,}
     | (?:npm|hf)_[A-Za-z0-9]{30,} | pypi-AgE[\w-]{30,} | dckr_pat_[\w-]{20,} | do[opr]_v1_[a-f0-9]{40,}
     | SG\.[\w-]{16,64}\.[\w-]{16,} | hv[sb]\.[\w-]{20,} | glsa_\w{30,} | shp(?:at|ss)_[a-f0-9]{32}
-    | AGE-SECRET-KEY-1[A-Z0-9]{40,}
+    | AGE-SECRET-KEY-1[A-Z0-9]{40,} | glc_[\w=+/]{30,} | dapi[a-f0-9]{32}
+    | NRAK-[A-Z0-9]{27} | key-[a-f0-9]{32}
+    | \$(?:2[abxy]?|[156y]|apr1|argon2i?d?|scrypt|pbkdf2[\w-]{0,9})\$[\w./+$=,-]{16,}      # password hashes
+    | \{S?(?:SHA|MD5)\d{0,3}\}[\w+/=]{16,} | SCRAM-SHA-256\$[\w+/=:$]{16,} | md5[a-f0-9]{32}\b
     | eyJ[\w-]{8,}+\.[\w-]{2,}+\.[\w.-]*                                                  # a JWT
     | LS0tLS1CRUdJT[A-Za-z0-9]{1,20}(?:UFJJVkFURS|BSSVZBVEUg|QUklWQVRFI)[A-Za-z0-9+/=]*   # a key in base64
     )""",
     re.VERBOSE | re.ASCII,
 )
+_FLAGS = r"(?:[^\s|;&]{1,200} ){0,20}?"
+_WORD = r"([^\s\"']+)"
 # Each has a word that spares most text the search, and one group: the secret.
 _IN_CONTEXT = tuple(
     (hint, re.compile(pattern, re.IGNORECASE))
@@ -38,14 +43,32 @@ _IN_CONTEXT = tuple(
         ("bearer", r"\bbearer +((?=[a-z_.-]{0,19}\d|[\w.-]{20})[\w.~+/=-]{8,})"),
         ("sig", r"[?&;](?:sig|(?:x-amz-|x-goog-)?signature)=([\w%+/=.-]+)"),
         ("key=", r"[?&]key=([\w%+/=.-]+)"),
-        ("curl", r"\bcurl\b[^\n]{0,200}? (?:-u|--user)[ =][\"']?[\w.@-]{0,64}:([^\s\"']+)"),
-        ("mysql", r"\bmysql(?:admin|dump)? [^\n|;&]{0,200}?(?<= )(?-i:-p)[\"']?([^\s\"']+)"),
-        ("redis-cli", r"\bredis-cli [^\n|;&]{0,200}?(?<= )-a [\"']?([^\s\"']+)"),
-        ("requirepass", r"(?m)^[ \t]*+requirepass +[\"']?([^\s\"']+)"),
-        ("masterauth", r"(?m)^[ \t]*+masterauth +[\"']?([^\s\"']+)"),
-        ("identified by", r"\bidentified by '([^'\n]{1,256})'"),
-        ("password '", r"\b(?:with|login|encrypted) password '([^'\n]{1,256})'"),
-        ("</", r"<[\w.-]{0,40}(?:password|secret|token|apikey)>([^<\n]+)</"),
+        ("basic ", r"\bbasic +((?=[a-z+/]{0,60}[\d=])(?-i:(?=\w*[A-Z])(?=\w*[a-z]))[a-z0-9+/]{12,}+=*)"),
+        ("jdbc:oracle", r"jdbc:oracle:\w{1,8}:[\w$#]{1,128}/(\S{1,256})@"),
+        ("/", rf"\b(?:sqlplus|sqlldr|expdp|impdp|rman) {_FLAGS}[\w=$#]{{1,128}}/(\S{{1,256}})@"),
+        ("sentry", r"://([a-f0-9]{32})@[\w.-]{0,100}sentry"),
+        # A short flag means a password only to some programs.
+        ("curl", rf"\bcurl {_FLAGS}(?:-u|--user|--proxy-user)[ =][\"']?[\w.@-]{{0,64}}:{_WORD}"),
+        ("-p", rf"\b(?:mysql|mariadb)[a-z-]{{0,8}} {_FLAGS}(?-i:-p)[\"']?{_WORD}"),
+        ("-p ", rf"\b(?:sshpass|mongo[a-z]{{0,7}}|login|rabbitmqadmin|cqlsh) {_FLAGS}(?-i:-p) [\"']?{_WORD}"),
+        ("-p ", rf"\b(?:sqlcmd|bcp|mosquitto_[ps]ub|ipmitool) {_FLAGS}(?-i:-P) [\"']?{_WORD}"),
+        ("-cli", rf"\b(?:redis|valkey|keydb)-cli {_FLAGS}-a [\"']?{_WORD}"),
+        ("ldap", rf"\bldap[a-z]{{3,6}} {_FLAGS}(?-i:-w) [\"']?{_WORD}"),
+        ("htpasswd", rf"\bhtpasswd -\w{{0,4}}b\w{{0,4}} (?:\S*[/.]\S* )?\S+ [\"']?{_WORD}"),
+        ("rabbitmqctl", rf"\brabbitmqctl (?:add_user|change_password) \S+ [\"']?{_WORD}"),
+        ("--", rf"--(?:user|basic-?auth)[ =][\"']?[a-z][\w.@-]{{0,63}}:(?![a-z]+\b|\d+\b){_WORD}"),
+        ("identified ", r"\bidentified (?:with \w+ )?by [\"']([^\"'\n]{1,256})[\"']"),
+        # Files of accounts, whose lines have no names: .pgpass, PgBouncer's user list and Redis's ACL.
+        (
+            ":",
+            r"(?m)^[ \t]*+[\w.*-]++:(?:\d{4,5}|\*):[a-z*][\w-]*:[a-z][\w.@-]*:(\S+)$",
+        ),
+        ('" "', r'(?m)^[ \t]*+"[\w.@-]{1,64}" "([^"\s]{4,256})"\r?$'),
+        (" >", r"\b(?:user|setuser) \S{1,64} (?:\S{1,64} ){0,8}?on (?:\S{1,64} ){0,8}?>(\S+)"),
+        ("chpasswd", r"""(?m)(?:^[ \t-]*+|\becho ["']?)[a-z][\w-]{0,31}:([^\s"']+)"""),
+        (":", r"\b(?:login|userinfo|userpwd)=[\"']?[a-z][\w.@-]{0,63}:(?!//)([^\s\"',]+)"),
+        ("password ", r"\bpassword ((?-i:[a-z]{4}(?: [a-z]{4}){3}))(?=\r?\n|$)"),  # one that Google issues
+        ("auth-pass", r"\bsentinel auth-pass \S{1,100} (\S+)"),
     )
 )
 _PRIVATE_KEY = re.compile(
@@ -60,10 +83,9 @@ _GO_ADDRESS = re.compile(r"@(?:tcp[46]?|unix|cloudsql)\(")
 _GO_PASSWORD = re.compile(r"\w:(?!//)(.+)")
 
 
-def shaped_secrets(text: str) -> Iterator[Span]:
+def shaped_secrets(text: str, lowered: str) -> Iterator[Span]:
     for match in _TOKENS.finditer(text):
         yield match.span()
-    lowered = text.lower()
     for hint, pattern in _IN_CONTEXT:
         if hint in lowered:
             yield from (match.span(1) for match in pattern.finditer(text))
