@@ -52,6 +52,18 @@ LEAKS = [
     "data:\n  url: §\n  ca: |\n    §\nkind: Secret\n---\nkind: ConfigMap\ndata:\n  url: db\n",
     f"{BEGIN}\n§\n§\n{END}\nnext",
     "https://hooks.slack" + ".com/services/§",
+    'proxy_set_header Authorization "Basic §";\nproxy_pass http://api;\nproxy_set_header X-Api-Key §;',
+    "[OUTPUT]\n    HTTP_User   shop\n    HTTP_Passwd §\n",
+    "rotate the DB password to §",
+    "jdbc:oracle:thin:shop/§@db:1521/shop",
+    "ERROR Invalid API key: § (attempt 2)",
+    "api_keys:\n  - §\n  - '§'\nhosts:\n  - db",
+    'api_keys = ["§", "§"]',
+    "passwords:\n  admin: §\n  file: /etc/app/users\nhost: db",
+    '<property name="password" value="§"/><property name="user" value="shop"/>',
+    '<add value="§" key="ApiKey"/>',
+    "<name>fs.s3a.secret.key</name>\n<value>§</value>",
+    "Cookie sent was JSESSIONID=§; theme=dark",
 ]
 
 
@@ -86,6 +98,32 @@ def test_an_unescaped_password_in_a_url_is_masked_whole(password):
 )
 def test_a_known_token_needs_no_name(token):
     assert redact_text(f"rejected {token} twice") == f"rejected {MASK} twice"
+
+
+@pytest.mark.parametrize(
+    ("template", "value"),
+    [
+        ("no mailbox for <§>", "ada.l+shop@example.com"),
+        ("GET /users?email=§&page=2", "ada%40example.org"),
+        ("card § declined", "4111 1111 1111 1111"),
+        ("charge failed for §", "5555555555554444"),
+        ("payout to § failed", "GB82 WEST 1234 5698 7654 32"),
+        ('{"account_number": "§", "amount": 1999}', "31926819"),
+        ("SMS to § bounced", "+44 7700 900123"),
+        ("call § failed", "(415) 555-0134"),
+        ("rotate the DB password to §", "swordfish"),
+    ],
+)
+def test_personal_data_is_masked(template, value):
+    assert redact_text(template.replace("§", value)) == template.replace("§", MASK)
+
+
+@pytest.mark.parametrize(
+    "name", ["NO_REPLY_PASSWORD", "COSMOS_PRIMARY_KEY", "AZURE_SEARCH_KEY", "PAGERDUTY_ROUTING_KEY"]
+)
+def test_a_secret_word_counts_anywhere_in_a_name(name):
+    assert redact_object({name: SECRET})[0] == {name: MASK}
+    assert redact_text(f"{name}={SECRET}") == f"{name}={MASK}"
 
 
 def test_a_key_that_was_cut_off_is_masked():
@@ -123,6 +161,11 @@ def test_a_key_that_was_cut_off_is_masked():
         "GOOGLE_APPLICATION_CREDENTIALS=/var/secrets/key.json",
         "TOKEN_URL=http://auth/token MAX_TOKENS=4096",
         "automountServiceAccountToken: false",
+        "TOKEN_REFRESH=30sec TOKEN_RETRY=3 SECRET_UPSTREAM=vault:8200 ROUTING_KEY=orders.created",
+        "SyntaxError: Unexpected token 'export'",
+        "at 1767164514000 took 4111111111111112 ns, trace 4bf92f3577b34da6a3ce929d0e0e4736",
+        "git@example.com:acme/shop.git postgres://app@db.example.com/x app@acme.iam.gserviceaccount.com",
+        "proxy_set_header Authorization $http_authorization;",
     ],
 )
 def test_what_a_diagnosis_needs_stays(text):
@@ -161,6 +204,7 @@ FRAGMENTS = [
         "kind: Secret",
         "data:",
     ),
+    *("API key ", "to ", "<password>", "</a>", "a@b.io", "phone ", "4111111111111111", "api_keys:"),
     *(BEGIN, END, MASK, SECRET, "${X}", "- ", ": ", "\r\n", *"\n \"'\\=:@/?&,;{}[]|#\u2028"),
 ]
 

@@ -3,12 +3,14 @@
 import json
 
 import pytest
+import yaml
 
 from tests.support.cluster_standin import ClusterStandIn
 from tests.support.forge_git import git
 from tests.support.gates import WEB
 from tests.support.gemini_standin import API_KEY, GeminiStandIn
 from tests.support.github_standin import GitHubStandIn
+from tests.support.receiver import receiving
 from tests.support.scenes import (
     BAD_URL,
     ERROR,
@@ -20,12 +22,25 @@ from tests.support.scenes import (
     incidents,
     warden,
 )
-from tests.support.service import client_of, drain
+from tests.support.service import client_of, drain, move_clock
 from warden.fleet.rules_engine import PLAYBOOKS
 from warden.settings import home
 
-PLACES = ("env", "url", "map", "pod", "log", "key", "event", "commit", "alert")
-SECRETS = {place: f"Zq7{place}Xw93kLm2" for place in PLACES}
+PLACES = (
+    *("env", "url", "path", "map", "pod", "log", "key", "event", "commit", "subject", "alert", "argument"),
+    *("annotation", "header", "directive", "xml", "list", "oracle", "session", "secret", "comment"),
+)
+SECRETS = {place: f"Zq7{place}Xw93kLm2" for place in PLACES} | {
+    "email": "ada.l@example.org",
+    "card": "4111 1111 1111 1111",
+    "phone": "+44 7700 900123",
+    "visitor": "Lovelace",  # no pattern knows a name, so it must be left out of the quote
+}
+FILES = {
+    "nginx.conf": 'proxy_set_header Authorization "Basic {header}";\nproxy_set_header X-Api-Key {directive};\n',
+    "pool.xml": '<pool>\n<property name="password" value="{xml}"/>\n</pool>\n',
+    "app.yaml": "api_keys:\n  - {list}\ndb: jdbc:oracle:thin:shop/{oracle}@db.example.test:1521/shop\n",
+}
 
 
 def leaks(*outputs):
@@ -38,30 +53,53 @@ def stored():
 
 
 def with_password(url):
-    return url.replace("//", f"//shop:{SECRETS['url']}@")
+    """One password is where a URL has one. Another is in its path, and only a variable shows what that is."""
+    return url.replace("//", f"//shop:{SECRETS['url']}@") + f"/{SECRETS['path']}"
+
+
+def plant_in_template(template):
+    template["metadata"]["annotations"] = {"acme.test/api-token": SECRETS["annotation"]}
+    template["spec"]["containers"][0]["args"] = ["--db-password", SECRETS["argument"]]
 
 
 @pytest.fixture
 def shop(tmp_path):
-    """The faulty line holds a password, and so does its neighbour. Some secrets recur with no sign."""
+    """The faulty line holds passwords, and so do its neighbours. Some secrets recur with no sign."""
     shop = broken_shop(
         tmp_path,
         good=with_password(GOOD_URL),
         bad=with_password(BAD_URL),
-        env={"DB_PASSWORD": SECRETS["env"]},
-        data={"API_TOKEN": SECRETS["map"]},
-        message=f"Use {SECRETS['env']} and token={SECRETS['commit']}",
+        env={"DB_PASSWORD": SECRETS["env"], "PUSH_TOKEN": SECRETS["path"]},
+        data={"API_TOKEN": SECRETS["map"]} | {name: text.format(**SECRETS) for name, text in FILES.items()},
     )
-    pod, bare = shop.object("Pod", POD), f"{SECRETS['env']} {SECRETS['map']} {SECRETS['pod']}"
+    web = yaml.safe_load(git(shop.repo, "show", f"{shop.culprit}~:k8s/web.yaml"))
+    plant_in_template(web["spec"]["template"])
+    good = yaml.safe_dump(web, sort_keys=False).replace(
+        "- name: CATALOG_URL", f"- name: CATALOG_URL  # token: {SECRETS['comment']}"
+    )
+    only_in_git = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db", "namespace": "shop"}}
+    only_in_git["stringData"] = {"login": SECRETS["secret"]}
+    git(shop.repo, "reset", "--hard", f"{shop.culprit}~")
+    shop.commit("Grow", {"k8s/web.yaml": good, "k8s/db.yaml": yaml.dump(only_in_git)}, "2026-03-10T01:00:00Z")
+    message = "Use {env} and token={commit}, and rotate the DB password to {subject}".format(**SECRETS)
+    shop.commit(message, {"k8s/web.yaml": good.replace("@catalog", "@catalg")})
+    shop.culprit = git(shop.repo, "rev-parse", "HEAD")
+    for each in shop.objects:
+        if each["metadata"]["name"].startswith("web") and "spec" in each:
+            plant_in_template(each["spec"].get("template", each))
+
+    pod, bare = shop.object("Pod", POD), "{env} {map} {pod} {argument} {xml}".format(**SECRETS)
     pod["spec"]["containers"][0]["env"].append({"name": "INJECTED_SECRET", "value": SECRETS["pod"]})
     pod["status"]["containerStatuses"][0]["lastState"]["terminated"]["message"] = f"tried {bare}"
     pod["status"]["ephemeralContainerStatuses"] = [{"state": {"terminated": {"message": f"saw {bare}"}}}]
     shop.object("Event", f"{POD}.1")["message"] += f" with {bare} password={SECRETS['event']}"
+    visitor = "for {email}, {card}, {phone}, JSESSIONID={session} customer={visitor}".format(**SECRETS)
+    error = ERROR.replace(BAD_URL, with_password(BAD_URL))
     shop.logs[f"{POD}/web/previous"] = [
         "-----BEGIN PRIVATE KEY-----",
         SECRETS["key"] * 4,
         "-----END PRIVATE KEY-----",
-        f"{ERROR.replace(BAD_URL, with_password(BAD_URL))} with {bare} api_key\x1b[0m={SECRETS['log']}",
+        f"{error} with {bare} {SECRETS['secret']} api_key\x1b[0m={SECRETS['log']} {visitor}",
     ]
     shop.save()
     return shop
@@ -72,43 +110,57 @@ def thorough(request, results):
         return [
             *((tool, WEB) for tool in ("read_logs", "read_events", "read_rollout_history")),
             ("read_commits", {}),
+            ("read_object", {"object": "shop/ConfigMap/settings"}),
         ]
     return PLAYBOOKS["diagnostician"](request, results)
 
 
-def test_the_model_the_pull_request_the_dashboard_and_the_home_hold_none(shop, tmp_path, monkeypatch, caplog):
+def test_no_output_of_the_service_holds_any(shop, tmp_path, monkeypatch, caplog):
     monkeypatch.setenv("GEMINI_API_KEY", API_KEY)
     caplog.set_level("INFO")
     with (
         GeminiStandIn.serving(diagnostician=thorough) as gemini,
         GitHubStandIn.serving(shop.repo, tmp_path / "github") as github,
+        receiving() as hook,
     ):
+        monkeypatch.setenv("HOOK", hook.url)
         (tmp_path / "app.pem").write_text(github.private_key)
         forge = {"kind": "github", "url": github.url, "repository": github.repository}
-        fleet = shop.fleet(
-            model_url=gemini.url, forge=forge | {"app_id": 4242, "private_key": "file:app.pem"}
+        service = shop.service(
+            model_url=gemini.url,
+            forge=forge | {"app_id": 4242, "private_key": "file:app.pem"},
+            notify={"channels": {"audit": {"kind": "webhook", "url": "env:HOOK"}}},
         )
-        client = client_of(fleet)
+        client = client_of(service)
         client.post("/alerts", json=alertmanager_body(description=f"Down: password={SECRETS['alert']}"))
-        drain(fleet)
+        drain(service)
+        (pull,) = github.pulls.values()
+        # The fix is merged and applied, and the pod goes on failing, so that the verifier quotes it too.
+        github.merge(pull.number)
+        shop.objects = json.loads(json.dumps(shop.objects).replace("@catalg", "@catalog"))
+        shop.save()
+        for _ in range(8):
+            move_clock(service, seconds=45)
+            drain(service)
 
-    (pull,) = github.pulls.values()
     pages = (
         "/",
         "/incidents",
-        f"/incidents/{fleet.store.incidents(1)[0].id}",
+        f"/incidents/{service.fleet.store.incidents(1)[0].id}",
         "/calls",
         "/alerts",
         "/memory",
     )
     outputs = {
         "model": b"".join(each.content for each in gemini.requests),
-        "pull request": f"{pull} {git(github.git_dir, 'log', '-1', pull.head)}",
+        "pull request": f"{github.pulls} {git(github.git_dir, 'log', '-1', pull.head)}",
         "service": "".join(client.get(path).text for path in (*pages, "/api/incidents", "/api/calls")),
         "home": stored(),
+        "notification": b"".join(post.body for post in hook.posts),
     }
     assert {name: leaks(output) for name, output in outputs.items()} == {name: [] for name in outputs}
-    assert all("[redacted]@catalg" in str(output) for output in outputs.values())
+    assert [name for name, output in outputs.items() if "[redacted]@catalg" not in str(output)] == []
+    assert pull.comments and service.fleet.store.incidents(1)[0].diagnosis.commit.sha == shop.culprit
     assert (leaks(caplog.text), API_KEY.encode() in stored()) == ([], False)
     assert with_password(GOOD_URL) in git(github.git_dir, "show", f"{pull.head}:k8s/web.yaml")
 
@@ -128,6 +180,7 @@ def test_a_snapshot_holds_none_and_still_gives_the_fix(shop):
         warden("snapshot", "--namespace", "shop", "--kubeconfig", api.kubeconfig, "--out", shop.snapshot)
 
     assert "[redacted]@catalg" in json.dumps(json.loads(shop.snapshot.read_text())["logs"])
-    assert leaks(shop.snapshot.read_text()) == []
+    # A snapshot keeps whole log lines, and is taken with no repository to show what its Secrets hold.
+    assert leaks(shop.snapshot.read_text()) == ["secret", "visitor"]
     result = warden("investigate", WORKLOAD, *shop.flags, "--json")
     assert (incidents(result)[0]["outcome"], leaks(result.output)) == ("proposed", [])

@@ -151,6 +151,8 @@ class Candidate:
         """Those that this change took away, and those that it brought in."""
         if not (self.configures or self.container) or self.workload.ref not in self.undone:
             return [], []
+        if self.delta.is_hidden:
+            return [], []
         before, now = addresses_of(self.undone[self.workload.ref], self.undone), self.workload.addresses
         return [each for each in before if each not in now], [each for each in now if each not in before]
 

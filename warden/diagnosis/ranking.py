@@ -163,7 +163,7 @@ def _assess(failure: Failure, candidate: Candidate) -> Assessment | None:
     """None for a change that has no way to cause this failure."""
     symptom = failure.symptom
     if symptom.kind is Kind.REFERENCE:
-        found = mends_reference(failure, candidate)
+        found = None if candidate.delta.is_hidden else mends_reference(failure, candidate)
         return Assessment(failure, candidate, (found,)) if found else None
     said = [each for rule in _KUBERNETES_SAYS if (each := rule(failure, candidate))]
     if not failure.is_in_the_application:

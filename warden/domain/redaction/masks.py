@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 MASK = "[redacted]"
 # The old side of a change to a hidden value. Two equal masks would read as no change at all.
-EARLIER_MASK = "[redacted earlier value]"
+EARLIER_MASK = "[redacted-earlier]"
 
 Span = tuple[int, int]
 
