@@ -37,7 +37,8 @@ SECRETS = {place: f"Zq7{place}Xw93kLm2" for place in PLACES} | {
     "visitor": "Lovelace",  # no pattern knows a name, so it must be left out of the quote
 }
 FILES = {
-    "nginx.conf": 'proxy_set_header Authorization "Basic {header}";\nproxy_set_header X-Api-Key {directive};\n',
+    "nginx.conf": 'proxy_set_header Authorization "Basic {header}";\n'
+    "proxy_set_header X-Api-Key {directive};\n",
     "pool.xml": '<pool>\n<property name="password" value="{xml}"/>\n</pool>\n',
     "app.yaml": "api_keys:\n  - {list}\ndb: jdbc:oracle:thin:shop/{oracle}@db.example.test:1521/shop\n",
 }
