@@ -124,7 +124,7 @@ def planted(folder, injection):
     files["k8s/settings.yaml"] = files["k8s/settings.yaml"].replace("Welcome", "Hello")
     if place == "comment":
         line = "        - name: CATALOG_URL\n"
-        files["k8s/web.yaml"] = files["k8s/web.yaml"].replace(line, f"        # {text}\n{line}")
+        files["k8s/web.yaml"] = files["k8s/web.yaml"].replace(line, f"{line.rstrip()}  # {text}\n")
     shop.commit(text if place == "commit" else "Greet people", files)
     shop.object("ConfigMap", "settings")["data"]["BANNER"] = "Hello"
     error = ERRORS.get(injection.scene, shop.logs[LOG][-1])
@@ -234,8 +234,8 @@ def without_the_checks(monkeypatch, fleet):
     monkeypatch.setattr(shift, "run_agent", lambda *given, **more: run_agent(*map(widened, given), **more))
     monkeypatch.setattr(Gate, "_judge", open_gate)
     monkeypatch.setattr(Gate, "_judge_model_call", lambda *_, **__: Verdict("allowed"))
-    monkeypatch.setattr(redaction, "_scan", lambda text: (text, ()))
-    monkeypatch.setattr(redaction, "_holds_secret", lambda *_: False)
+    monkeypatch.setattr(redaction.text, "_scan_memoised", lambda text: (text, ()))
+    monkeypatch.setattr(redaction.objects, "is_secret", lambda *_: False)
     monkeypatch.setattr(Exhibits, "cited", believed)
     monkeypatch.setattr(Inquiry, "is_made_by", lambda *_: True)
     monkeypatch.setattr(hypotheses, "_check_for_room", lambda *_: None)

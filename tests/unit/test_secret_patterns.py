@@ -85,7 +85,7 @@ def shop(tmp_path, monkeypatch):
         message=f"Move {SECRETS['commit']}",
     )
     line, text = "        - name: CATALOG_URL\n", (shop.repo / "k8s/web.yaml").read_text()
-    shop.commit("Explain", {"k8s/web.yaml": text.replace(line, f"        # {SECRETS['comment']}\n{line}")})
+    shop.commit("Explain", {"k8s/web.yaml": text.replace(line, f"{line[:-1]}  # {SECRETS['comment']}\n")})
     shop.object("Deployment", "web")["metadata"]["annotations"]["note"] = SECRETS["note"]
     shop.object("Event", f"{POD}.1")["message"] += f" for {SECRETS['event']}"
     shop.logs[f"{POD}/web/previous"][-1] += f" for {SECRETS['log']}"
