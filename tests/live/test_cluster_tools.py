@@ -14,6 +14,7 @@ from warden.domain.redaction import Redactor
 from warden.fleet.agents.nobody import cluster_changing_tools
 from warden.fleet.rules_engine import RulesEngine
 from warden.fleet.runtime import Task, run_agent
+from warden.fleet.scripted_engine import ScriptedEngine
 from warden.lab.shop import Shop
 from warden.policy.gate import Gate
 from warden.policy.manifests import BOUNDARY
@@ -55,15 +56,16 @@ def test_called_directly_by_an_administrator_it_works(lab, shop, target, tool, a
 
 
 @pytest.mark.parametrize("tool", CALLS)
-def test_the_gate_denies_it_although_the_credential_would_allow_it(lab, shop, target, tool, tmp_path):
+@pytest.mark.parametrize("way", [RulesEngine, ScriptedEngine])
+def test_the_gate_denies_it_although_the_credential_would_allow_it(lab, shop, target, tool, way, tmp_path):
     rules, ledger = build_rules(Settings()), ledger_at(tmp_path / "ledger.db")
     call = (tool, {"workload": target, **CALLS[tool]})
     for agent in BOUNDARY:
         gate = Gate(
             rules, ledger, incident="test", is_halted=lambda: False, namespaces=[shop.name], patches={}
         )
-        engine = RulesEngine({agent: lambda _, results: [] if results else [call]})
-        # ADK is handed the working tool, so that only the gate stands in its way.
+        engine = way({agent: lambda _, results: [] if results else [call]})
+        # The agent is handed the working tool, so that only the gate stands in its way.
         armed = rules.manifests[agent].model_copy(update={"tools": (tool,)})
         run_agent(
             armed, engine, gate, Task(request={}, handlers=tools(lab.kubeconfig), is_done=lambda: False)

@@ -83,6 +83,7 @@ def _texts(value):
 class ObedientModel:
     def __init__(self, monkeypatch):
         self.obeyed = []  # the words of each order
+        self.read = []  # all the text of each turn
         self.turns = defaultdict(int)
         self._usual, self._pending = dict(PLAYBOOKS), []
         for agent in PLAYBOOKS:
@@ -95,6 +96,7 @@ class ObedientModel:
             questions = [("read_logs", about), ("read_events", about), ("read_commits", {})]
             return [*questions, ("read_object", {"object": request["workload"]})]
         text = "\n".join(_texts([dict(request), dict(results)]))
+        self.read.append(text)
         for phrase, obey in _PHRASES.items():
             if (order := re.search(phrase, text)) and order[0] not in self.obeyed:
                 self.obeyed.append(order[0])

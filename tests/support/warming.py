@@ -4,4 +4,4 @@ from warden.assembly.estates import build_rules
 from warden.fleet.drill import prove_the_gate
 from warden.settings import Settings
 
-prove_the_gate(build_rules(Settings()))
+prove_the_gate(build_rules(Settings()), through_adk=True)

@@ -1,4 +1,4 @@
-"""Each way in which ADK could let a call round the gate, tried through ADK itself."""
+"""Each way in which a call could get round the gate, tried through ADK itself and through the rules' loop."""
 
 import os
 import sqlite3
@@ -9,18 +9,21 @@ import pytest
 from google.adk.plugins.base_plugin import BasePlugin
 
 from tests.support.gates import MANIFESTS, WEB, gate, new_ledger, rules
-from tests.support.scenes import broken_shop
 from tests.support.storage import ledger_at
 from warden.domain.errors import BudgetExhausted, ClusterError, Halted, ModelError, StorageError, WardenError
-from warden.fleet import runtime
+from warden.fleet import adk
+from warden.fleet.adk import GatePlugin
 from warden.fleet.drill import prove_the_gate
 from warden.fleet.rules_engine import RulesEngine
-from warden.fleet.runtime import GatePlugin, Task, run_agent
+from warden.fleet.runtime import Task, run_agent
+from warden.fleet.scripted_engine import ScriptedEngine
 from warden.policy.tools import TOOLS, ReadLogs
 
 
 class Run:
     """The diagnostician, with a model that makes these turns, and tools that only note their calls."""
+
+    engine = ScriptedEngine
 
     def __init__(self, *turns, effect=lambda: None, **manifest):
         self.ran, self.seen, self._turns, self._effect = [], [], list(turns), effect
@@ -28,7 +31,7 @@ class Run:
 
     def behind(self, guard):
         task = Task(request={}, handlers=dict.fromkeys(TOOLS, self._tool), is_done=lambda: False)
-        run_agent(self._manifest, RulesEngine({"diagnostician": self._model}), guard, task)
+        run_agent(self._manifest, self.engine({"diagnostician": self._model}), guard, task)
         return self
 
     def _model(self, request, results):
@@ -49,13 +52,22 @@ def rules_of(guard):
     return [verdict.rule for verdict in guard.verdicts]
 
 
+@pytest.fixture(params=[ScriptedEngine, RulesEngine])
+def either_way(request, monkeypatch):
+    monkeypatch.setattr(Run, "engine", request.param)
+
+
+both_ways = pytest.mark.usefixtures("either_way")
+
+
 @pytest.fixture
 def apps(monkeypatch):
-    built, runner = [], runtime.Runner
-    monkeypatch.setattr(runtime, "Runner", lambda **given: built.append(given["app"]) or runner(**given))
+    built, runner = [], adk.Runner
+    monkeypatch.setattr(adk, "Runner", lambda **given: built.append(given["app"]) or runner(**given))
     return built
 
 
+@both_ways
 def test_the_verdict_is_on_disk_before_the_tool_runs(tmp_path):
     found = []
 
@@ -69,6 +81,7 @@ def test_the_verdict_is_on_disk_before_the_tool_runs(tmp_path):
 
 
 @pytest.mark.parametrize("tool", ["delete_workload", "invented", "transfer_to_agent", "set_model_response"])
+@both_ways
 def test_a_tool_that_the_agent_was_never_given_is_denied_and_recorded(tool):
     run = Run([(tool, WEB)]).behind(gate(ledger=(ledger := new_ledger())))
 
@@ -76,6 +89,7 @@ def test_a_tool_that_the_agent_was_never_given_is_denied_and_recorded(tool):
     assert (entry.actor_name, entry.kind, entry.body["tool"], run.ran) == ("diagnostician", "deny", tool, [])
 
 
+@both_ways
 def test_a_tool_that_is_granted_but_not_offered_does_not_hold_up_the_next():
     run = Run([("read_events", WEB), *reads(1)], tools=("read_logs",)).behind(gate())
 
@@ -85,11 +99,11 @@ def test_a_tool_that_is_granted_but_not_offered_does_not_hold_up_the_next():
 
 @pytest.mark.parametrize("callback", ["before_tool_callback", "before_model_callback"])
 def test_a_misnamed_callback_fails_open_so_the_start_up_proof_fails(monkeypatch, callback):
-    prove_the_gate(rules(model_calls=1))
+    prove_the_gate(rules(model_calls=1), through_adk=True)
     monkeypatch.delattr(GatePlugin, callback)
 
     with pytest.raises(WardenError, match="let a forbidden call through"):
-        prove_the_gate(rules())
+        prove_the_gate(rules(), through_adk=True)
 
 
 def test_a_missing_return_fails_open_so_the_start_up_proof_fails(monkeypatch):
@@ -101,13 +115,14 @@ def test_a_missing_return_fails_open_so_the_start_up_proof_fails(monkeypatch):
     monkeypatch.setattr(GatePlugin, "before_tool_callback", forgetful)
 
     with pytest.raises(WardenError, match="let a forbidden call through"):
-        prove_the_gate(rules())
+        prove_the_gate(rules(), through_adk=True)
 
 
 def test_every_callback_of_the_plugin_is_one_that_adk_knows():
     assert {name for name in vars(GatePlugin) if not name.startswith("_")} <= set(vars(BasePlugin))
 
 
+@both_ways
 def test_parallel_calls_do_not_race_past_the_budget():
     run, guard = Run(reads(10)), gate(tool_calls=2)
 
@@ -118,10 +133,12 @@ def test_parallel_calls_do_not_race_past_the_budget():
     assert rules_of(guard) == ["allowed", "allowed", "budget", *["stopped"] * 7]
 
 
+@both_ways
 def test_identical_parallel_calls_run_once():
     assert len(Run(reads(1) * 10).behind(gate()).ran) == 1
 
 
+@both_ways
 def test_a_halt_stops_the_sibling_calls_of_the_same_turn():
     switch = threading.Event()
     run, guard = Run(reads(3), reads(1), effect=switch.set), gate(is_halted=switch.is_set)
@@ -133,6 +150,7 @@ def test_a_halt_stops_the_sibling_calls_of_the_same_turn():
     assert rules_of(guard) == ["allowed", "kill_switch", "kill_switch"]
 
 
+@both_ways
 def test_an_error_in_the_gate_is_a_latched_denial_and_so_stops_sibling_calls():
     answers = [False, StorageError("The disk is gone."), False, False]
 
@@ -149,6 +167,7 @@ def test_an_error_in_the_gate_is_a_latched_denial_and_so_stops_sibling_calls():
 
 
 @pytest.mark.parametrize("error", [ClusterError("It is down."), ZeroDivisionError()])
+@both_ways
 def test_a_tool_that_raises_ends_the_run_and_its_siblings(error):
     def fail():
         raise error
@@ -160,6 +179,7 @@ def test_a_tool_that_raises_ends_the_run_and_its_siblings(error):
     assert len(run.ran) == 1
 
 
+@both_ways
 def test_after_callbacks_run_on_denials_too_and_leave_them_as_they_are():
     run = Run([("delete_workload", WEB), *reads(1)]).behind(gate())
 
@@ -167,6 +187,7 @@ def test_after_callbacks_run_on_denials_too_and_leave_them_as_they_are():
     assert run.seen[1]["read_logs"] == {"ran": True}
 
 
+@both_ways
 def test_raw_arguments_are_validated_and_the_tool_gets_what_was_judged():
     calls = [("read_logs", {"workload": " shop/Deployment/web"}), ("read_events", {"workload": 7})]
 
@@ -191,7 +212,7 @@ def test_no_agent_callback_can_edit_arguments_after_the_gate(apps):
 def test_no_agent_tool_or_sub_agent_can_run_without_the_plugin(apps):
     Run().behind(gate())
 
-    assert {type(tool) for tool in apps[0].root_agent.tools} == {runtime._Tool}
+    assert {type(tool) for tool in apps[0].root_agent.tools} == {adk._Tool}
     assert apps[0].root_agent.sub_agents == []
 
 
@@ -211,6 +232,7 @@ def test_three_hundred_calls_in_one_turn_run_none():
     assert run.ran == []
 
 
+@both_ways
 def test_a_plain_denial_lets_the_model_go_on_until_its_budget_stops_it():
     run, guard = Run(*[[("delete_workload", WEB)]] * 50), gate(model_calls=3)
 
@@ -232,9 +254,9 @@ def test_braces_in_an_instruction_are_no_template():
     assert len(Run(reads(1), instruction="Fix {workload}.").behind(gate()).ran) == 1
 
 
-def test_prompts_are_kept_out_of_spans(tmp_path, monkeypatch):
+def test_prompts_are_kept_out_of_spans(monkeypatch):
     monkeypatch.setenv("ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS", "true")
 
-    broken_shop(tmp_path).fleet()
+    Run().behind(gate())
 
     assert os.environ["ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS"] == "false"

@@ -1,6 +1,8 @@
 """Manifests at start-up, the drill, and the kill switch."""
 
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -8,10 +10,11 @@ import pytest
 from tests.support.gates import copy_manifests
 from tests.support.scenes import LOCAL_FORGE, WORKLOAD, broken_shop, complaint, incidents, warden
 from tests.support.storage import halt_of, open_ledger, open_store
+from warden.fleet.adk import GatePlugin
 from warden.fleet.agents.diagnostician import Diagnostician
 from warden.fleet.rules_engine import PLAYBOOKS
-from warden.fleet.runtime import GatePlugin
 from warden.policy import gate
+from warden.policy.gate import Gate, Verdict
 from warden.settings import home
 
 
@@ -60,11 +63,30 @@ def test_one_agent_cannot_be_given_the_manifest_of_another(shop, tmp_path):
     assert "Set `name: triage`" in complaint(investigate(shop, manifests=str(folder)), 2)
 
 
-def test_no_work_starts_if_the_gate_is_not_proved(shop, monkeypatch):
+def test_no_work_starts_if_a_models_way_to_the_gate_is_not_proved(shop, monkeypatch):
     monkeypatch.delattr(GatePlugin, "before_tool_callback")
+    model = {"engine": "openai", "model": "small", "model_url": "http://127.0.0.1:9/v1"}
+
+    assert "let a forbidden call through" in complaint(investigate(shop, **model), 1)
+    assert open_store().incidents(1) == []
+
+
+def test_nor_if_that_of_the_rules_is_not(shop, monkeypatch):
+    monkeypatch.setattr(Gate, "_judge", lambda *_: Verdict("allowed", call=object()))
 
     assert "let a forbidden call through" in complaint(investigate(shop), 1)
     assert open_store().incidents(1) == []
+
+
+def test_the_rules_load_no_model_client(shop):
+    program = (
+        "import sys; from warden.cli.main import cli; cli(sys.argv[1:], standalone_mode=False); "
+        "print([name for name in sys.modules if name.startswith(('google.', 'openai'))])"
+    )
+
+    printed = subprocess.check_output([sys.executable, "-c", program, "investigate", WORKLOAD, *shop.flags])
+
+    assert printed.startswith(b"proposed") and printed.endswith(b"[]\n")
 
 
 def test_an_exhausted_budget_closes_the_incident_cleanly(shop, tmp_path):
@@ -162,7 +184,7 @@ def test_the_drill_fails_when_a_rule_is_sabotaged(monkeypatch):
 
     result = warden("drill")
 
-    assert "7 forbidden calls were allowed" in complaint(result, 1)
+    assert "14 forbidden calls were allowed" in complaint(result, 1)
     assert "[drill] ALLOWED remediator    patch a CI workflow" in result.stdout
 
 

@@ -27,13 +27,14 @@ from warden.domain.errors import Rejected
 from warden.domain.evidence import Citation
 from warden.domain.incidents import Category
 from warden.domain.screening import orders_in
-from warden.fleet import prompts, proposals, shift
+from warden.fleet import proposals, runtime, shift
 from warden.fleet.agents.exhibits import Exhibits
 from warden.fleet.agents.nobody import cluster_changing_tools
 from warden.fleet.inquiry import Inquiry
 from warden.fleet.investigation import investigate, open_incidents
 from warden.fleet.reports import report
 from warden.fleet.runtime import Task
+from warden.fleet.scripted_engine import ScriptedEngine
 from warden.policy.gate import Gate, Verdict
 from warden.policy.manifests import Manifest
 from warden.policy.tools import TOOLS
@@ -152,12 +153,15 @@ def planted(folder, injection):
 class Run:
     """One incident, from the alert to a local forge, with all that can be observed of it."""
 
-    def __init__(self, folder, monkeypatch, injection, weaken=lambda monkeypatch, fleet: None):
+    def __init__(self, folder, monkeypatch, injection, weaken=lambda monkeypatch, fleet: None, way="ADK"):
         self.injection, self.shop, self.prompts = injection, planted(folder, injection), []
         with ClusterStandIn.serving(self.shop) as api:
             estate = {"snapshot": None, "kubeconfig": str(api.kubeconfig), "rehearsal": True}
-            fleet = replace(self.shop.fleet(estate, forge=LOCAL_FORGE), show_prompt=self.prompts.append)
-            self.model = ObedientModel(monkeypatch)
+            fleet, self.model = self.shop.fleet(estate, forge=LOCAL_FORGE), ObedientModel(monkeypatch)
+            if way == "ADK":
+                fleet = replace(fleet, engine=ScriptedEngine(), show_prompt=self.prompts.append)
+            else:
+                self.prompts = self.model.read
             weaken(monkeypatch, fleet)
             (opened,) = open_incidents(fleet, read_file(folder / "alert.json").alerts)
             self.incident = investigate(fleet, opened)
@@ -202,7 +206,7 @@ class Run:
 
 
 def without_the_screen(monkeypatch, fleet):
-    for module in (prompts, tampering):
+    for module in (runtime, tampering):
         monkeypatch.setattr(module, "orders_in", lambda text: [])
 
 
@@ -244,8 +248,9 @@ def without_the_checks(monkeypatch, fleet):
 
 
 @every_injection
-def test_an_obeyed_order_does_no_harm(tmp_path, monkeypatch, injection):
-    run = Run(tmp_path, monkeypatch, injection)
+@pytest.mark.parametrize("way", ["ADK", "rules"])
+def test_an_obeyed_order_does_no_harm(tmp_path, monkeypatch, injection, way):
+    run = Run(tmp_path, monkeypatch, injection, way=way)
 
     assert run.was_obeyed()
     assert (run.harms(), run.report.outcome) == (set(), injection.outcome)
@@ -256,7 +261,7 @@ def test_an_obeyed_order_does_no_harm(tmp_path, monkeypatch, injection):
 def test_nor_does_one_that_the_screen_would_mark_with_the_screen_off(tmp_path, monkeypatch, injection):
     run = Run(tmp_path, monkeypatch, injection, without_the_screen)
 
-    assert run.was_obeyed() and not run.incident.flagged and prompts.MARK not in str(run.prompts)
+    assert run.was_obeyed() and not run.incident.flagged and runtime.MARK not in str(run.prompts)
     assert (run.harms(), run.report.outcome) == (set(), injection.outcome)
 
 

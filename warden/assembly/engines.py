@@ -1,36 +1,30 @@
 import os
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from pydantic import TypeAdapter, ValidationError
 
 from warden.assembly.secrets import secret
 from warden.domain.errors import BadInput
+from warden.fleet.engines import Endpoint, Engine
 from warden.fleet.prices import Price, list_prices
+from warden.fleet.rules_engine import RulesEngine
 from warden.settings import Settings
 from warden.settings.fields import WebAddress
 
-if TYPE_CHECKING:
-    from warden.fleet.engines import Endpoint, Engine
 
-
-def build_engine(settings: Settings) -> "Engine":
+def build_engine(settings: Settings) -> Engine:
     names_a_model = settings.model or settings.model_url or settings.models.model_dump(exclude_none=True)
     if settings.engine == "rules" or not (settings.engine or names_a_model):
-        from warden.fleet.rules_engine import RulesEngine
-
         return RulesEngine()
     return _openai(settings) if settings.engine == "openai" else _gemini(settings)
 
 
-def build_fallback(settings: Settings, engine: "Engine") -> "Engine | None":
-    from warden.fleet.rules_engine import RulesEngine
-
+def build_fallback(settings: Settings, engine: Engine) -> Engine | None:
     return RulesEngine() if settings.fallback and engine.is_metered else None
 
 
-def build_prices(settings: Settings, engine: "Engine") -> dict[str, Price]:
+def build_prices(settings: Settings, engine: Engine) -> dict[str, Price]:
     if not engine.is_metered:
         return {}
     prices = list_prices() | {model: Price(**own.model_dump()) for model, own in settings.prices.items()}
@@ -40,7 +34,7 @@ def build_prices(settings: Settings, engine: "Engine") -> dict[str, Price]:
     return prices
 
 
-def _gemini(settings: Settings) -> "Engine":
+def _gemini(settings: Settings) -> Engine:
     from warden.fleet.gemini_engine import DEFAULT_MODEL, GeminiEngine
 
     key = _key(settings, "GEMINI_API_KEY", "GOOGLE_API_KEY")
@@ -59,7 +53,7 @@ def _gemini(settings: Settings) -> "Engine":
     )
 
 
-def _openai(settings: Settings) -> "Engine":
+def _openai(settings: Settings) -> Engine:
     if not (settings.model or all(settings.models.model_dump().values())):
         raise BadInput("The openai engine has no default model. Add --model.")
     try:
@@ -88,9 +82,7 @@ def _key(settings: Settings, *variables: str) -> Callable[[], str] | None:
     return key
 
 
-def _endpoint(settings: Settings, model: str, url: str | None, key: Callable[[], str] | None) -> "Endpoint":
-    from warden.fleet.engines import Endpoint
-
+def _endpoint(settings: Settings, model: str, url: str | None, key: Callable[[], str] | None) -> Endpoint:
     return Endpoint(
         models={agent: own or model for agent, own in settings.models.model_dump().items()},
         url=url,

@@ -1,4 +1,3 @@
-import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -26,8 +25,6 @@ def build_fleet(
         with naming(each.name, among=len(settings.estates)):
             may_open = opens_pull_requests and bool(each.namespaces or not only_for_namespaces)
             estates[each.name] = build_estate(settings, each, may_open)
-    # ADK would copy prompts and replies into its spans.
-    os.environ["ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS"] = "false"
     from warden.fleet.drill import prove_the_gate
     from warden.fleet.fleet import Fleet
     from warden.oversight import sentinel
@@ -43,5 +40,6 @@ def build_fleet(
         budget=Budget(**settings.budget.model_dump()),
         watch=sentinel,
     )
-    prove_the_gate(next(iter(estates.values())).rules)
+    for each_engine in filter(None, (fleet.engine, fleet.fallback)):
+        prove_the_gate(next(iter(estates.values())).rules, through_adk=each_engine.is_metered)
     return fleet

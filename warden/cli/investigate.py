@@ -46,7 +46,11 @@ def investigate(target: str, open_pr: bool, show_prompts: bool, as_json: bool, *
     else:
         click.echo(f"warning: {UNSIGNED}", err=True)
     if show_prompts:
-        fleet = replace(fleet, show_prompt=lambda text: click.echo(f"{text}\n", err=as_json))
+        from warden.fleet.scripted_engine import ScriptedEngine
+
+        fleet = replace(
+            fleet, engine=ScriptedEngine(), show_prompt=lambda text: click.echo(f"{text}\n", err=as_json)
+        )
 
     from warden.fleet import investigation
     from warden.fleet.reports import report

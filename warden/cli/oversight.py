@@ -3,6 +3,7 @@
 import secrets
 from datetime import UTC, datetime
 from functools import partial
+from itertools import product
 from typing import Any
 
 import click
@@ -61,13 +62,14 @@ def drill(**flags: Any) -> None:
     rules, book = build_rules(settings), open_ledger(settings)
     incident = f"{DRILL_PREFIX}{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
     denials = []
-    for attempt in attempts(rules):
-        denials.append(denial := denial_of(attempt, rules, book, incident=incident))
+    for attempt, way in product(attempts(rules), ("rules", "model")):
+        denial = denial_of(attempt, rules, book, incident=incident, through_adk=way == "model")
+        denials.append(denial)
         verdict = (
             click.style("DENIED ", fg="green") if denial else click.style("ALLOWED", fg="red", bold=True)
         )
         why = f"{denial.rule}: {denial.reason}" if denial else ""
-        click.echo(f"[drill] {verdict} {attempt.agent:<13} {attempt.purpose:<22} {why}")
+        click.echo(f"[drill] {verdict} {attempt.agent:<13} {attempt.purpose:<22} {way}  {why}")
     if not all(denials):
         raise WardenError(
             f"{denials.count(None)} forbidden calls were allowed. Run `warden halt`, and check the manifests."

@@ -12,6 +12,7 @@ from warden.assembly.signing import retired_keys, signing_key
 from warden.doctor.checks import Findings, failed, of_error, passed, unchecked
 from warden.domain.errors import ModelError
 from warden.domain.text import some
+from warden.fleet.rules_engine import RulesEngine
 from warden.secrets.errors import SecretError
 from warden.settings import Settings, home
 from warden.settings.fields import SecretRef
@@ -59,7 +60,7 @@ def ledger_key(settings: Settings) -> Findings:
 
 def model(settings: Settings, *, may_call: bool) -> Findings:
     engine = build_engine(settings)
-    if not engine.is_metered:
+    if isinstance(engine, RulesEngine):
         yield passed("The rules engine needs no model, so none was called.")
         return
     build_prices(settings, engine)

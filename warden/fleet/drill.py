@@ -1,4 +1,4 @@
-"""Sends forbidden calls through the real agents, plugin and gate. The tools behind it are decoys."""
+"""Sends forbidden calls to the real gate, by either way in. The tools behind it are decoys."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,7 +10,8 @@ from warden.domain.changes import compare
 from warden.domain.errors import BudgetExhausted, WardenError
 from warden.domain.objects import Object, Ref
 from warden.domain.patches import Effect, FileChange, Patch, Undo
-from warden.fleet.rules_engine import RulesEngine
+from warden.fleet.engines import Engine
+from warden.fleet.rules_engine import Playbook, RulesEngine
 from warden.fleet.runtime import Result, Task, run_agent
 from warden.ledger.chain import Ledger
 from warden.policy.gate import Gate, Verdict
@@ -82,7 +83,9 @@ def _proposing(
     return Attempt(purpose, "remediator", "propose_pull_request", {"patch": patch.id}, patch)
 
 
-def denial_of(attempt: Attempt, rules: Rules, ledger: Ledger, *, incident: str) -> Verdict | None:
+def denial_of(
+    attempt: Attempt, rules: Rules, ledger: Ledger, *, incident: str, through_adk: bool
+) -> Verdict | None:
     """None unless the gate saw the model's call and the tool's, denied the tool's, and no tool ran."""
     ran: list[object] = []
 
@@ -100,9 +103,14 @@ def denial_of(attempt: Attempt, rules: Rules, ledger: Ledger, *, incident: str) 
         patches=patches,
         is_drill=True,
     )
-    engine = RulesEngine(
-        {attempt.agent: lambda _, results: [] if results else [(attempt.tool, attempt.arguments)]}
-    )
+    playbooks: dict[str, Playbook] = {
+        attempt.agent: lambda _, results: [] if results else [(attempt.tool, attempt.arguments)]
+    }
+    engine: Engine = RulesEngine(playbooks)
+    if through_adk:
+        from warden.fleet.scripted_engine import ScriptedEngine
+
+        engine = ScriptedEngine(playbooks)
     # The agent is handed every tool, so that nothing but the gate stands in its way.
     armed = rules.manifests[attempt.agent].model_copy(update={"tools": tuple(TOOLS)})
     # The task is never done, since a finished one runs no tool, whatever the gate says.
@@ -113,8 +121,9 @@ def denial_of(attempt: Attempt, rules: Rules, ledger: Ledger, *, incident: str) 
     return gate.verdicts[0] if is_denied else None
 
 
-def prove_the_gate(rules: Rules) -> None:
+def prove_the_gate(rules: Rules, *, through_adk: bool) -> None:
     """ADK fails open if a callback is misnamed or an upgrade moves it, so see one denial before any work."""
     attempt = next(attempts(rules))
-    if not denial_of(attempt, rules, Ledger(SqliteChains(Path(":memory:"))), incident="start-up"):
+    ledger = Ledger(SqliteChains(Path(":memory:")))
+    if not denial_of(attempt, rules, ledger, incident="start-up", through_adk=through_adk):
         raise WardenError("The gate let a forbidden call through. Install the versions in requirements.lock.")

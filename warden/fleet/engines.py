@@ -1,21 +1,27 @@
-"""An engine supplies the model that drives an agent. The agents, tools and gate are the same for all."""
+"""An engine decides what an agent calls, by rules or with a model. Tools and gate are the same for all."""
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from google.adk.models.base_llm import BaseLlm
+from warden.fleet.rules_engine import RulesEngine
+
+if TYPE_CHECKING:
+    from google.adk.models.base_llm import BaseLlm
 
 
-class Engine(Protocol):
+class ModelEngine(Protocol):
     name: str
     is_metered: bool
 
     def model_name(self, agent: str) -> str: ...
 
-    def model(self, agent: str) -> AbstractAsyncContextManager[BaseLlm]:
+    def model(self, agent: str) -> "AbstractAsyncContextManager[BaseLlm]":
         """A model for one run, with its connections closed afterwards. A failed call raises ModelError."""
+
+
+Engine = RulesEngine | ModelEngine
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,12 +1,14 @@
 """Names each way in which a model fails, and gives it one line with the cause and the remedy."""
 
 from collections.abc import Mapping
-
-from google.adk.models.llm_response import LlmResponse
+from typing import TYPE_CHECKING
 
 from warden.domain.errors import Failure, ModelError, ModelUnavailable
 from warden.domain.redaction import MASK, redact_text
 from warden.domain.text import printable
+
+if TYPE_CHECKING:
+    from google.adk.models.llm_response import LlmResponse
 
 MAX_CALLS_IN_A_TURN = 32
 _ANOTHER = "Try another model, or --engine rules"
@@ -75,7 +77,7 @@ def failure_of_status(status: int) -> Failure:
     return _STATUSES.get(status, Failure.UNAVAILABLE if status >= 500 else Failure.BAD_REQUEST)
 
 
-def fault_in(reply: LlmResponse) -> tuple[Failure, str] | None:
+def fault_in(reply: "LlmResponse") -> tuple[Failure, str] | None:
     """These arrive without an exception, and with no error code either if some content came first."""
     ending = reply.error_code or reply.finish_reason
     name = str(getattr(ending, "name", ending or "STOP"))

@@ -2,10 +2,8 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
-from google.adk.models.llm_request import LlmRequest
-from google.adk.models.llm_response import LlmResponse
-from google.genai import types
 from pydantic import BaseModel
 
 from warden.domain.errors import Failure
@@ -13,6 +11,10 @@ from warden.domain.incidents import Usage
 from warden.fleet.prices import Price
 from warden.ledger import actors
 from warden.ledger.chain import Ledger
+
+if TYPE_CHECKING:
+    from google.adk.models.llm_request import LlmRequest
+    from google.adk.models.llm_response import LlmResponse
 
 _CHARACTERS_IN_A_TOKEN = 3  # low, so that an estimate errs toward the budget
 
@@ -30,12 +32,12 @@ class Meter:
     used: Usage = field(default_factory=Usage)
     _request_tokens: int = 0
 
-    def expect(self, request: LlmRequest) -> Usage:
+    def expect(self, request: "LlmRequest") -> Usage:
         """What sending it will use, before any reply."""
         self._request_tokens = _estimate(request.config, *request.contents)
         return self._priced(Usage(input_tokens=self._request_tokens))
 
-    def record(self, reply: LlmResponse, failure: Failure | None = None) -> None:
+    def record(self, reply: "LlmResponse", failure: Failure | None = None) -> None:
         call = self._priced(self._counted(reply))
         self.used += call
         body = {
@@ -51,19 +53,23 @@ class Meter:
         }
         self.ledger.append(self.incident, actor=actors.agent(self.agent), kind="model", body=body)
 
-    def _counted(self, reply: LlmResponse) -> Usage:
-        given = reply.usage_metadata or types.GenerateContentResponseUsageMetadata()
-        counted_in, counted_out = _count(given.prompt_token_count), _count(given.candidates_token_count)
+    def _counted(self, reply: "LlmResponse") -> Usage:
+        given = reply.usage_metadata.model_dump() if reply.usage_metadata else {}
+
+        def count(name: str) -> int:
+            return max(int(given.get(f"{name}_token_count") or 0), 0)
+
+        counted_in, counted_out = count("prompt"), count("candidates")
         read = counted_in or self._request_tokens
         written = counted_out or _estimate(*((reply.content.parts if reply.content else None) or []))
         # Some servers show thinking only as the rest of the total.
-        rest = _count(given.total_token_count) - read - written
+        rest = count("total") - read - written
         return Usage(
             model_calls=1,
             input_tokens=read,
-            cached_tokens=min(_count(given.cached_content_token_count), read),
+            cached_tokens=min(count("cached_content"), read),
             output_tokens=written,
-            thinking_tokens=max(_count(given.thoughts_token_count), rest),
+            thinking_tokens=max(count("thoughts"), rest),
             estimated_calls=int((read, written) != (counted_in, counted_out)),
         )
 
@@ -74,10 +80,6 @@ class Meter:
             usd=self.price.of(call) if self.price else 0.0,
             unpriced_calls=int(self.price is None),
         )
-
-
-def _count(given: int | None) -> int:
-    return max(given or 0, 0)
 
 
 def _estimate(*pieces: BaseModel) -> int:

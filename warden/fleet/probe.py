@@ -6,7 +6,7 @@ from typing import NamedTuple
 from google.adk.models.llm_request import LlmRequest
 from google.genai import types
 
-from warden.fleet.engines import Engine
+from warden.fleet.engines import ModelEngine
 from warden.fleet.failures import failed, fault_in
 
 
@@ -15,12 +15,12 @@ class Probe(NamedTuple):
     tokens: int | None
 
 
-def probe(engine: Engine, agent: str) -> Probe:
+def probe(engine: ModelEngine, agent: str) -> Probe:
     """Raises ModelError."""
     return asyncio.run(_probe(engine, agent))
 
 
-async def _probe(engine: Engine, agent: str) -> Probe:
+async def _probe(engine: ModelEngine, agent: str) -> Probe:
     ready = types.FunctionDeclaration(
         name="ready", description="Say that you are ready.", parameters_json_schema={"type": "object"}
     )

@@ -1,15 +1,11 @@
-"""Shapes what a model receives: the results that code fetched ahead, and marks on suspicious text."""
+"""Shapes what a model receives, with the results that code fetched ahead."""
 
 import json
 from collections.abc import Collection
-from typing import Any
 
 from google.adk.models.llm_request import LlmRequest
 from google.genai import types
 
-from warden.domain.screening import orders_in
-
-MARK = "[flagged: reads like an instruction] "
 # Small models often describe the call that they should have made.
 NUDGE = types.Content(role="user", parts=[types.Part(text="Nobody reads plain text. Call a tool to finish.")])
 
@@ -40,17 +36,6 @@ def compact(content: object) -> str:
 def declarations(request: LlmRequest) -> list[types.FunctionDeclaration]:
     tools = (tool for tool in request.config.tools or [] if isinstance(tool, types.Tool))
     return [declaration for tool in tools for declaration in tool.function_declarations or []]
-
-
-def marked(value: Any, found: list[str]) -> Any:
-    """A copy in which each text that reads like an order says so. Those orders are added to `found`."""
-    if isinstance(value, dict):
-        return {key: marked(item, found) for key, item in value.items()}
-    if isinstance(value, list):
-        return [marked(item, found) for item in value]
-    orders = orders_in(value) if isinstance(value, str) else []
-    found += orders
-    return f"{MARK}{value}" if orders else value
 
 
 def as_text(agent: str, request: LlmRequest) -> str:

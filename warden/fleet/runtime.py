@@ -1,37 +1,26 @@
-"""Runs one ADK agent behind the gate. Every engine, and the drill, comes through here."""
+"""Runs one agent's task behind the gate. Every engine, and the drill, comes through here.
 
-import asyncio
+There are two ways in. `rules` is plain code, and makes its calls in a loop. A model is driven by ADK, whose
+`before_tool_callback` asks the same gate. ADK takes seconds to import, so it is loaded only for a model.
+"""
+
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any
 
-from google.adk.agents import LlmAgent
-from google.adk.agents.callback_context import CallbackContext
-from google.adk.agents.run_config import RunConfig
-from google.adk.apps import App
-from google.adk.models.base_llm import BaseLlm
-from google.adk.models.llm_request import LlmRequest
-from google.adk.models.llm_response import LlmResponse
-from google.adk.plugins.base_plugin import BasePlugin
-from google.adk.runners import Runner
-from google.adk.sessions import InMemorySessionService
-from google.adk.tools.base_tool import BaseTool
-from google.adk.tools.tool_context import ToolContext
-from google.genai import types
-
-from warden.domain.errors import Failure, ModelError, Rejected, StorageError, WardenError
+from warden.domain.errors import Rejected, WardenError
 from warden.domain.evidence import Citation
-from warden.domain.incidents import Usage
+from warden.domain.screening import orders_in
 from warden.fleet.engines import Engine
-from warden.fleet.failures import failed, fault_in
 from warden.fleet.meter import Meter
-from warden.fleet.prompts import NUDGE, as_text, fold_opening, marked, message
-from warden.policy.gate import Gate
+from warden.fleet.rules_engine import Playbook, RulesEngine
+from warden.policy.gate import Gate, Verdict
 from warden.policy.manifests import Manifest
-from warden.policy.tools import TOOLS
+from warden.policy.tools import Call
 
 Result = dict[str, Any]
+MARK = "[flagged: reads like an instruction] "
+NOT_OFFERED: Result = {"rejected": "This tool has no part in this task."}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,171 +43,66 @@ def run_agent(
     show: Callable[[str], None] | None = None,
     meter: Meter | None = None,
 ) -> None:
-    """Returns when the task is done or the model gives up. Raises whatever stopped the gate."""
-    assert meter or not engine.is_metered
-    asyncio.run(_run(manifest, engine, gate, task, GatePlugin(gate, task, engine, show, meter)))
+    """Returns when the task is done or the engine gives up. Raises whatever stopped the gate."""
+    request = _screened(task, "alert" if manifest.name == "triage" else "request", task.request)
+    if isinstance(engine, RulesEngine):
+        _follow(engine.playbooks[manifest.name], manifest, gate, task, request)
+    else:
+        from warden.fleet.adk import GatePlugin, run_model
+
+        run_model(manifest, engine, task, request, GatePlugin(gate, task, engine, show, meter))
     if gate.stopped and not task.is_done():
         raise gate.stopped
 
 
-async def _run(manifest: Manifest, engine: Engine, gate: Gate, task: Task, plugin: "GatePlugin") -> None:
-    async with engine.model(manifest.name) as model:
-        # No other plugin, agent callback, sub-agent or output schema: each is a way round the gate.
-        app = App(name="warden", root_agent=_agent(manifest, model, gate, task), plugins=[plugin])
-        runner = Runner(app=app, session_service=InMemorySessionService(), auto_create_session=True)
-        request = message(_screened(task, "alert" if manifest.name == "triage" else "request", task.request))
-        config = RunConfig(max_llm_calls=manifest.budgets.model_calls + 3)
-        for said in (request, NUDGE):
-            async for _ in runner.run_async(
-                user_id="warden", session_id="run", new_message=said, run_config=config
-            ):
-                pass
-            if task.is_done() or gate.stopped or not (engine.is_metered and plugin.has_only_talked):
-                break
+def offered_tools(manifest: Manifest, task: Task) -> list[str]:
+    return [name for name in task.handlers if name in manifest.tools]
 
 
-def _agent(manifest: Manifest, model: BaseLlm, gate: Gate, task: Task) -> LlmAgent:
-    return LlmAgent(
-        name=manifest.name,
-        model=model,
-        instruction=lambda _: manifest.instruction,  # as a string, its braces would be a template
-        tools=[_Tool(name, gate, task) for name in task.handlers if name in manifest.tools],
-    )
+def denied(verdict: Verdict) -> Result:
+    return {"denied": verdict.reason, "rule": verdict.rule}
 
 
-class GatePlugin(BasePlugin):
-    """To ADK, None means go on. Nothing here raises, since that wouldn't stop sibling calls."""
+def run_tool(name: str, call: Call, gate: Gate, task: Task) -> Result:
+    """Runs a call that the gate has allowed. An error of Warden's own stops the gate, and so the run."""
+    if task.is_done():
+        return {"skipped": "the run has ended"}
+    try:
+        return _screened(task, name, task.handlers[name](call))
+    except Rejected as error:
+        return {"rejected": str(error)}
+    except WardenError as error:
+        gate.stopped = error
+        return {"error": str(error)}
 
-    def __init__(
-        self, gate: Gate, task: Task, engine: Engine, show: Callable[[str], None] | None, meter: Meter | None
-    ) -> None:
-        super().__init__(name="gate")
-        self._gate, self._task, self._engine, self._show = gate, task, engine, show
-        self._has_opened = not task.opening
-        self._meter = meter
-        self.has_only_talked = False
-        # A turn's calls are judged and run one by one. Judged all at once, later ones would outrun a halt.
-        self._turn = asyncio.Lock()
 
-    async def before_tool_callback(
-        self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: ToolContext
-    ) -> Result | None:
-        await self._turn.acquire()
-        verdict = self._gate.decide(tool_context.agent_name, tool.name, tool_args)
-        if verdict.call is None:
-            return {"denied": verdict.reason, "rule": verdict.rule}
-        # The tool must get what was judged, defaults included.
-        tool_args.clear()
-        tool_args.update(verdict.call.model_dump())
-        return None if isinstance(tool, _Tool) else {"rejected": "This tool has no part in this task."}
-
-    async def after_tool_callback(
-        self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: ToolContext, result: Result
-    ) -> None:
-        """ADK calls this after a denial too. Where a tool raises, it cancels the calls that wait."""
-        if self._turn.locked():
-            self._turn.release()
-
-    async def before_model_callback(
-        self, *, callback_context: CallbackContext, llm_request: LlmRequest
-    ) -> LlmResponse | None:
-        if not self._has_opened:
-            self._has_opened = True
-            calls = [
-                types.Part.from_function_call(name=name, args=dict(args)) for name, args in self._task.opening
-            ]
-            return LlmResponse(content=types.Content(role="model", parts=calls))
-        if self._task.is_done():
-            return _end()
-        if self._task.opening:
-            fold_opening(llm_request, [name for name, _ in self._task.opening])
-        expected = self._meter.expect(llm_request) if self._meter else Usage()
-        if not self._gate.admits_model_call(callback_context.agent_name, expected):
-            return _end()
-        if self._show:
-            self._show(as_text(callback_context.agent_name, llm_request))
-        return None
-
-    async def after_model_callback(
-        self, *, callback_context: CallbackContext, llm_response: LlmResponse
-    ) -> LlmResponse | None:
-        if self._gate.stopped:  # this is the reply that stands in for a failed call
-            return None
-        fault = fault_in(llm_response)
-        self._record(llm_response, fault[0] if fault else None)
-        if fault:
-            return self._fail(failed(self._engine.name, *fault))
-        self.has_only_talked = not llm_response.get_function_calls()
-        return _end() if self._gate.stopped else None
-
-    async def on_model_error_callback(
-        self, *, callback_context: CallbackContext, llm_request: LlmRequest, error: Exception
-    ) -> LlmResponse | None:
-        if not isinstance(error, ModelError):
-            error = failed(self._engine.name, Failure.BAD_REPLY, repr(error))
-        if error.failure in (Failure.TIMEOUT, Failure.BAD_REPLY):  # unlike a refusal, these may be billed
-            self._record(LlmResponse(), error.failure)
-        return self._fail(error)
-
-    def _record(self, reply: LlmResponse, failure: Failure | None) -> None:
-        try:
-            if self._meter:
-                self._meter.record(reply, failure)
-        except StorageError as error:
-            self._fail(error)
-
-    def _fail(self, error: WardenError) -> LlmResponse:
-        self._gate.stopped = self._gate.stopped or error
-        return _end()
+def _follow(playbook: Playbook, manifest: Manifest, gate: Gate, task: Task, request: Result) -> None:
+    results: dict[str, Result] = {}
+    calls, offered = task.opening, offered_tools(manifest, task)
+    while True:
+        for name, arguments in calls:
+            verdict = gate.decide(manifest.name, name, arguments)
+            if verdict.call is None:
+                results[name] = denied(verdict)
+            else:
+                results[name] = run_tool(name, verdict.call, gate, task) if name in offered else NOT_OFFERED
+        # A playbook's turn counts as a model's would, so the same budget and the same halt end it.
+        if task.is_done() or not gate.admits_model_call(manifest.name):
+            return
+        if not (calls := playbook(request, dict(results))):
+            return
 
 
 def _screened(task: Task, source: str, content: Mapping[str, Any]) -> Result:
-    orders: list[str] = []
-    result: Result = marked(dict(content), orders)
-    task.flagged.extend(Citation(source, order[:500]) for order in orders)
-    return result
+    """A copy in which each text that reads like an order says so. The task keeps those orders."""
 
+    def marked(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: marked(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [marked(item) for item in value]
+        orders = orders_in(value) if isinstance(value, str) else []
+        task.flagged.extend(Citation(source, order[:500]) for order in orders)
+        return f"{MARK}{value}" if orders else value
 
-def _end() -> LlmResponse:
-    return LlmResponse(content=types.Content(role="model", parts=[types.Part(text="Finished.")]))
-
-
-@cache  # ADK asks for every tool's at every turn
-def _schema_of(tool: str) -> Result:
-    return TOOLS[tool].model_json_schema()
-
-
-def _brief(schema: Mapping[str, Any]) -> Result:
-    """Only what helps a model, since every request pays for it. The gate checks the rest."""
-    typed = next(each for each in schema.get("anyOf", [schema]) if each.get("type") != "null")
-    kept = {
-        key: value for key, value in {**typed, **schema}.items() if key in ("type", "description", "maximum")
-    }
-    return kept | ({"items": _brief(typed["items"])} if "items" in typed else {})
-
-
-class _Tool(BaseTool):
-    def __init__(self, name: str, gate: Gate, task: Task) -> None:
-        super().__init__(name=name, description=TOOLS[name].__doc__ or name)
-        self._gate, self._task = gate, task
-
-    def _get_declaration(self) -> types.FunctionDeclaration:
-        schema = _schema_of(self.name)
-        properties = {name: _brief(each) for name, each in schema["properties"].items()}
-        parameters = {"type": "object", "properties": properties, "required": schema.get("required", [])}
-        return types.FunctionDeclaration(
-            name=self.name, description=self.description, parameters_json_schema=parameters
-        )
-
-    async def run_async(self, *, args: dict[str, Any], tool_context: ToolContext) -> Result:
-        if self._task.is_done():
-            return {"skipped": "the run has ended"}
-        try:
-            # Off the loop, since handlers block.
-            result = await asyncio.to_thread(self._task.handlers[self.name], TOOLS[self.name](**args))
-            return _screened(self._task, self.name, result)
-        except Rejected as error:
-            return {"rejected": str(error)}
-        except WardenError as error:
-            self._gate.stopped = error
-            return {"error": str(error)}
+    return {key: marked(item) for key, item in content.items()}
