@@ -8,8 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
+import yaml
 
 from tests.support.lab import unique
+from tests.support.small_workloads import deployment
 from warden.lab.commands import end
 from warden.lab.progress import wait_until
 from warden.lab.sandbox import rehearse_pull_request, sandbox_kubeconfig
@@ -98,6 +100,23 @@ def test_a_needed_secret_is_inconclusive_and_is_not_copied(start, tmp_path):
     assert (process.returncode, report["verdict"], report["reason"]) == (0, "inconclusive", "secret")
     assert [each["object"].partition("-")[0] for each in report["skipped"]] == ["Secret/keys"]
     assert "doesn't enforce" in report["notes"][0]
+
+
+@pytest.mark.parametrize(("path", "expected"), [(None, "hidden"), ("/hostname", "healed")])
+def test_a_probe_must_be_mended_and_not_removed(start, tmp_path, path, expected):
+    checkout = Checkout.from_template(tmp_path, name := unique("probed"))
+    (checkout.path / "probed").mkdir()
+    for each in ("/missing", path):
+        probe = each and {"httpGet": {"path": each, "port": 8080}, "periodSeconds": 2}
+        serving = {"command": ["httpd", "-f", "-p", "8080", "-h", "/etc"], "readinessProbe": probe}
+        (checkout.path / "probed" / "web.yaml").write_text(yaml.safe_dump(deployment("web", serving)))
+        checkout.git("add", ".")
+        checkout.commit("Change the probe")
+
+    process = start(checkout, "--lab", "--path", "probed", "--namespace", name, *FLAGS)
+
+    report = json.loads(process.communicate(timeout=300)[0])
+    assert report["reason"] == expected, report
 
 
 def test_the_account_writes_only_to_walled_scratch_namespaces(lab, kubeconfig):

@@ -1,6 +1,7 @@
 """Which failures the sandbox may have caused."""
 
 from datetime import UTC, datetime
+from functools import partial
 
 import pytest
 
@@ -9,12 +10,14 @@ from warden.diagnosis.symptoms import Kind, Symptom
 from warden.domain.evidence import Citation, ClusterState
 from warden.domain.objects import keyed, ref_of
 from warden.rehearsal.gaps import base_gap, head_gap
+from warden.rehearsal.probes import probe_patience
 
 GOOD = "http://catalog:80"
 
 
-def workload(url=GOOD, image="registry.example/web:1", **pod):
-    container = {"name": "web", "image": image, "env": [{"name": "CATALOG_URL", "value": url}]}
+def workload(url=GOOD, image="registry.example/web:1", container=None, **pod):
+    env = [{"name": "CATALOG_URL", "value": url}]
+    container = {"name": "web", "image": image, "env": env} | (container or {})
     specs = {
         ("Deployment", "web"): {"template": {"spec": {"containers": [container], **pod}}},
         ("Deployment", "catalog"): {"template": {"metadata": {"labels": {"app": "catalog"}}}},
@@ -83,3 +86,61 @@ def test_a_pull_or_a_placement_counts_against_the_base_only_where_the_head_chang
 )
 def test_refused_pods(find_gap, said, expected):
     assert reason(find_gap, workload(), workload(), Kind.REJECTED, said) == expected
+
+
+HTTP = {"httpGet": {"path": "/health", "port": 80}}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        ({"readinessProbe": HTTP}, {}, "hidden"),
+        ({"livenessProbe": HTTP}, {"readinessProbe": HTTP}, "hidden"),
+        ({"startupProbe": HTTP}, {"startupProbe": {"tcpSocket": {"port": 80}}}, "hidden"),
+        (
+            {"livenessProbe": {"exec": {"command": ["pg_isready"]}}},
+            {"livenessProbe": {"exec": {"command": ["true"]}}},
+            "hidden",
+        ),
+        ({}, {"name": "other"}, "hidden"),
+        ({"readinessProbe": HTTP}, {"readinessProbe": {"httpGet": {"path": "/healthz", "port": 81}}}, None),
+        ({}, {"readinessProbe": HTTP}, None),
+    ],
+)
+def test_a_head_that_stops_looking_cures_nothing(before, after, expected):
+    base, head = workload(container=before), workload(container=after)
+    assert reason(base_gap, base, head, Kind.PROBE, "statuscode: 500") == expected
+
+
+def test_only_a_changed_probe_is_waited_for():
+    base = workload(container={"livenessProbe": HTTP})
+    relaxed = workload(container={"livenessProbe": HTTP | {"initialDelaySeconds": 3600}})
+    assert (probe_patience(base, base), probe_patience(relaxed, base)) == (0, 3630)
+
+
+def test_a_name_that_the_base_lacks_may_be_another_sources_unless_the_incident_lacks_it_too():
+    def reading(name):
+        return workload(container={"envFrom": [{"configMapRef": {"name": name}}]})
+
+    cases = [
+        (workload("http://products:80"), Kind.CRASH, "bad address 'products'", Kind.REFERENCE),
+        (reading("shared"), Kind.CONFIG, 'configmap "shared" not found', Kind.CONFIG),
+    ]
+    for base, kind, said, reported in cases:
+        assert reason(base_gap, base, workload(), kind, said) == "outside_dependency"
+        assert reason(partial(base_gap, reported={reported}), base, workload(), kind, said) is None
+    assert (
+        reason(base_gap, workload("http://catalg:80"), workload(), Kind.CRASH, "bad address 'catalg'") is None
+    )
+
+
+def test_a_new_failure_on_an_empty_volume_refutes_nothing_but_the_old_one_does():
+    volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+    base, head = workload(volumes=volumes), workload(volumes=volumes)
+    old = Citation("log", "invalid POOL_SIZE")
+    vars(base)["symptoms"] = [
+        Symptom(kind=Kind.CRASH, workload=base.ref, summary="", status=old, errors=(old,))
+    ]
+
+    assert reason(head_gap, head, base, Kind.CRASH, "no such table: orders") == "data"
+    assert reason(head_gap, head, base, Kind.CRASH, old.quote) is None

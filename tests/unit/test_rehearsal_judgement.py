@@ -52,6 +52,13 @@ def judged(base, head, *symptoms, workload=WEB):
     [
         (crashing, well, ("healed", "healed")),
         (crashing, crashing, ("not_healed", "head_fails")),
+        (crashing, lambda now: well(now, probe_patience=60), ("healed", "healed")),
+        (crashing, lambda now: well(now, probe_patience=3600), ("inconclusive", "timeout")),
+        (
+            crashing,
+            lambda now: well(now, probe_patience=60) if now < 50 else crashing(now),
+            ("not_healed", "head_fails"),
+        ),
         (well, well, ("inconclusive", "base_healthy")),
         (well, crashing, ("inconclusive", "base_healthy")),
         (hindered, well, ("inconclusive", "outside_dependency")),

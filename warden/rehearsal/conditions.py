@@ -11,6 +11,7 @@ from warden.diagnosis.pod_status import is_ready, last_end, statuses
 from warden.diagnosis.symptoms import VAGUE, Kind, Symptom
 from warden.domain.objects import Object, Ref, at
 from warden.rehearsal.gaps import names_broken_address
+from warden.rehearsal.probes import probe_patience
 from warden.rehearsal.verdicts import Gap
 
 BATCH = ("Job", "CronJob")
@@ -28,6 +29,7 @@ class Condition:
     setbacks: Mapping[str, int] = field(default_factory=dict)  # each pod's restarts, and its failure
     keeps_ending: bool = False  # it fails by ending, so a second attempt can go otherwise
     may_be_early: bool = False  # it can't reach something, though nothing that it names is broken
+    probe_patience: float = 0  # seconds in which a probe that the change touches could fail unseen
 
 
 def conditions(
@@ -44,7 +46,8 @@ def conditions(
         near = workload.dependencies
         own = found.get(ref) or _condition(workload, twins.get(ref), find_gap, ref in overdue)
         refs = frozenset(replace(each.ref, namespace=ref.namespace) for each in near)
-        found[ref] = replace(own, dependencies=refs & examined.keys())
+        patience = probe_patience(workload, twins.get(ref))
+        found[ref] = replace(own, dependencies=refs & examined.keys(), probe_patience=patience)
     return {ref: _inheriting(each, examined.get(ref), found) for ref, each in found.items()}
 
 

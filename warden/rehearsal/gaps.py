@@ -5,6 +5,7 @@ fails only here would close a right pull request. `twin` is the same workload on
 """
 
 import re
+from collections.abc import Set
 
 from warden.diagnosis.graph.addresses import Address
 from warden.diagnosis.graph.configuration import uses_secrets
@@ -14,7 +15,8 @@ from warden.diagnosis.images import repository_of
 from warden.diagnosis.logs.wording import CREDENTIAL, FORBIDDEN, NETWORK
 from warden.diagnosis.pod_status import statuses
 from warden.diagnosis.symptoms import VAGUE, Kind, Symptom
-from warden.domain.objects import Ref, at, containers, pod_spec
+from warden.domain.objects import Ref, at, containers, mapping_at, pod_spec
+from warden.rehearsal.probes import hidden_by
 from warden.rehearsal.scratch import GUARD
 from warden.rehearsal.verdicts import Gap
 
@@ -22,9 +24,20 @@ _OWN_LIMITS = re.compile(r"exceeded quota|failed quota|per (Container|Pod)|is in
 _PLACEMENT = ("nodeSelector", "affinity", "tolerations", "topologySpreadConstraints", "volumes")
 
 
-def base_gap(workload: WorkloadState, symptom: Symptom, twin: WorkloadState | None) -> Gap | None:
+def base_gap(
+    workload: WorkloadState,
+    symptom: Symptom,
+    twin: WorkloadState | None,
+    *,
+    reported: Set[Kind] = frozenset(),
+) -> Gap | None:
+    """`reported` are the incident's symptoms. They can show that the estate lacks a name too."""
     if gap := _sandbox_gap(symptom):
         return gap
+    if twin and symptom.container and (gap := hidden_by(twin, workload, symptom.container)):
+        return gap
+    if symptom.kind is Kind.CONFIG and Kind.CONFIG not in reported:
+        return _absent_config_map(workload, twin)
     if symptom.kind is Kind.IMAGE:
         is_unchanged = twin and _image(twin, symptom) == _image(workload, symptom)
         return _no_image(workload, symptom) if is_unchanged or CREDENTIAL.search(symptom.text) else None
@@ -35,7 +48,8 @@ def base_gap(workload: WorkloadState, symptom: Symptom, twin: WorkloadState | No
         kept = {address.host for address in twin.addresses} if twin else set()
         named = workload.addresses_in(symptom.text)
         for address in named or [each for each in workload.addresses if each.host not in kept]:
-            if address.is_outside:
+            may_exist = Kind.REFERENCE not in reported and _is_undefined(address, workload, twin)
+            if address.is_outside or may_exist:
                 return _outside(address)
         if uses_secrets(workload.obj) and not (twin and uses_secrets(twin.obj)):
             return _optional_secret()
@@ -50,9 +64,7 @@ def head_gap(workload: WorkloadState, symptom: Symptom, twin: WorkloadState | No
     if symptom.kind is Kind.UNSCHEDULABLE:
         return _no_node(symptom)
     if symptom.kind is Kind.CONFIG:
-        absent = (ref for ref in sorted(workload.config_maps) if ref not in workload.objects)
-        if ref := next((ref for ref in absent if not _is_mistake(ref, workload, twin)), None):
-            return Gap("outside_dependency", f"needs ConfigMap {ref.name}, which this source doesn't define")
+        return _absent_config_map(workload, twin)
     return _unexplained(workload, symptom, twin) if symptom.kind in VAGUE else None
 
 
@@ -95,7 +107,37 @@ def _unexplained(workload: WorkloadState, symptom: Symptom, twin: WorkloadState 
     is_broken = any(reference.service and not reference.is_sound for reference in workload.references)
     if NETWORK.search(said) and not named and not is_broken:
         return Gap("outside_dependency", "can't reach something that its settings don't name")
+    if any(map(_keeps_data, (workload, *workload.dependencies))) and not _is_shared(symptom, twin):
+        return Gap("data", "fails in a new way, and may only lack the data that the estate has")
     return None
+
+
+def _keeps_data(workload: WorkloadState) -> bool:
+    volumes = mapping_at(pod_spec(workload.obj), "volumes").values()
+    has_claim = any(at(volume, "persistentVolumeClaim") for volume in volumes)
+    return has_claim or bool(at(workload.obj, "spec", "volumeClaimTemplates"))
+
+
+def _is_shared(symptom: Symptom, twin: WorkloadState | None) -> bool:
+    """The other side fails in the same words, or as silently."""
+    return any(
+        set(other.signatures) & set(symptom.signatures)
+        or (other.kind, other.said) == (symptom.kind, symptom.said)
+        for other in (twin.symptoms if twin else ())
+    )
+
+
+def _absent_config_map(workload: WorkloadState, twin: WorkloadState | None) -> Gap | None:
+    for ref in sorted(workload.config_maps):
+        if ref not in workload.objects and not _is_mistake(ref, workload, twin):
+            return Gap("outside_dependency", f"needs ConfigMap {ref.name}, which this source doesn't define")
+    return None
+
+
+def _is_undefined(address: Address, workload: WorkloadState, twin: WorkloadState | None) -> bool:
+    """It names a Service that neither side has, and that another source may define."""
+    ref = address.service
+    return ref is not None and ref not in workload.objects and not _is_mistake(ref, workload, twin)
 
 
 def _is_elsewhere(address: Address, workload: WorkloadState, twin: WorkloadState | None) -> bool:

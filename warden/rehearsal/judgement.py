@@ -92,8 +92,12 @@ class Judgement:
         return real if not self.complaint.symptoms or shown & self.complaint.symptoms else []
 
     def _has_held(self, ref: Ref) -> bool:
-        # A fault that takes a while to bite in the base may take as long in the head.
-        return self.head.has_held(ref, 2 * self.base.longest_well(ref) if ref in self._reproduced else 0)
+        if ref not in self._reproduced:
+            return self.head.has_held(ref)
+        # A fault that takes a while to bite in the base may take as long in the head, or longer to show.
+        return self.head.has_held(
+            ref, 2 * self.base.longest_well(ref) + self.head.condition(ref).probe_patience
+        )
 
     def _healed(self) -> Finding:
         cured = [ref for ref in self._reproduced if ref in self.head.workloads]

@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from warden.cluster.sandbox import Refused, Sandbox
 from warden.diagnosis.health.workloads import WorkloadState
@@ -121,12 +122,13 @@ class Rehearsal:
         request, started = self.request, time.monotonic()
         before, after = Record(request.window), Record(request.window)
         base_gaps, head_gaps = (_known_gaps(each, change.namespace) for each in (change.base, change.head))
+        find_base_gap = partial(base_gap, reported=request.complaint.symptoms)
         while True:
             # The base is read last, so that it is never judged on older news than the head.
             new, old, now = head.examined(), base.examined(), time.monotonic() - started
             after.add(conditions(new, old, known=head_gaps, find_gap=head_gap), now)
             overdue = _overdue(after, now)
-            before.add(conditions(old, new, known=base_gaps, find_gap=base_gap, overdue=overdue), now)
+            before.add(conditions(old, new, known=base_gaps, find_gap=find_base_gap, overdue=overdue), now)
             judgement = Judgement(request.complaint, before, after)
             if (finding := judgement.finding()) or now >= request.timeout:
                 self.notes += [
