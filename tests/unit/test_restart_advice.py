@@ -70,6 +70,10 @@ BY_HAND = {
         shaped(ENV_FROM, "StatefulSet"),
         f"kubectl -n shop rollout restart statefulset/web && {DELETE}",
     ),
+    "a partition": (
+        shaped(OWN, "StatefulSet", "updateStrategy: {rollingUpdate: {partition: 2}}"),
+        f"{DELETE} && kubectl -n shop rollout status statefulset/web",
+    ),
     "OnDelete": (shaped(OWN, "StatefulSet", ON_DELETE), DELETE),
     "an OnDelete DaemonSet": (
         shaped(OWN, "DaemonSet", ON_DELETE),

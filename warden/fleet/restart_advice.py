@@ -41,6 +41,11 @@ def _manual(restart: Restart, incident: Incident) -> ManualRestart | None:
         reason, commands = "is paused", [_kubectl(ref, "rollout", "resume", target), *rollout]
     elif restart.held_by == "on_delete":
         reason, commands = "replaces each pod only when it is deleted", [delete]
+    elif restart.held_by == "partition":
+        # No command lowers it, since that would roll out whatever else the partition holds back.
+        reason = "updates no pod below its partition, so lower that in git if one of those needs the change"
+        stuck = [delete] if _has_unready_pod(ref, incident) else []
+        commands = [*rollout, *stuck, _kubectl(ref, "rollout", "status", target)]
     elif restart.held_by == "ordered" and _has_unready_pod(ref, incident):
         reason, commands = "won't replace a pod that isn't ready, so delete it", [*rollout, delete]
     elif rollout:

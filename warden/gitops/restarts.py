@@ -5,11 +5,11 @@ A checksum and a generated name's hash roll a workload, and neither is a delta.
 
 import re
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any
 
 from warden.domain.env_order import reordered
 from warden.domain.objects import Object, Ref, at, leaves, list_at, mapping_at, pod_spec
-from warden.domain.restarts import Restart
+from warden.domain.restarts import Hold, Restart
 from warden.gitops.rendering import Render
 
 _ROLLING = ("Deployment", "StatefulSet", "DaemonSet")
@@ -33,7 +33,7 @@ def restarts_after(before: Render, after: Render) -> tuple[Restart, ...]:
             is_stale = is_stale or _goes_stale(use, was, now)
         if (is_triggered or is_stale) and at(new, "spec", "replicas") != 0:
             held_by = _hold_on(new)
-            pods = _first_pods(ref, new) if held_by in ("on_delete", "ordered") else ""
+            pods = _first_pods(ref, new) if held_by in ("on_delete", "partition", "ordered") else ""
             found.append(Restart(workload=ref, is_triggered=is_triggered, held_by=held_by, pods=pods))
     return tuple(found)
 
@@ -68,12 +68,14 @@ def _is_reloaded(workload: Object, config_map: Ref) -> bool:
     return "true" in switches or config_map.name in names
 
 
-def _hold_on(workload: Object) -> Literal["paused", "on_delete", "ordered"] | None:
+def _hold_on(workload: Object) -> Hold | None:
     spec = mapping_at(workload, "spec")
     if spec.get("paused"):
         return "paused"
     if at(spec, "updateStrategy", "type") == "OnDelete":
         return "on_delete"
+    if at(spec, "updateStrategy", "rollingUpdate", "partition"):
+        return "partition"
     if workload["kind"] == "StatefulSet" and spec.get("podManagementPolicy") != "Parallel":
         return "ordered"
     return None
