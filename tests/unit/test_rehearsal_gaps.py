@@ -144,3 +144,14 @@ def test_a_new_failure_on_an_empty_volume_refutes_nothing_but_the_old_one_does()
 
     assert reason(head_gap, head, base, Kind.CRASH, "no such table: orders") == "data"
     assert reason(head_gap, head, base, Kind.CRASH, old.quote) is None
+
+
+@pytest.mark.parametrize(("name", "expected"), [("products", "outside_dependency"), ("catalg", None)])
+def test_a_base_whose_only_fault_is_a_missing_service(name, expected):
+    base = workload(f"http://{name}.scratch.svc:80")
+    (symptom,) = (each for each in base.symptoms if each.kind is Kind.REFERENCE)
+
+    gap = base_gap(base, symptom, workload())
+
+    assert (gap and gap.reason) == expected
+    assert base_gap(base, symptom, workload(), reported={Kind.REFERENCE}) is None

@@ -5,7 +5,6 @@ from typing import Literal
 
 from warden.domain.objects import Ref
 
-
 Hold = Literal["paused", "on_delete", "partition", "ordered"]
 
 

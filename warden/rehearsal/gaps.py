@@ -38,6 +38,13 @@ def base_gap(
         return gap
     if symptom.kind is Kind.CONFIG and Kind.CONFIG not in reported:
         return _absent_config_map(workload, twin)
+    if symptom.kind is Kind.REFERENCE and not reported & {Kind.REFERENCE, Kind.CONFIG}:
+        service = workload.reference(symptom).service
+        if service and _is_undefined(service, workload, twin):
+            return Gap(
+                "outside_dependency", f"names Service {service.name}, which this source doesn't define"
+            )
+        return None if service else _absent_config_map(workload, twin)
     if symptom.kind is Kind.IMAGE:
         is_unchanged = twin and _image(twin, symptom) == _image(workload, symptom)
         return _no_image(workload, symptom) if is_unchanged or CREDENTIAL.search(symptom.text) else None
@@ -48,7 +55,7 @@ def base_gap(
         kept = {address.host for address in twin.addresses} if twin else set()
         named = workload.addresses_in(symptom.text)
         for address in named or [each for each in workload.addresses if each.host not in kept]:
-            may_exist = Kind.REFERENCE not in reported and _is_undefined(address, workload, twin)
+            may_exist = Kind.REFERENCE not in reported and _is_undefined(address.service, workload, twin)
             if address.is_outside or may_exist:
                 return _outside(address)
         if uses_secrets(workload.obj) and not (twin and uses_secrets(twin.obj)):
@@ -129,14 +136,13 @@ def _is_shared(symptom: Symptom, twin: WorkloadState | None) -> bool:
 
 def _absent_config_map(workload: WorkloadState, twin: WorkloadState | None) -> Gap | None:
     for ref in sorted(workload.config_maps):
-        if ref not in workload.objects and not _is_mistake(ref, workload, twin):
+        if _is_undefined(ref, workload, twin):
             return Gap("outside_dependency", f"needs ConfigMap {ref.name}, which this source doesn't define")
     return None
 
 
-def _is_undefined(address: Address, workload: WorkloadState, twin: WorkloadState | None) -> bool:
-    """It names a Service that neither side has, and that another source may define."""
-    ref = address.service
+def _is_undefined(ref: Ref | None, workload: WorkloadState, twin: WorkloadState | None) -> bool:
+    """Neither side has it, and another source may define it."""
     return ref is not None and ref not in workload.objects and not _is_mistake(ref, workload, twin)
 
 
