@@ -3,6 +3,11 @@
 #
 #   kubectl create rolebinding warden-reader --namespace NAMESPACE \
 #     --clusterrole warden-reader --serviceaccount warden:warden-reader
+#
+# Where Flux's or Argo CD's objects live in another namespace, such as flux-system or argocd:
+#
+#   kubectl create rolebinding warden-gitops-reader --namespace NAMESPACE \
+#     --clusterrole warden-gitops-reader --serviceaccount warden:warden-reader
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -51,6 +56,37 @@ rules:
     verbs: [get, list]
   - apiGroups: [networking.k8s.io]
     resources: [ingresses, networkpolicies]
+    verbs: [get, list]
+  - apiGroups: [argoproj.io]
+    resources: [applications, rollouts]
+    verbs: [get, list]
+  - apiGroups: [helm.toolkit.fluxcd.io]
+    resources: [helmreleases]
+    verbs: [get, list]
+  - apiGroups: [kustomize.toolkit.fluxcd.io]
+    resources: [kustomizations]
+    verbs: [get, list]
+  - apiGroups: [source.toolkit.fluxcd.io]
+    resources: [gitrepositories, helmcharts, helmrepositories, ocirepositories]
+    verbs: [get, list]
+---
+# For the namespaces of Flux and Argo CD themselves. It reads their objects there, and nothing else.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: warden-gitops-reader
+rules:
+  - apiGroups: [argoproj.io]
+    resources: [applications]
+    verbs: [get, list]
+  - apiGroups: [helm.toolkit.fluxcd.io]
+    resources: [helmreleases]
+    verbs: [get, list]
+  - apiGroups: [kustomize.toolkit.fluxcd.io]
+    resources: [kustomizations]
+    verbs: [get, list]
+  - apiGroups: [source.toolkit.fluxcd.io]
+    resources: [gitrepositories, helmcharts, helmrepositories, ocirepositories]
     verbs: [get, list]
 ---
 # Nodes belong to no namespace, so they are the one thing granted across the cluster.

@@ -12,7 +12,7 @@ from warden.cluster.protocol import RESOURCES
 
 TOKEN = "reader-credential"
 _KINDS = {resource: kind for kind, (_, resource) in RESOURCES.items()}
-_PATH = re.compile(r"/(?:api|apis/[^/]+)/v\d(?:/namespaces/([^/]+))?/([a-z]+)(?:/([^/]+))?(/log|/scale)?")
+_PATH = re.compile(r"/(?:api|apis/[^/]+)/v\d\w*(?:/namespaces/([^/]+))?/([a-z]+)(?:/([^/]+))?(/log|/scale)?")
 
 
 def kubeconfig(folder, server, user=None):

@@ -15,6 +15,7 @@ import yaml
 from tests.support import repositories as sources
 from tests.support.cluster_standin import ClusterStandIn, kubeconfig
 from tests.support.forge_http import Response, json_response
+from tests.support.operators import mark, resource
 from tests.support.repositories import DEPLOYMENT, Repo
 from tests.support.scenes import warden
 from warden.forge import github
@@ -221,7 +222,7 @@ def test_it_shows_the_reader_and_the_receiver_briefly_and_ends_with_what_to_do(c
     assert f"{receiver}\n" == init("--print", "alertmanager", "--url", "https://w.example.test").stdout
     assert "--url https://w.example.test" in later and "github-app-link" in later
     assert steps.startswith("Next:") and steps.endswith("warden doctor")
-    assert len(said.splitlines()) <= 60
+    assert len(said.splitlines()) <= 62
 
 
 def test_only_force_replaces_the_file(checkout):
@@ -251,6 +252,15 @@ def test_the_commented_settings_load_once_uncommented(checkout):
     settings = load_settings(None)
     assert (settings.forge.kind, settings.estates[0].approver) == ("github", "LOGIN")
     assert settings.auth.sender_token and "main" in remarks
+
+
+def test_the_gitops_role_is_bound_where_the_deployers_live(checkout, cluster):
+    deployer = resource("Application", "web", "argocd")
+    cluster(mark(running("shop"), deployer), deployer)
+    init("--repo", checkout)
+    bindings = [e for e in yaml.safe_load_all(init("--print", "rbac").stdout) if e["kind"] == "RoleBinding"]
+    roles = {each["metadata"]["namespace"]: each["roleRef"]["name"] for each in bindings}
+    assert roles == {"shop": "warden-reader", "argocd": "warden-gitops-reader"}
 
 
 def test_pieces_follow_the_edited_file():

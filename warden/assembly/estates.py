@@ -10,6 +10,7 @@ from warden.assembly.forges import GitAuthorization, build_forge, git_authorizat
 from warden.assembly.secrets import secret
 from warden.cluster.protocol import Cluster
 from warden.domain.bundled import bundled
+from warden.domain.deployers import GITOPS_NAMESPACES
 from warden.domain.errors import BadInput
 from warden.domain.redaction import Redactor
 from warden.domain.sources import Folder
@@ -45,6 +46,7 @@ def build_cluster(
     snapshot: Path | None,
     redactor: Redactor,
     aks: AksSettings | None = None,
+    gitops_namespaces: tuple[str, ...] = GITOPS_NAMESPACES,
 ) -> Cluster:
     if snapshot:
         from warden.cluster.snapshot import SnapshotCluster
@@ -54,7 +56,13 @@ def build_cluster(
     from warden.cluster.live import LiveCluster
 
     federated = Aks(**aks.model_dump()) if aks else None
-    return LiveCluster(kubeconfig=kubeconfig, context=context, redactor=redactor, aks=federated)
+    return LiveCluster(
+        kubeconfig=kubeconfig,
+        context=context,
+        redactor=redactor,
+        aks=federated,
+        gitops_namespaces=gitops_namespaces,
+    )
 
 
 def build_gitops(
@@ -116,6 +124,7 @@ def build_estate(settings: Settings, estate: EstateSettings, opens_pull_requests
             context=estate.context,
             snapshot=estate.snapshot,
             aks=estate.aks,
+            gitops_namespaces=estate.gitops_namespaces,
             redactor=redactor,
         ),
         forge=forge,

@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 from warden.cli import options
+from warden.domain.deployers import GITOPS_NAMESPACES
 from warden.domain.errors import BadInput
 
 
@@ -30,8 +31,16 @@ def snapshot(
     aks = estates[0].aks if len(estates) == 1 and not kubeconfig else None
     if not namespaces:
         raise BadInput("No namespace is given. Add --namespace.")
+    elsewhere = estates[0].gitops_namespaces if len(estates) == 1 else GITOPS_NAMESPACES
     redactor = Redactor()
-    cluster = build_cluster(kubeconfig=kubeconfig, context=context, snapshot=None, aks=aks, redactor=redactor)
+    cluster = build_cluster(
+        kubeconfig=kubeconfig,
+        context=context,
+        snapshot=None,
+        aks=aks,
+        redactor=redactor,
+        gitops_namespaces=elsewhere,
+    )
     taken = take_snapshot(cluster, namespaces, redactor)
     write_whole(out, [taken.model_dump_json()])
     if taken.denied:

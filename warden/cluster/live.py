@@ -12,24 +12,40 @@ from warden.cluster.admission import admit
 from warden.cluster.aks import Aks
 from warden.cluster.api_server import ApiServer
 from warden.cluster.logs import MAX_FETCHED_BYTES, OPENING_BYTES, TAIL_LINES, opening_of, reduce_log
-from warden.cluster.protocol import RESOURCES, LogUnavailable
+from warden.cluster.protocol import ADD_ON_KINDS, RESOURCES, LogUnavailable
 from warden.cluster.rights import FORBIDDEN, Right
+from warden.domain.deployers import GITOPS_KINDS, GITOPS_NAMESPACES
 from warden.domain.errors import ApiMissing, ClusterError, ReadDenied
 from warden.domain.evidence import Log
 from warden.domain.objects import Object, Ref, at, list_at
+from warden.domain.owners import Owner
 from warden.domain.redaction import Redactor
 
 MAX_OBJECTS = 10_000
 _PAGE = 500
 _MAX_PAGES = 100  # a page may be short, or empty
+# What Flux served before these kinds became stable, between its versions 2.3 and 2.6.
+_BETA_VERSIONS = {
+    "HelmRelease": "apis/helm.toolkit.fluxcd.io/v2beta1",
+    **dict.fromkeys(
+        ("OCIRepository", "HelmRepository", "HelmChart"), "apis/source.toolkit.fluxcd.io/v1beta2"
+    ),
+}
 
 
 class LiveCluster:
     evidence_kind: Literal["live"] = "live"
 
     def __init__(
-        self, *, kubeconfig: Path | None, context: str | None, redactor: Redactor, aks: Aks | None = None
+        self,
+        *,
+        kubeconfig: Path | None,
+        context: str | None,
+        redactor: Redactor,
+        aks: Aks | None = None,
+        gitops_namespaces: tuple[str, ...] = GITOPS_NAMESPACES,
     ) -> None:
+        self.gitops_namespaces = gitops_namespaces
         self._server = ApiServer(kubeconfig=kubeconfig, context=context, redactor=redactor, aks=aks)
         self._redactor = redactor
 
@@ -37,7 +53,7 @@ class LiveCluster:
         return self._server.now()
 
     def get(self, ref: Ref) -> Object | None:
-        body = self._request("GET", _path(ref.namespace, ref.kind, ref.name), f"read {ref}", absent=(404,))
+        body = self._read(ref.namespace, ref.kind, ref.name, f"read {ref}")
         return None if body is None else self._admit(self._server.parsed(body), ref.kind)
 
     def objects(self, namespace: str, kind: str, labels: Mapping[str, str] | None = None) -> list[Object]:
@@ -46,9 +62,7 @@ class LiveCluster:
         query: dict[str, Any] = {"limit": _PAGE, "labelSelector": selector}
         found: list[Object] = []
         for _ in range(_MAX_PAGES):
-            # Only the kinds that an add-on defines can be absent from a real API server.
-            absent = (404,) if kind in ("HTTPRoute", "GRPCRoute") else ()
-            body = self._request("GET", _path(namespace, kind), action, query=query, absent=absent)
+            body = self._read(namespace, kind, None, action, query)
             if body is None:
                 raise ApiMissing(f"The cluster doesn't serve {RESOURCES[kind][1]}.")
             page = self._server.parsed(body)
@@ -59,6 +73,42 @@ class LiveCluster:
             if len(found) >= MAX_OBJECTS:
                 break
         raise ClusterError(f"Can't {action}: there are more than {MAX_OBJECTS:,}. Remove finished ones.")
+
+    def owner(self, owner: Owner) -> Object | None:
+        ref, api = owner.ref, f"/apis/{owner.api_version}"
+        listed = self._request("GET", api, f"look up {owner.api_version}", absent=(404,))
+        resources = list_at(self._server.parsed(listed), "resources") if listed else []
+        served = (each for each in resources if at(each, "kind") == ref.kind and "/" not in at(each, "name"))
+        if (resource := next(served, None)) is None:
+            raise ApiMissing(f"The cluster doesn't serve {ref.kind} in {owner.api_version}.")
+        if not resource.get("namespaced"):
+            raise ReadDenied(f"{ref.kind} {ref.name} is outside the estate's namespaces, so it wasn't read.")
+        path = f"{api}/namespaces/{ref.namespace}/{quote(resource['name'], safe='')}/{ref.name}"
+        try:
+            body = self._request("GET", path, f"read {ref}", absent=(404,))
+        except ReadDenied as error:
+            name = f"{resource['name']}.{owner.api_version.partition('/')[0]}"
+            raise ReadDenied(f"The credential may not read {ref}. Let it `get` {name} there.") from error
+        return None if body is None else self._admit(self._server.parsed(body), ref.kind)
+
+    def _read(
+        self, namespace: str, kind: str, name: str | None, action: str, query: Mapping[str, Any] | None = None
+    ) -> bytes | None:
+        """One object, or with no name a page of them."""
+        path, absent = _path(namespace, kind, name), (404,) if name or kind in ADD_ON_KINDS else ()
+        try:
+            body = self._request("GET", path, action, query=query, absent=absent)
+        except ReadDenied as error:
+            if kind not in GITOPS_KINDS:
+                raise
+            raise ReadDenied(
+                f"The credential may not {action}. Apply `warden init --print rbac`. It binds "
+                "warden-gitops-reader in each of the estate's `gitops_namespaces`."
+            ) from error
+        if body is None and kind in _BETA_VERSIONS:
+            path = path.replace(RESOURCES[kind][0], _BETA_VERSIONS[kind], 1)
+            return self._request("GET", path, action, query=query, absent=absent)
+        return body
 
     def namespace_names(self) -> list[str]:
         """For `warden init`, with a person's credential. The reader may not list them."""

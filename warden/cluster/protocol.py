@@ -2,11 +2,13 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Literal, Protocol
 
+from warden.domain.deployers import GITOPS_KINDS
 from warden.domain.errors import ReadDenied
 from warden.domain.evidence import Log
 from warden.domain.objects import Object, Ref
+from warden.domain.owners import Owner
 
-# Everything that Warden can read, by kind: the API's prefix and the resource. Secrets are not among them.
+# What Warden reads by kind: the API's prefix and the resource. Secrets are not among them.
 RESOURCES = {
     "Pod": ("api/v1", "pods"),
     "Event": ("api/v1", "events"),
@@ -29,7 +31,17 @@ RESOURCES = {
     "Ingress": ("apis/networking.k8s.io/v1", "ingresses"),
     "HTTPRoute": ("apis/gateway.networking.k8s.io/v1", "httproutes"),
     "GRPCRoute": ("apis/gateway.networking.k8s.io/v1", "grpcroutes"),
+    "Rollout": ("apis/argoproj.io/v1alpha1", "rollouts"),
+    "Application": ("apis/argoproj.io/v1alpha1", "applications"),
+    "Kustomization": ("apis/kustomize.toolkit.fluxcd.io/v1", "kustomizations"),
+    "HelmRelease": ("apis/helm.toolkit.fluxcd.io/v2", "helmreleases"),
+    "GitRepository": ("apis/source.toolkit.fluxcd.io/v1", "gitrepositories"),
+    "OCIRepository": ("apis/source.toolkit.fluxcd.io/v1", "ocirepositories"),
+    "HelmRepository": ("apis/source.toolkit.fluxcd.io/v1", "helmrepositories"),
+    "HelmChart": ("apis/source.toolkit.fluxcd.io/v1", "helmcharts"),
 }
+# Only the kinds that an add-on defines can be absent from a real API server.
+ADD_ON_KINDS = ("HTTPRoute", "GRPCRoute", "Rollout", *GITOPS_KINDS)
 
 
 class LogUnavailable(ReadDenied):
@@ -42,12 +54,19 @@ class Cluster(Protocol):
     @property
     def evidence_kind(self) -> Literal["live", "recorded"]: ...
 
+    @property
+    def gitops_namespaces(self) -> tuple[str, ...]:
+        """Where to look for Flux's and Argo CD's objects, besides the estate's own namespaces."""
+
     def now(self) -> datetime:
         """The cluster's clock, which its timestamps are compared with."""
 
     def get(self, ref: Ref) -> Object | None: ...
 
     def objects(self, namespace: str, kind: str, labels: Mapping[str, str] | None = None) -> list[Object]: ...
+
+    def owner(self, owner: Owner) -> Object | None:
+        """An operator's resource, of whatever kind. The reader's own role grants none of them."""
 
     def log(self, namespace: str, pod: str, container: str, *, previous: bool) -> Log | None:
         """The end of a container's log, or None where it has none."""

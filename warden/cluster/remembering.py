@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeVar
 from warden.cluster.protocol import Cluster
 from warden.domain.evidence import Log
 from warden.domain.objects import Object, Ref
+from warden.domain.owners import Owner
 
 Answer = TypeVar("Answer")
 
@@ -21,6 +22,10 @@ class RememberingCluster:
     def evidence_kind(self) -> Literal["live", "recorded"]:
         return self._cluster.evidence_kind
 
+    @property
+    def gitops_namespaces(self) -> tuple[str, ...]:
+        return self._cluster.gitops_namespaces
+
     def now(self) -> datetime:
         return self._first_answered or self._cluster.now()
 
@@ -30,6 +35,9 @@ class RememberingCluster:
     def objects(self, namespace: str, kind: str, labels: Mapping[str, str] | None = None) -> list[Object]:
         key = (namespace, kind, tuple(sorted((labels or {}).items())))
         return self._once(key, lambda: self._cluster.objects(namespace, kind, labels))
+
+    def owner(self, owner: Owner) -> Object | None:
+        return self._once(owner, lambda: self._cluster.owner(owner))
 
     def log(self, namespace: str, pod: str, container: str, *, previous: bool) -> Log | None:
         return self._cluster.log(namespace, pod, container, previous=previous)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from itertools import product
 from pathlib import Path
@@ -11,10 +11,25 @@ from typing import Literal
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError, field_validator
 
 from warden.cluster.admission import admit
-from warden.cluster.protocol import RESOURCES, Cluster, LogUnavailable
+from warden.cluster.deployers import deployers_into
+from warden.cluster.owners import owners_of
+from warden.cluster.protocol import ADD_ON_KINDS, RESOURCES, Cluster, LogUnavailable
+from warden.cluster.remembering import RememberingCluster
+from warden.domain.deployers import GITOPS_KINDS, GITOPS_NAMESPACES, flux_sources
 from warden.domain.errors import ApiMissing, BadInput, ClusterError, NotRecorded, ReadDenied
 from warden.domain.evidence import Log, LogLine
-from warden.domain.objects import ROUTE_KINDS, Object, Ref, at, leaves, mapping_at, ref_of, selects
+from warden.domain.objects import (
+    ROUTE_KINDS,
+    WORKLOAD_KINDS,
+    Object,
+    Ref,
+    at,
+    leaves,
+    mapping_at,
+    ref_of,
+    selects,
+)
+from warden.domain.owners import Owner
 from warden.domain.redaction import Redactor
 from warden.domain.text import decode, printable
 
@@ -50,10 +65,13 @@ class Snapshot(BaseModel):
     objects: list[Object]
     logs: dict[str, Log]  # by namespace/pod/container/current-or-previous
     denied: dict[str, str]  # by namespace/kind, namespace/log, or the key of one log
-    kinds: list[str] = [kind for kind in RESOURCES if kind not in ROUTE_KINDS]  # those that were asked for
+    # Those that were asked for.
+    kinds: list[str] = [kind for kind in RESOURCES if kind not in (*ROUTE_KINDS, *ADD_ON_KINDS)]
     unserved: list[str] = []  # those of them that the cluster has no API for
+    gitops_namespaces: list[str] = list(GITOPS_NAMESPACES)
+    owners: list[Object] = []  # operators' resources. They are apart, since one may be called Service too
 
-    @field_validator("objects")
+    @field_validator("objects", "owners")
     @classmethod
     def _well_formed(cls, objects: list[Object]) -> list[Object]:
         for obj in objects:
@@ -82,8 +100,11 @@ def take_snapshot(cluster: Cluster, namespaces: Sequence[str], redactor: Redacto
                 unserved.add(kind)
 
     read(*(kind for kind in RESOURCES if kind not in _READ_LAST))
+    _add_deployers(cluster, namespaces, objects, denied)
+    owners = _owners_of(cluster, objects.values(), denied)
     taken = cluster.now()  # the pods' statuses are judged by it, and their logs may take minutes
     read(*_READ_LAST)
+    owners |= _owners_of(cluster, (obj for ref, obj in objects.items() if ref.kind == "Pod"), denied)
     for namespace in namespaces:
         try:
             for ref, pod in objects.items():
@@ -101,7 +122,43 @@ def take_snapshot(cluster: Cluster, namespaces: Sequence[str], redactor: Redacto
         denied=denied,
         kinds=list(RESOURCES),
         unserved=sorted(unserved),
+        gitops_namespaces=list(cluster.gitops_namespaces),
+        owners=[redactor.cleared(obj) for obj in owners.values()],
     )
+
+
+def _add_deployers(
+    cluster: Cluster, namespaces: Sequence[str], objects: dict[Ref, Object], denied: dict[str, str]
+) -> None:
+    """Those that live in other namespaces, with the sources that they read."""
+    deployers = deployers_into(cluster, namespaces, list(objects.values()))
+    objects |= {ref_of(obj): obj for obj in deployers.objects}
+    denied |= {f"{namespace}/{kind}": str(error) for (namespace, kind), error in deployers.unread.items()}
+    for ref in sorted({ref for obj in deployers.objects for ref in flux_sources(obj)} - objects.keys()):
+        try:
+            if source := cluster.get(ref):
+                objects[ref] = source
+        except ReadDenied as error:
+            denied[f"{ref.namespace}/{ref.kind}"] = str(error)
+
+
+def _owners_of(cluster: Cluster, objects: Iterable[Object], denied: dict[str, str]) -> dict[Owner, Object]:
+    remembering = RememberingCluster(cluster)
+    found: dict[Owner, Object] = {}
+    for obj in (each for each in objects if each["kind"] in (*WORKLOAD_KINDS, "Pod")):
+        chain, error = owners_of(remembering, obj)
+        if error:
+            denied[_owner_key(_as_owner(chain.pop()))] = str(error)
+        found |= {_as_owner(each): each for each in chain}
+    return found
+
+
+def _as_owner(obj: Object) -> Owner:
+    return Owner(str(obj.get("apiVersion")), ref_of(obj))
+
+
+def _owner_key(owner: Owner) -> str:
+    return f"{owner.ref.namespace}/{owner.ref.kind}.{owner.api_version.partition('/')[0]}"
 
 
 def _logs_of(cluster: Cluster, pod: Object, denied: dict[str, str]) -> dict[str, Log]:
@@ -133,6 +190,10 @@ class SnapshotCluster:
         self._loaded: tuple[tuple[int, int], Snapshot] | None = None
         self._current()
 
+    @property
+    def gitops_namespaces(self) -> tuple[str, ...]:
+        return tuple(self._current().gitops_namespaces)
+
     def now(self) -> datetime:
         return self._current().taken
 
@@ -147,6 +208,14 @@ class SnapshotCluster:
             and ref_of(obj).namespace in ("", namespace)
             and (not labels or selects(labels, mapping_at(obj, "metadata", "labels")))
         ]
+
+    def owner(self, owner: Owner) -> Object | None:
+        snapshot = self._allowing(owner.ref.namespace, "owner")
+        if found := next((obj for obj in snapshot.owners if _as_owner(obj) == owner), None):
+            return found
+        if reason := snapshot.denied.get(_owner_key(owner)):
+            raise ReadDenied(self._clean(reason))
+        raise NotRecorded(f"The snapshot doesn't hold {owner.ref}. Take a new one.")
 
     def log(self, namespace: str, pod: str, container: str, *, previous: bool) -> Log | None:
         snapshot, key = self._allowing(namespace, "log"), _log_key(namespace, pod, container, previous)
@@ -172,7 +241,7 @@ class SnapshotCluster:
         snapshot = self._current()
         if kind == "Node":
             namespace = next(iter(snapshot.namespaces), namespace)
-        if namespace not in snapshot.namespaces:
+        if namespace not in snapshot.namespaces and kind not in GITOPS_KINDS:
             raise ClusterError(
                 f"{self._path} doesn't hold namespace {namespace}. Take a snapshot of that one."
             )
@@ -210,7 +279,9 @@ class SnapshotCluster:
                 f"{self._path} is no snapshot: {cause}. Make one with `warden snapshot`."
             ) from error
         # The file may have been edited since it was taken. Learn every secret before any message is read.
-        for obj in snapshot.objects:
+        for obj in (*snapshot.objects, *snapshot.owners):
             self._redactor.object(obj)
         snapshot.objects = [admit(obj, self._redactor) for obj in snapshot.objects]
+        snapshot.owners = [admit(obj, self._redactor) for obj in snapshot.owners]
+        snapshot.kinds = list({*snapshot.kinds, *(obj["kind"] for obj in snapshot.objects)})
         return snapshot

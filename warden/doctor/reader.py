@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from warden.cluster.live import LiveCluster
-from warden.cluster.protocol import RESOURCES
+from warden.cluster.protocol import ADD_ON_KINDS, RESOURCES
 from warden.cluster.rbac import permits, spelled_out
 from warden.cluster.rights import FORBIDDEN, Right
 from warden.doctor.checks import NO_NAMESPACE, Findings, failed, passed, unchecked
@@ -19,19 +19,19 @@ _NEEDED = [
 _ON_NODES = [right for right in _NEEDED if right.resource == "nodes"]
 _IN_A_NAMESPACE = [Right("get", "pods", "", "log"), *(right for right in _NEEDED if right not in _ON_NODES)]
 # An older role lacks these. Warden works without them, and each diagnosis says what it couldn't read.
-_ROUTES = [RESOURCES[kind][1] for kind in ROUTE_KINDS]
+_OPTIONAL = [RESOURCES[kind][1] for kind in (*ROUTE_KINDS, *ADD_ON_KINDS)]
 
 
 def reads(cluster: LiveCluster, namespaces: Sequence[str]) -> Findings:
     for namespace, needed in [("", _ON_NODES), *((each, _IN_A_NAMESPACE) for each in namespaces)]:
         allowed = cluster.allowed(namespace, needed)
         missing = [right for right in needed if right not in allowed]
-        if essential := [right for right in missing if right.resource not in _ROUTES]:
+        if essential := [right for right in missing if right.resource not in _OPTIONAL]:
             yield failed(f"In {namespace or 'the cluster'} the reader may not {some(essential)}.", _BIND)
         elif missing:
             yield unchecked(
                 f"In {namespace} the reader may not read {some(right.resource for right in missing)}. Warden "
-                "still works, but can't follow such a route to its workload, or see a fault in one.",
+                "still works, but can't follow such an object to its workload, or see a fault in one.",
                 "Apply the roles that `warden init --print rbac` prints, and run this again.",
             )
     if not namespaces:

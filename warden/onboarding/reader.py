@@ -11,21 +11,23 @@ from warden.domain.bundled import bundled
 from warden.domain.objects import Object
 
 _ACCOUNT, _HOME = "warden-reader", "warden"
+_GITOPS_ROLE = "warden-gitops-reader"
 _RESTRICTED = {f"pod-security.kubernetes.io/{mode}": "restricted" for mode in ("enforce", "warn")}
 _RBAC = "rbac.authorization.k8s.io"
 # Not the role's name: applying over a binding that someone made by hand would replace its subjects.
-_BINDING = "warden-reads"
+_BINDINGS = {_ACCOUNT: "warden-reads", _GITOPS_ROLE: "warden-reads-gitops"}
 _TITLE = "# Warden's reader: no Secrets, no exec and no write.\n"
 
 
-def rbac(namespaces: Sequence[str]) -> str:
-    return _TITLE + yaml.safe_dump_all(_objects(namespaces), sort_keys=False, default_flow_style=None)
+def rbac(namespaces: Sequence[str], gitops_namespaces: Sequence[str] = ()) -> str:
+    objects = _objects(namespaces, gitops_namespaces)
+    return _TITLE + yaml.safe_dump_all(objects, sort_keys=False, default_flow_style=None)
 
 
-def rbac_in_brief(namespaces: Sequence[str]) -> str:
+def rbac_in_brief(namespaces: Sequence[str], gitops_namespaces: Sequence[str] = ()) -> str:
     """The same objects in fewer lines, with each rule apart."""
     lines = ["apiVersion: v1", "kind: List", "items:"]
-    for obj in _objects(namespaces):
+    for obj in _objects(namespaces, gitops_namespaces):
         if rules := obj.pop("rules", None):
             listed = textwrap.indent(",\n".join(map(_flow, rules)), "    ")
             lines.append(f"- {_flow(obj).removesuffix('}')}, rules: [\n{listed}]}}")
@@ -38,9 +40,13 @@ def _flow(obj: Object) -> str:
     return yaml.safe_dump(obj, sort_keys=False, default_flow_style=True, width=100).rstrip()
 
 
-def _objects(namespaces: Sequence[str]) -> list[Object]:
+def _objects(namespaces: Sequence[str], gitops_namespaces: Sequence[str]) -> list[Object]:
     text = (bundled("manifests") / "kubernetes" / "reader.yaml").read_text()
+    roles = dict.fromkeys(namespaces, _ACCOUNT)
+    roles |= {each: _GITOPS_ROLE for each in gitops_namespaces if each not in roles}
     shared = [obj for obj in yaml.safe_load_all(text) if obj]
+    if _GITOPS_ROLE not in roles.values():
+        shared = [obj for obj in shared if obj["metadata"]["name"] != _GITOPS_ROLE]
     for obj in shared:
         # As an install in the cluster has it, or applying this would undo that.
         if obj["kind"] == "Namespace":
@@ -49,11 +55,11 @@ def _objects(namespaces: Sequence[str]) -> list[Object]:
         {
             "apiVersion": f"{_RBAC}/v1",
             "kind": "RoleBinding",
-            "metadata": {"name": _BINDING, "namespace": namespace},
-            "roleRef": {"apiGroup": _RBAC, "kind": "ClusterRole", "name": _ACCOUNT},
+            "metadata": {"name": _BINDINGS[role], "namespace": namespace},
+            "roleRef": {"apiGroup": _RBAC, "kind": "ClusterRole", "name": role},
             "subjects": [{"kind": "ServiceAccount", "name": _ACCOUNT, "namespace": _HOME}],
         }
-        for namespace in namespaces
+        for namespace, role in roles.items()
     ]
     return [*shared, *bindings]
 

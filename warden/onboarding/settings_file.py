@@ -53,6 +53,11 @@ def settings_text(survey: Survey, origin: Origin, name: str | None) -> str:
     for folder, covered in groups.items():
         own = "-".join(filter(None, (name, covered[0].namespace))) if len(groups) > 1 else name or "default"
         lines += _estate(own, covered, folder, origin)
+        if survey.gitops_namespaces:
+            lines.append(
+                "    # Where the Flux or Argo CD objects that deploy them live. Only those are read there."
+            )
+            lines.append(f"    gitops_namespaces: [{', '.join(map(_quoted, survey.gitops_namespaces))}]")
     remarks = []
     for title, found in (("Check these", [*origin.notes, *survey.notes]), ("Left out", survey.left_out)):
         if found:

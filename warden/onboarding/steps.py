@@ -62,8 +62,9 @@ class Setup:
             settings_file.refuse_to_replace(self._file)
         settings_file.write(self._file, self.piece("settings"), force=force)
         namespaces = [each.namespace for each in self._survey.covered]
+        roles = reader.rbac_in_brief(namespaces, self._survey.gitops_namespaces)
         receiver = alertmanager(namespaces, self._url or IN_CLUSTER_URL)
-        return "\n".join(["", reader.rbac_in_brief(namespaces), receiver, *self._next_steps(), ""])
+        return "\n".join(["", roles, receiver, *self._next_steps(), ""])
 
     def create_repository(self, folder: Path) -> str:
         if len(namespaces := self._flags.namespaces) > 1:
@@ -77,7 +78,7 @@ class Setup:
     def piece(self, name: str) -> str:
         pieces: dict[str, Callable[[], str]] = {
             "settings": lambda: settings_file.settings_text(self._survey, self._origin, self._name),
-            "rbac": lambda: reader.rbac(self._namespaces()),
+            "rbac": lambda: reader.rbac(self._namespaces(), self._gitops_namespaces()),
             "kubeconfig-script": self._kubeconfig_script,
             "alertmanager": lambda: alertmanager(self._namespaces(), self._url or IN_CLUSTER_URL),
             "github-app": lambda: self._app().manifest(),
@@ -138,6 +139,13 @@ class Setup:
                 raise BadInput(f"{self._file} lists no namespaces. Give them with --namespace.")
             return sorted(set(named))
         return sorted(set(self._flags.namespaces)) or [each.namespace for each in self._survey.covered]
+
+    def _gitops_namespaces(self) -> list[str]:
+        """Only those that were named or found, since a binding can't be made in one that doesn't exist."""
+        if saved := self._saved():
+            told = (each for each in saved if "gitops_namespaces" in each.model_fields_set)
+            return sorted({namespace for each in told for namespace in each.gitops_namespaces})
+        return [] if self._flags.namespaces else self._survey.gitops_namespaces
 
     def _refuse_several_clusters(self, estates: tuple[EstateSettings, ...]) -> None:
         if len({(estate.kubeconfig, estate.context) for estate in estates}) > 1:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from warden.cluster.deployers import homes_of_deployers
 from warden.cluster.live import LiveCluster
 from warden.cluster.protocol import Cluster
 from warden.domain.errors import BadInput, ReadDenied, RenderError
@@ -31,6 +32,7 @@ class Survey:
     covered: list[Covered] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    gitops_namespaces: list[str] = field(default_factory=list)  # where else their deployers live
 
 
 class Surveyor:
@@ -79,6 +81,8 @@ class Surveyor:
             else:
                 strangers.append(namespace)
         self._cover(matched)
+        running = [match.live for matches in matched.values() for match in matches]
+        self._survey.gitops_namespaces = homes_of_deployers(cluster, list(matched), running)
         if strangers:
             self._survey.left_out.append(f"Namespaces that run nothing from here: {some(strangers, 20)}.")
         self._note_unused("No workload in the covered namespaces was matched with it.")

@@ -6,12 +6,14 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, Literal
 
+from warden.cluster.protocol import ADD_ON_KINDS
 from warden.cluster.sandbox import Refused, Sandbox
 from warden.diagnosis.graph.walk import comparable_objects
 from warden.diagnosis.health.workloads import WorkloadState
 from warden.domain.errors import ClusterError
 from warden.domain.evidence import Log
 from warden.domain.objects import ROUTE_KINDS, WORKLOAD_KINDS, Object, Ref, mapping_at, ref_of
+from warden.domain.owners import Owner
 from warden.fleet.gathering import gather
 from warden.rehearsal.confinement import confine, hook_of
 from warden.rehearsal.scratch import GUARD
@@ -93,10 +95,11 @@ class _Reader:
     """The sandbox as a Cluster that is read every few seconds, so it asks only for what can have changed."""
 
     evidence_kind: Literal["live"] = "live"
+    gitops_namespaces: tuple[str, ...] = ()
 
     def __init__(self, sandbox: Sandbox, kinds: set[str]) -> None:
         self._sandbox = sandbox
-        absent = {*_OPTIONAL, "HorizontalPodAutoscaler"} - kinds | set(ROUTE_KINDS)
+        absent = {*_OPTIONAL, "HorizontalPodAutoscaler"} - kinds | {*ROUTE_KINDS, *ADD_ON_KINDS}
         self._known: dict[str, list[Object]] = {kind: [] for kind in absent}
 
     def now(self) -> datetime:
@@ -112,6 +115,9 @@ class _Reader:
         if kind in _UNCHANGING:
             self._known[kind] = found
         return found
+
+    def owner(self, owner: Owner) -> Object | None:
+        return self._sandbox.owner(owner)
 
     def log(self, namespace: str, pod: str, container: str, *, previous: bool) -> Log | None:
         return self._sandbox.log(namespace, pod, container, previous=previous)

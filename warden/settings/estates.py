@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, PositiveInt, field_validator, model_validator
 
+from warden.domain.deployers import GITOPS_NAMESPACES
 from warden.policy.diffs import Limits
 from warden.settings.fields import Seconds, SecretRef, Strict, WebAddress, shaped
 from warden.settings.forges import ForgeSettings
@@ -83,6 +84,7 @@ class EstateSettings(Strict):
     name: str = "default"
     cluster: str | None = None  # the value of the `cluster` label on its alerts
     namespaces: tuple[Namespace, ...] = ()
+    gitops_namespaces: tuple[Namespace, ...] = GITOPS_NAMESPACES
     kubeconfig: Path | None = None
     context: str | None = None
     snapshot: Path | None = None
@@ -100,7 +102,7 @@ class EstateSettings(Strict):
     rehearsal: bool = False
     prometheus: PrometheusSettings | None = None
 
-    @field_validator("namespaces", "values", mode="before")
+    @field_validator("namespaces", "gitops_namespaces", "values", mode="before")
     @classmethod
     def _one_or_many(cls, given: Any) -> Any:
         return [given] if isinstance(given, str) else given
