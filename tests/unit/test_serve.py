@@ -226,6 +226,19 @@ def test_a_page_in_a_browser_cannot_use_the_service(client):
     assert received(client) == 0
 
 
+@pytest.mark.parametrize("header", ["Forwarded", "X-Forwarded-For", "X-Real-IP", "Via"])
+def test_a_proxy_does_not_open_a_route_that_has_no_credential(client, header):
+    client.headers[header] = "192.0.2.1"
+
+    answers = [
+        client.get("/api/incidents"),
+        client.post("/alerts", json=alertmanager_body()),
+        client.get("/health"),
+    ]
+
+    assert [each.status_code for each in answers] == [403, 403, 200]
+
+
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "192.0.2.1"])
 def test_serve_refuses_an_address_that_is_not_loopback(shop, monkeypatch, host):
     monkeypatch.delattr(socket, "create_server")  # so that a broken check can't listen

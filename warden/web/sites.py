@@ -8,6 +8,14 @@ from fastapi import HTTPException
 from starlette.datastructures import Headers
 
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
+_ADDED_BY_PROXIES = (
+    "forwarded",
+    "via",
+    "x-forwarded-for",
+    "x-forwarded-host",
+    "x-forwarded-proto",
+    "x-real-ip",
+)
 
 
 class Site:
@@ -48,7 +56,11 @@ class Site:
 
 
 def refuse_another_host(headers: Headers) -> None:
-    """A page in the user's browser can reach loopback under a name of its own."""
+    """A web page can reach loopback under a name of its own, and anyone can through a proxy."""
+    if any(each in headers for each in _ADDED_BY_PROXIES):
+        raise HTTPException(
+            403, "This route has no credential, so it takes nothing through a proxy. Set one under `auth`."
+        )
     name = _host_name(headers)
     if not (name == "localhost" or ((address := _address(name)) and address.is_loopback)):
         raise HTTPException(403, "This route has no credential, so the Host header must name loopback.")
