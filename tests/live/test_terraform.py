@@ -157,6 +157,12 @@ def test_the_indexes_are_those_that_the_queries_need(made):
     assert {each["query_scope"] for each in indexes} == {"COLLECTION"}
 
 
+def test_the_database_is_backed_up_each_day(made):
+    backup = made.one("google_firestore_backup_schedule")
+    assert backup["database"] == made.one("google_firestore_database")["name"]
+    assert (backup["retention"], len(backup["daily_recurrence"])) == ("604800s", 1)
+
+
 def test_no_query_needs_an_exempted_field(made):
     queried = {name for each in Query for name in (*each.value.equal, *each.value.order)}
     exempted = made.all("google_firestore_field")
@@ -320,8 +326,8 @@ def test_the_job_exports_a_signed_ledger_to_the_locked_bucket(made, firestore, m
     assert target["oauth_token"][0]["service_account_email"].startswith("warden-timer@")
 
 
-def test_a_person_hears_of_a_dead_letter_and_of_an_export_that_fails_or_never_starts(made):
-    watched = {}
+def test_a_person_hears_of_a_dead_letter_a_failed_sweep_and_an_export_that_fails_or_never_starts(made):
+    watched, timers = {}, []
     for policy in made.all("google_monitoring_alert_policy"):
         assert policy["notification_channels"] == ["projects/acme-ops/notificationChannels/1"]
         (condition,) = policy["conditions"]
@@ -335,9 +341,14 @@ def test_a_person_hears_of_a_dead_letter_and_of_an_export_that_fails_or_never_st
         else:  # Google refuses it otherwise
             assert policy["alert_strategy"][0]["notification_rate_limit"]
         terms = dict(re.findall(r'([\w.]+) >?= "?([^" ]+)', rule["filter"]))
-        watched[terms.pop("resource.type")] = terms
+        if (kind := terms.pop("resource.type")) == "cloud_scheduler_job":
+            timers.append((terms["resource.labels.job_id"], terms["severity"]))
+        else:
+            watched[kind] = terms
     dead = made.one("google_pubsub_subscription", topic="projects/acme-ops/topics/warden-dead")
-    timer = made.one("google_cloud_scheduler_job", name="warden-export")
+    assert sorted(timers) == sorted(
+        (each["name"], "ERROR") for each in made.all("google_cloud_scheduler_job")
+    )
     assert watched == {
         "pubsub_subscription": {
             "metric.type": "pubsub.googleapis.com/subscription/num_undelivered_messages",
@@ -348,7 +359,6 @@ def test_a_person_hears_of_a_dead_letter_and_of_an_export_that_fails_or_never_st
             "metric.labels.result": "failed",
             "resource.labels.job_name": made.one(JOB)["name"],
         },
-        "cloud_scheduler_job": {"resource.labels.job_id": timer["name"], "severity": "ERROR"},
     }
     for api in ("logging", "monitoring"):
         made.one("google_project_service", service=f"{api}.googleapis.com")

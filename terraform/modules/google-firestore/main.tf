@@ -26,6 +26,14 @@ resource "google_firestore_database" "this" {
   deletion_policy         = "ABANDON"
 }
 
+# An export can be audited, but only a backup can be restored.
+resource "google_firestore_backup_schedule" "daily" {
+  project   = var.project
+  database  = google_firestore_database.this.name
+  retention = "${7 * 24 * 3600}s"
+  daily_recurrence {}
+}
+
 resource "google_firestore_index" "composite" {
   for_each    = { for index in local.indexes : join(" ", index) => index }
   project     = var.project

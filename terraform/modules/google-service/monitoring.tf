@@ -31,3 +31,34 @@ resource "google_monitoring_alert_policy" "dead_letters" {
     EOT
   }
 }
+
+# On Cloud Run the sweep is Warden's only timer, so without it no fix is followed.
+resource "google_monitoring_alert_policy" "sweep" {
+  project               = var.project
+  display_name          = "${var.name}: a sweep failed"
+  combiner              = "OR"
+  notification_channels = var.notification_channels
+  conditions {
+    display_name = "Cloud Scheduler's call failed"
+    condition_matched_log {
+      filter = join(" AND ", [
+        "resource.type = \"cloud_scheduler_job\"",
+        "resource.labels.job_id = \"${google_cloud_scheduler_job.sweep.name}\"",
+        "severity >= ERROR",
+      ])
+    }
+  }
+  alert_strategy {
+    auto_close = "1800s"
+    notification_rate_limit {
+      period = "3600s"
+    }
+  }
+  documentation {
+    mime_type = "text/markdown"
+    content   = <<-EOT
+      Warden didn't answer a sweep, or answered with an error. While that lasts, merged fixes aren't verified.
+      The log of the Cloud Run service `${var.name}` may say why. Another sweep is tried each minute.
+    EOT
+  }
+}
