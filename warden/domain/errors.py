@@ -62,6 +62,10 @@ class ForgeError(WardenError):
     pass
 
 
+class BranchTaken(ForgeError):
+    """The branch has no pull request, and holds other work than the proposal."""
+
+
 class Failure(StrEnum):
     """How a model failed."""
 

@@ -43,6 +43,8 @@ class Outcome(StrEnum):
     RECOVERED = "recovered"
     PARTLY_RECOVERED = "partly_recovered"
     REVERT_PROPOSED = "revert_proposed"
+    REVERTED = "reverted"
+    OVERTAKEN = "overtaken"
 
 
 class Category(StrEnum):
@@ -198,6 +200,8 @@ class Verification:
     next_command: str | None = None
     evidence: tuple[Citation, ...] = ()
     remaining: tuple[Ref, ...] = ()  # the workloads that still fail
+    git_read: datetime | None = None  # when git last showed that it still has the change
+    ending: str | None = None  # why the open revert is no longer needed, once that is so
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -266,6 +270,8 @@ class Incident:
     key: str = ""  # alerts with this key join it
     situation: str | None = None  # how things stood when it opened
     settings: str | None = None  # and the digest of its estate's settings
+    signatures: tuple[str, ...] = ()  # the patterns of its workload's errors then
+    alongside: tuple[str, ...] = ()  # the incidents with its key that were open then, for other faults
     is_manual: bool = False  # a person ran `investigate`, and has read the result
     stage: Stage = Stage.TRIAGE
     outcome: Outcome | None = None
@@ -280,6 +286,7 @@ class Incident:
     proposed: datetime | None = None  # when it first had one
     verification: Verification | None = None
     revert: PullRequest | None = None
+    revert_commit: str | None = None  # Warden's own, on the revert's branch
     replanned: str | None = None  # what moved under the first plan
     refuted: Refuted | None = None
     capped: str | None = None  # the cap that kept its pull request from opening
@@ -295,6 +302,20 @@ class Incident:
 
     def closed(self, outcome: Outcome, reason: str | None = None) -> "Incident":
         return replace(self, stage=Stage.CLOSED, outcome=outcome, reason=reason)
+
+    def news_since(self, before: "Incident") -> Outcome | None:
+        """Its new outcome, if any. After a merge, `proposed` only says that verification goes on."""
+        is_verifying = self.outcome is Outcome.PROPOSED and self.verification is not None
+        return None if is_verifying or self.outcome is before.outcome else self.outcome
+
+    @property
+    def followed(self) -> PullRequest | None:
+        """The latest pull request that it opened."""
+        return self.revert or self.pull_request
+
+    @property
+    def is_reverted(self) -> bool:
+        return bool(self.revert and self.revert.state == "merged")
 
     @property
     def is_touched(self) -> bool:

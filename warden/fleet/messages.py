@@ -30,6 +30,8 @@ _HEADLINES = {
     Outcome.RECOVERED: "Recovered",
     Outcome.PARTLY_RECOVERED: "Partly recovered",
     Outcome.REVERT_PROPOSED: "Still failing, revert proposed",
+    Outcome.REVERTED: "Recovered after the revert",
+    Outcome.OVERTAKEN: "Overtaken by another change",
 }
 _HELD_UP = {
     Stage.CORRECT: "correct an earlier incident",
@@ -41,7 +43,7 @@ _HELD_UP = {
 def event_between(before: Incident, after: Incident) -> Event | None:
     if before.stage is Stage.CORRECT and after.correction and after.correction.disclosure:
         return "correction"
-    if after.outcome not in (None, before.outcome):
+    if after.news_since(before):
         return "outcome"
     was_reported = before.setback and before.setback.is_reported
     return "setback" if after.setback and after.setback.is_reported and not was_reported else None

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TypeVar
 
-from warden.domain.errors import ForgeError
+from warden.domain.errors import BranchTaken, ForgeError
 from warden.domain.memo import Memo
 from warden.domain.pull_requests import Proposal, PullRequest, RehearsalCheck
 from warden.forge.checks import MAX_BODY_CHARACTERS, check_commit, check_proposal, check_reviewer, check_text
@@ -83,6 +83,16 @@ class ProposingForge(ABC):
             key = (pull.number, pull.state, pull.head, commit)
             return self._compared.get(key, lambda: self._makes_same_change(pull, commit))
 
+    def request_review(self, number: int, reviewer: str) -> None:
+        with self._turns.take():
+            self._ask_once(number, reviewer)
+
+    def parents_of(self, commit: str) -> tuple[str, ...]:
+        check_commit("commit", commit)
+        with self._turns.take():
+            found = self._commit(commit)
+            return found.parents if found else ()
+
     def comment(self, number: int, text: str) -> None:
         check_text("comment", text, MAX_BODY_CHARACTERS)
         with self._turns.take():
@@ -117,7 +127,7 @@ class ProposingForge(ABC):
             or commit.parents != (proposal.base_commit,)
             or not differs_only_by(read, base.tree, commit.tree, proposal.files)
         ):
-            raise ForgeError(
+            raise BranchTaken(
                 f"The branch {proposal.branch} in {self._repository} holds other work than this "
                 "proposal, so it was left alone: open a pull request from it, or delete it"
             )

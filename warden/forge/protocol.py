@@ -28,6 +28,12 @@ class Forge(Protocol):
     def is_only_updated(self, pull: PullRequest, commit: str) -> bool:
         """Whether its head makes the change of `commit` and no other, perhaps on a newer base."""
 
+    def request_review(self, number: int, reviewer: str) -> None:
+        """As `propose` does, for a proposal that was cut short."""
+
+    def parents_of(self, commit: str) -> tuple[str, ...]:
+        """Empty if the forge doesn't have the commit."""
+
     def comment(self, number: int, text: str) -> None:
         """Post it, unless the bot has already posted this text there."""
 

@@ -1,7 +1,7 @@
 """Each incident's entries form a chain: an entry's hash covers the hash of the one before."""
 
 import json
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal
@@ -19,6 +19,8 @@ EntryKind = Literal[
     "undo",
     "effect",
     "rehearsal",
+    "abandonment",
+    "comment",
     "withdrawal",
     "outcome",
     "receipt",
@@ -37,6 +39,8 @@ EntryKind = Literal[
     "verification",
 ]
 CLOSING: EntryKind = "receipt"
+# These may follow a receipt, as the comment that posts it does, and the chain stays closed.
+_POSTSCRIPTS = ("comment", "abandonment")
 _EVERY_CALL = CallFilter()
 
 
@@ -86,6 +90,7 @@ class Ledger:
         """
         rules_hash = self._kept(rules) if rules else None
         written: list[Entry] = []
+        is_closed = has_ended(self.chains.of_incident(incident)) if kind in _POSTSCRIPTS else kind == CLOSING
 
         def following(last: Link | None) -> tuple[Link, Head]:
             if after not in (None, last.position if last else 0):
@@ -105,7 +110,7 @@ class Ledger:
             written.append(entry)
             content = text_of(vars(entry))
             link = Link(incident, entry.position, kind, content, hash_of(content))
-            return link, Head(incident, link.position, link.hash, entry.time, is_closed=kind == CLOSING)
+            return link, Head(incident, link.position, link.hash, entry.time, is_closed=is_closed)
 
         self.chains.append(incident, following)
         self._observe(written[-1])
@@ -134,6 +139,12 @@ class Ledger:
             self.chains.keep_rules(digest := hash_of(rules), rules)
             self._kept_rules[rules] = digest
         return self._kept_rules[rules]
+
+
+def has_ended(links: Sequence[Link]) -> bool:
+    """Whether the chain ends with a receipt, or with a receipt and its postscripts."""
+    kinds = [link.kind for link in links if link.kind not in _POSTSCRIPTS]
+    return kinds[-1:] == [CLOSING]
 
 
 def entry_of(link: Link) -> Entry | None:

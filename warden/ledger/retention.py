@@ -11,7 +11,7 @@ from itertools import groupby, islice
 from operator import itemgetter
 
 from warden.domain.errors import CommitTooLarge
-from warden.ledger.chain import CLOSING
+from warden.ledger.chain import has_ended
 from warden.ledger.checkpoints import Notary, Unsound, statement_of
 from warden.ledger.names import is_permanent
 from warden.ledger.verification import sound_entries
@@ -59,7 +59,7 @@ def _expired(chains: Chains, trusted: Collection[str], signed_before: datetime) 
 def _is_whole(chains: Chains, head: Head) -> bool:
     try:
         links = [link for link, _ in sound_entries(chains.of_incident(head.incident))]
-        if not links or (links[-1].hash, links[-1].kind) != (head.hash, CLOSING):
+        if not has_ended(links) or links[-1].hash != head.hash:
             raise Unsound(f"{head.incident} doesn't end with the receipt that was signed")
     except Unsound as fault:
         _warn(fault)

@@ -12,6 +12,8 @@ _SENTENCES = {
     "undo": "Recorded how to undo patch {patch}.",
     "effect": "Opened the pull request {pull_request}",
     "rehearsal": "Read the result of the rehearsal: {verdict}.",
+    "abandonment": "Opened no pull request for patch {patch}. {reason}",
+    "comment": "Wrote a comment for the pull request {pull_request}",
     "withdrawal": "Withdrew the pull request {pull_request}",
     "outcome": "Outcome for {workload}: {outcome}. {summary}",
     "receipt": "Closed the incident with a receipt.",

@@ -107,5 +107,5 @@ def _belief(
         incident=incident.id,
         pull_request=pull_request,
         symptoms=incident.diagnosis.symptoms,
-        signatures=signature_digests(incident.diagnosis),
+        signatures=signature_digests(incident.diagnosis.signatures),
     )

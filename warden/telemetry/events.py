@@ -85,7 +85,7 @@ def step_stored(before: Incident, after: Incident, now: datetime) -> None:
     metrics.TOKENS.labels(after.estate, spender).inc(max(after.usage.tokens - before.usage.tokens, 0))
     if after.failure:
         metrics.MODEL_FAILURES.labels(after.estate, after.failure).inc()
-    if after.outcome in (None, before.outcome):
+    if not after.news_since(before):
         return
     metrics.OUTCOMES.labels(after.estate, after.outcome).inc()
     if after.outcome is Outcome.PROPOSED and after.pull_request and not after.refuted:

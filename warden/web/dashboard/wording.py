@@ -23,6 +23,8 @@ OUTCOMES: dict[str, tuple[str, Tone]] = {
     Outcome.DISMISSED: ("Dismissed", "calm"),
     Outcome.REJECTED: ("Rejected", "calm"),
     Outcome.WITHDRAWN: ("Withdrawn", "calm"),
+    Outcome.REVERTED: ("Reverted", "calm"),
+    Outcome.OVERTAKEN: ("Overtaken", "calm"),
     Outcome.EXPIRED: ("Expired", "calm"),
 }
 TABLES: dict[str, Any] = {

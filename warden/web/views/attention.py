@@ -15,7 +15,11 @@ from warden.web.views.paging import page_of
 Need = Literal["review", "revert", "apply", "restart", "held_up", "escalation"]
 
 RECENT = timedelta(days=1)
-_WHILE_OPEN: dict[str | None, Need] = {Outcome.NOT_APPLIED: "apply", Outcome.AWAITING_RESTART: "restart"}
+_WHILE_OPEN: dict[str | None, Need] = {
+    Outcome.NOT_APPLIED: "apply",
+    Outcome.AWAITING_RESTART: "restart",
+    Outcome.REVERT_PROPOSED: "revert",
+}
 _ONCE_CLOSED: dict[str | None, Need] = {
     Outcome.REVERT_PROPOSED: "revert",
     Outcome.ESCALATED: "escalation",

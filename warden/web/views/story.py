@@ -29,7 +29,7 @@ _AGENTS = {
     Stage.REVERT: "verifier",
     Stage.VERIFY: "verifier",
 }
-_HELD_BY_A_PERSON = (Outcome.NOT_APPLIED, Outcome.AWAITING_RESTART)
+_HELD_BY_A_PERSON = (Outcome.NOT_APPLIED, Outcome.AWAITING_RESTART, Outcome.REVERT_PROPOSED)
 
 
 class Moment(BaseModel):
