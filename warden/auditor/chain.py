@@ -46,6 +46,7 @@ class Chain:
     def close(self) -> None:
         if self._is_broken:
             return
+        self._writes.report_unsettled(self.incident)
         head = self._notebook.last_head(self.incident)
         covered = head.position if head else 0
         if head and covered > self._length:
@@ -89,6 +90,8 @@ class Chain:
                 self._writes.undo(entry)
             case "effect":
                 self._writes.effect(entry)
+            case "abandonment":
+                self._writes.abandonment(entry)
             case "receipt":
                 self._verdicts.check_receipt(entry)
             case "belief":

@@ -16,7 +16,7 @@ _WRITERS = {
     **dict.fromkeys(("allow", "deny", "undo", "effect", "model"), _AGENT),
     "plan": re.compile(f"{_AGENTS}remediator"),
     **dict.fromkeys(("flag", "fallback", "rehearsal", "withdrawal", "outcome", "receipt"), _FLEET),
-    **dict.fromkeys(("citation", "decision", "sign", "correction"), _FLEET),
+    **dict.fromkeys(("citation", "decision", "sign", "correction", "comment", "abandonment"), _FLEET),
     **dict.fromkeys(("switch", "silence", "revocation", "fact", "verification"), _PERSON),
     "belief": _ANYONE,  # it depends on the origin
 }

@@ -53,6 +53,15 @@ class Fault:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Unsettled:
+    """A write that was allowed, with no entry to say whether it opened a pull request."""
+
+    incident: str
+    position: int  # of the `allow`
+    branch: str | None  # where to look on the forge, if its plan says
+
+
+@dataclass(frozen=True, kw_only=True)
 class Replay:
     incident: str
     entry: int
@@ -74,6 +83,8 @@ class Rewind:
 class Findings:
     faults: list[Fault] = field(default_factory=list)
     fault_count: int = 0
+    unsettled: list[Unsettled] = field(default_factory=list)
+    unsettled_count: int = 0
     is_finished: bool = False
     entries: int = 0
     chains: int = 0
@@ -92,6 +103,11 @@ class Findings:
         self.fault_count += 1
         if len(self.faults) < LISTED:
             self.faults.append(fault)
+
+    def add_unsettled(self, write: Unsettled) -> None:
+        self.unsettled_count += 1
+        if len(self.unsettled) < LISTED:
+            self.unsettled.append(write)
 
 
 def remember(names: set[str], name: str) -> None:

@@ -45,6 +45,10 @@ class Notebook:
         row = self._database.execute(query, (topic, name)).fetchone()
         return str(row[0]) if row else None
 
+    def values(self, topic: str) -> Iterator[str]:
+        rows = self._database.execute("SELECT value FROM notes WHERE topic = ? ORDER BY name", (topic,))
+        return (str(value) for (value,) in rows)
+
     def take(self, topic: str, name: str) -> str | None:
         """For a note that may be used only once."""
         value = self.read(topic, name)

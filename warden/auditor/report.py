@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 
-from warden.auditor.findings import Fault, Findings, Replay, Rewind, cut
+from warden.auditor.findings import Fault, Findings, Replay, Rewind, Unsettled, cut
 from warden.auditor.keys import Trust
 
 _NO_KEY = "Who signed it. No trusted key was given, so a ledger forged whole would pass. Use --key."
@@ -13,6 +13,10 @@ def as_text(findings: Findings, trust: Trust) -> str:
     rows = [f"FAILED: {_place(fault)}: {fault.reason} [{fault.check}]" for fault in findings.faults]
     if unlisted := findings.fault_count - len(findings.faults):
         rows.append(f"FAILED: and {unlisted} more")
+    if findings.is_finished:
+        rows += map(_unsettled, findings.unsettled)
+        if unlisted := findings.unsettled_count - len(findings.unsettled):
+            rows.append(f"NO KNOWN RESULT: and {unlisted} more")
     if findings.is_sound:
         key = "with no trusted key" if trust.keys is None else "against the trusted key"
         rows.append(f"Sound, {key}. Entries: {findings.entries}. Chains: {findings.chains}.")
@@ -38,6 +42,8 @@ def as_json(findings: Findings, trust: Trust) -> str:
             "signers": sorted(findings.signers),
             "fault_count": findings.fault_count,
             "faults": [asdict(fault) for fault in findings.faults],
+            "unsettled_count": findings.unsettled_count,
+            "unsettled": [asdict(write) for write in findings.unsettled],
             "unchecked": _unchecked(findings, trust),
             "rewind": findings.rewind and asdict(findings.rewind),
         },
@@ -57,6 +63,13 @@ def _unchecked(findings: Findings, trust: Trust) -> list[str]:
     if kinds := ", ".join(sorted(findings.unknown_kinds)):
         rows.append(f"What entries of unknown kinds mean, though their hashes were checked: {kinds}.")
     return rows + [f"{gap}: {count}." for gap, count in findings.gaps.items()] + findings.caveats
+
+
+def _unsettled(write: Unsettled) -> str:
+    return (
+        f"NO KNOWN RESULT: entry {write.position} of {cut(write.incident)} allowed a write. "
+        f"Look on the forge for a pull request from {write.branch or 'a branch of a revert'}."
+    )
 
 
 def _rewound(rewind: Rewind) -> list[str]:

@@ -1,9 +1,9 @@
-"""A write's path through one chain: a plan, a proven undo, an allow, and only then an effect."""
+"""A write's path through one chain: a plan, a proven undo, an allow, and only then its result."""
 
 import json
 
 from warden.auditor.entries import Entry
-from warden.auditor.findings import Broken, Check, Findings, cut
+from warden.auditor.findings import Broken, Check, Findings, Unsettled, cut
 from warden.auditor.notebook import Notebook
 from warden.auditor.sizes import MASK, Size, counted, declared
 
@@ -17,7 +17,9 @@ class Writes:
 
     def plan(self, entry: Entry) -> None:
         """Judged only if it is allowed: a plan that the gate denied shows the gate at work."""
-        self._notebook.note("plan", _name(entry, entry.body.name("patch")), _dump(self._count(entry)))
+        name = _name(entry, entry.body.name("patch"))
+        self._notebook.note("plan", name, _dump(self._count(entry)))
+        self._notebook.note("branch", name, cut(str(entry.body.values.get("key"))))
 
     def undo(self, entry: Entry) -> None:
         body = entry.body
@@ -38,12 +40,26 @@ class Writes:
         if planned := self._notebook.read("plan", name):
             _check_diff(Size(*json.loads(planned)), size, "its plan's diff")
         self._notebook.note("allow", f"{entry.position} {name}", _dump(size))
+        # A fix with no plan was only shown, since there was no forge.
+        if planned or body.text("tool") != "propose_pull_request":
+            awaited = json.dumps([entry.position, self._notebook.read("branch", name)])
+            self._notebook.note(_awaited(entry.incident), patch.name("id"), awaited)
 
     def effect(self, entry: Entry) -> None:
         allowed = self._notebook.take("allow", f"{entry.parent} {_name(entry, entry.body.name('patch'))}")
         if allowed is None:
             raise Broken(Check.EFFECT, "its parent isn't an unused allow of this patch for this agent")
         _check_diff(self._count(entry), Size(*json.loads(allowed)), "its diff")
+        self._notebook.take(_awaited(entry.incident), entry.body.name("patch"))
+
+    def abandonment(self, entry: Entry) -> None:
+        if self._notebook.take(_awaited(entry.incident), entry.body.name("patch")) is None:
+            raise Broken(Check.EFFECT, "it abandons a write that wasn't allowed, or that has its result")
+
+    def report_unsettled(self, incident: str) -> None:
+        for awaited in self._notebook.values(_awaited(incident)):
+            position, branch = json.loads(awaited)
+            self._findings.add_unsettled(Unsettled(incident=incident, position=position, branch=branch))
 
     def _count(self, entry: Entry) -> Size:
         size = counted(diff := entry.body.text("diff"))
@@ -60,6 +76,11 @@ def _check_diff(size: Size, allowed: Size, called: str) -> None:
 
 def _name(entry: Entry, patch: str) -> str:
     return json.dumps([entry.incident, entry.actor, patch])
+
+
+def _awaited(incident: str) -> str:
+    """The topic of the chain's allowed writes that have no result yet."""
+    return f"awaited {incident}"
 
 
 def _dump(size: Size) -> str:

@@ -303,6 +303,12 @@ class Incident:
     def closed(self, outcome: Outcome, reason: str | None = None) -> "Incident":
         return replace(self, stage=Stage.CLOSED, outcome=outcome, reason=reason)
 
+    def with_revert(self, revert: PullRequest, now: datetime) -> "Incident":
+        """Once that is merged or closed, verification goes on with whatever the repository then has."""
+        outcome = Outcome.REVERT_PROPOSED if revert.state == "open" else Outcome.PROPOSED
+        seen = Verification(merge_seen=now) if revert.state == "merged" else self.verification
+        return replace(self, revert=revert, outcome=outcome, verification=seen)
+
     def news_since(self, before: "Incident") -> Outcome | None:
         """Its new outcome, if any. After a merge, `proposed` only says that verification goes on."""
         is_verifying = self.outcome is Outcome.PROPOSED and self.verification is not None

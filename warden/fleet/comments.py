@@ -13,20 +13,20 @@ FORGE_CHANNEL = "forge"
 
 def is_for_the_pull_request(before: Incident, after: Incident) -> bool:
     """Whoever merged waits there, so it is told of every outcome after the proposal."""
-    return bool(after.pull_request) and after.outcome not in (None, Outcome.PROPOSED, before.outcome)
+    return bool(after.pull_request) and after.news_since(before) not in (None, Outcome.PROPOSED)
 
 
 def outcome_comment(incident: Incident) -> str:
     """With the receipt's summary, once there is one."""
     assert incident.outcome
-    seen = incident.verification
+    seen, is_new_revert = incident.verification, incident.outcome is Outcome.REVERT_PROPOSED
     reading = code(seen.summary) if seen and seen.summary else code(str(incident.workload))
     return paragraphs(
         f"**{incident.outcome.replace('_', ' ').capitalize()}.** {reading}{recorded_mark(incident)}",
         code(incident.reason) if incident.reason else "",
         f"**Warning:** {code(str(incident.fallback))}" if incident.fallback else "",
         f"Run {code(seen.next_command)}" if seen and seen.next_command else "",
-        f"#{incident.revert.number} takes the change back." if incident.revert else "",
+        f"#{incident.revert.number} takes the change back." if incident.revert and is_new_revert else "",
         _receipt(incident) if incident.receipt else "",
     )
 
@@ -55,6 +55,10 @@ def correction_note(incident_id: str, disclosure: Sequence[str]) -> str:
 
 def withdrawal_note(ending: str) -> str:
     return f"**No longer needed.** {code(ending)} If the fault comes back, Warden opens a new pull request."
+
+
+def needless_revert_note(ending: str) -> str:
+    return f"**No longer needed.** {code(ending)}"
 
 
 def refutation_note(check: RehearsalCheck) -> str:

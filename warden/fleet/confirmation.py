@@ -1,6 +1,6 @@
 """The last look before a write. The gate asks for it, since the remediator has no cluster credential."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 
 from warden.diagnosis.graph.walk import dependents
@@ -9,7 +9,6 @@ from warden.diagnosis.health.verdict import health_of
 from warden.domain.diffs import readable_diff
 from warden.domain.errors import CapReached, Stale, Withheld
 from warden.domain.evidence import ClusterState
-from warden.domain.objects import Ref
 from warden.domain.patches import Patch
 from warden.fleet.estate import Estate
 from warden.fleet.facts import refuse_marked
@@ -32,7 +31,6 @@ class Confirmation:
     offering: Offering
     ledger: Ledger
     now: datetime
-    unwell: tuple[Ref, ...] = field(default=(), init=False)  # of the workloads that the fix reaches
 
     def __call__(self, patch: Patch) -> None:
         offering, incident, estate = self.offering, self.offering.incident, self.estate
@@ -53,12 +51,7 @@ class Confirmation:
         state = gather(
             estate.cluster, workload, changed={delta.ref for delta in patch.deltas}, within=estate.namespaces
         )
-        try:
-            self._check_still_needed(patch, state)
-        except (AlreadyHealthy, Stale):
-            # It is too late not to open it. The wait for its merge withdraws one that is needless.
-            if not self._is_already_open(patch):
-                raise
+        self._check_still_needed(patch, state)
 
         if cap := offering.store.reserve_pull_request(incident, offering.cause(patch), self.now, estate.caps):
             raise CapReached(cap, getattr(estate.caps, cap))
@@ -71,18 +64,10 @@ class Confirmation:
         examined = examine(state, workload, self.offering.incident.alert)
         users = dependents(state, {delta.ref for delta in patch.deltas})
         reached = (examined[0].of(state.objects[ref]) for ref in users)
-        self.unwell = tuple(dict.fromkeys(each.ref for each in (*examined, *reached) if each.is_sick))
+        self.offering.unwell[:] = dict.fromkeys(each.ref for each in (*examined, *reached) if each.is_sick)
         is_well = health_of(examined, None, about_errors="errors" in diagnosis.symptoms).value == "well"
         if is_well and not any(each.symptoms for each in examined):
             raise AlreadyHealthy(f"{workload.name} was healthy again by the time that the patch was ready.")
         moved = moved_in_git(diagnosis, patch, self.estate.gitops, workload.namespace)
         if moved := moved or moved_in_cluster(diagnosis, examined[0]):
             raise Stale(moved)
-
-    def _is_already_open(self, patch: Patch) -> bool:
-        """By an earlier try of this step, which was cut short before the incident was stored."""
-        if self.ledger.permit(self.offering.incident.id, actor=_REMEDIATOR, patch=patch.id) is None:
-            return False
-        base = self.offering.terms.repository.branch()
-        found = self.estate.required_forge().pull_request_from(self.offering.branch(patch), base)
-        return found is not None and found.state == "open"

@@ -3,16 +3,16 @@
 from dataclasses import replace
 
 from warden.domain.corrections import Correction
-from warden.domain.diffs import applicable_diff, readable_diff
 from warden.domain.errors import Declined
 from warden.domain.incidents import Incident, Offer, Outcome, Stage
 from warden.fleet.comments import correction_note
 from warden.fleet.disclosure import disclosure_of
 from warden.fleet.facts import marked, refuse_marked
+from warden.fleet.offers import with_patch
+from warden.fleet.polling import note_event
 from warden.fleet.proposals import correction_proposal, terms_of
 from warden.fleet.retreat import Retreat
 from warden.fleet.shift import Shift
-from warden.fleet.withdrawal import withdraw
 from warden.forge.protocol import updated_head
 from warden.gitops.search import find_patch
 from warden.ledger import actors
@@ -70,7 +70,7 @@ class Correcting:
         if fleet.store.reserve_pull_request(incident, incident.id, fleet.clock(), estate.caps):
             return incident  # until there is room
 
-        shift, forge = self._shift, estate.required_forge()
+        shift = self._shift
         shift.permit(
             "verifier",
             "propose_revert",
@@ -78,26 +78,21 @@ class Correcting:
             lambda p: refuse_marked(fleet.ledger, estate, incident, p.deltas),
         )
         consequence = shift.rulings.consequence(patch)
-        revert = forge.propose(
-            correction_proposal(incident, way.grounds, patch, consequence, terms_of(estate))
-        )
-        shift.record_effect("verifier", revert.url, patch)
-        self._tell_followers("reverted", f"{correction.fact} {revert.url} takes this back.")
+        proposal = correction_proposal(incident, way.grounds, patch, consequence, terms_of(estate))
+        summary = f"{correction.fact} {way.grounds}"
+        diagnosis = replace(incident.diagnosis, summary=summary, fix=way.fix, head=head.commit)
         assert patch.undo
-        return replace(
-            incident,
-            stage=Stage.AWAIT_MERGE,
-            outcome=Outcome.PROPOSED,
-            diagnosis=replace(
-                incident.diagnosis, summary=f"{correction.fact} {way.grounds}", fix=way.fix, head=head.commit
-            ),
-            patched=patch.deltas,
-            diff=applicable_diff(patch),
-            readable_diff=readable_diff(patch),
-            consequence=consequence,
-            offer=Offer(undo=patch.undo.diff, commit=revert.head),
-            pull_request=revert,
+        then = with_patch(
+            replace(incident, diagnosis=diagnosis), patch, consequence, Offer(undo=patch.undo.diff)
         )
+        return shift.writer.open("verifier", patch, proposal, then)
+
+    def tell_of_revert(self) -> None:
+        """Incidents that still verify the earlier pull request stop, since this one takes it back."""
+        correction, revert = self._correction, self._incident.pull_request
+        assert correction.pull_request and revert
+        if not taken_back(self._fleet.store, "reverted", correction.pull_request.url):
+            self._tell_followers("reverted", f"{correction.fact} {revert.url} takes this back.")
 
     def _refreshed(self, correction: Correction) -> Correction:
         if correction.pull_request is None:
@@ -112,16 +107,16 @@ class Correcting:
         pull_request = correction.pull_request
         if not (pull_request and correction.has_leaned) or correction.is_touched or self._entry("withdrawal"):
             return correction
-        begun = taken_back(self._fleet.store, "withdrawn", pull_request.url)
-        is_half_done = pull_request.state == "closed" and begun and begun.correction == self._incident.id
-        if pull_request.state != "open" and not is_half_done:
+        if pull_request.state != "open":
+            self._shift.writer.was_withdrawn(pull_request)
             return correction
         self._shift.hold()
         # Stored first, so that no incident takes the close for a person's rejection.
         self._tell_followers("withdrawn", str(correction.fact))
         note = correction_note(self._incident.id, disclosure_of(correction, is_withdrawn=True))
-        withdraw(self._fleet, replace(self._incident, pull_request=pull_request), note)
-        return self._refreshed(correction)  # a person may have merged it first
+        pull_request = self._shift.writer.close(pull_request, note)  # a person may have merged it first
+        note_event(self._fleet.store, pull_request)
+        return replace(correction, pull_request=pull_request)
 
     def _entered(self, correction: Correction, is_withdrawn: bool) -> Correction:
         disclosure = disclosure_of(correction, is_withdrawn=is_withdrawn)

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
-from warden.domain.errors import StorageError, WardenError
+from warden.domain.errors import Halted, StorageError, WardenError
 from warden.domain.incidents import Incident
 from warden.domain.reverts import revert_command_in
 from warden.fleet.comments import FORGE_CHANNEL, correction_comment, is_for_the_pull_request, outcome_comment
@@ -55,10 +55,10 @@ class Courier:
                 continue
             notices.append(Notice(id=key, channel=name, incident=after.id, body=body, created=now, due=now))
         if is_for_the_pull_request(before, after):
-            notices.append(_comment(after, outcome_comment(after), now))
+            notices.append(comment_notice(after, outcome_comment(after), now))
         if (text := correction_comment(before, after)) and after.correction and after.correction.pull_request:
             notices.append(
-                replace(_comment(after, text, now), pull_request=after.correction.pull_request.number)
+                replace(comment_notice(after, text, now), pull_request=after.correction.pull_request.number)
             )
         return notices
 
@@ -93,7 +93,7 @@ class Courier:
         delivered, quiet_until = 0, self._quiet_until(channel)
         for queue in self._queues(channel):
             for position, notice in enumerate(queue):
-                if is_stopping():
+                if is_stopping() or (channel == FORGE_CHANNEL and self.fleet.halts()):
                     return 0
                 if (due := max(notice.due, quiet_until)) > self.fleet.clock():
                     self._postpone(queue[position:], due)
@@ -127,6 +127,8 @@ class Courier:
                 self._send(notice)
             except StorageError:
                 raise
+            except Halted:
+                return False
             except WardenError as error:
                 return self._failed(notice, error)
             except Exception as error:  # one notice must not hold up the rest for ever
@@ -140,11 +142,14 @@ class Courier:
         if notice.channel != FORGE_CHANNEL:
             return self.channels[notice.channel].send(notice.id, notice.body)
         incident = self.fleet.store.incident(notice.incident)
-        estate = self.fleet.estates.get(incident.estate) if incident else None
-        own = incident.pull_request.number if incident and incident.pull_request else None
-        if (number := notice.pull_request or own) and estate and estate.forge:
-            estate.forge.comment(number, notice.body)
-        return None
+        if incident is None or incident.estate not in self.fleet.estates:
+            raise Undelivered("Its incident isn't stored, or its estate is no longer in the settings.")
+        corrected = incident.correction.pull_request if incident.correction else None
+        refuted = incident.refuted.pull_request if incident.refuted else None
+        for pull_request in filter(None, (incident.pull_request, corrected, refuted)):
+            if notice.pull_request in (None, pull_request.number):
+                return self.fleet.writer(incident).comment(pull_request, notice.body)
+        raise Undelivered("Its incident no longer has that pull request.")
 
     def _failed(self, notice: Notice, error: WardenError) -> bool:
         """Whether it was given up."""
@@ -181,7 +186,7 @@ class Courier:
         return datetime.fromisoformat(until) if until else self.fleet.clock()
 
 
-def _comment(incident: Incident, body: str, now: datetime) -> Notice:
+def comment_notice(incident: Incident, body: str, now: datetime) -> Notice:
     key = f"{incident.id}-{time.time_ns():x}-{FORGE_CHANNEL}"
     return Notice(id=key, channel=FORGE_CHANNEL, incident=incident.id, body=body, created=now, due=now)
 

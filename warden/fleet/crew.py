@@ -12,6 +12,8 @@ from warden.fleet.courier import Courier
 from warden.fleet.dispatch import Dispatcher
 from warden.fleet.estate import Estate
 from warden.fleet.fleet import Fleet, Interrupted
+from warden.fleet.openings import OPENINGS, Opening
+from warden.fleet.own_faults import open_under
 from warden.fleet.routing import Router
 from warden.fleet.steps import WAITING, may_look_early
 from warden.store.leases import holding
@@ -88,6 +90,29 @@ class Crew:
                 return False
             self._save(incident, self._ended(incident, outcome, reason), lease, self.fleet.clock())
             return True
+
+    def settle(self, opening: Opening) -> None:
+        """Finishes an opening that no step will come back to: its incident has ended, or was never stored."""
+        store, name = self.fleet.store, opening.incident.id
+        with holding(store, incident_lease(name), self.lease_term) as lease:
+            stored = store.incident(name)
+            if lease is None or (stored and stored.stage is not Stage.CLOSED):
+                return
+            if not (stored and opening.is_known_to(stored)):
+                self._reopen(stored, opening, lease)
+            OPENINGS.remove(store, name)
+
+    def _reopen(self, stored: Incident | None, opening: Opening, lease: Lease) -> None:
+        store = self.fleet.store
+        if (incident := self.fleet.writer(opening.incident).settle(opening)) is None:
+            return
+        incident = self.fleet.announced(replace(incident, setback=None))
+        before = stored or replace(incident, outcome=None)
+        self._save(before, incident, lease, self.fleet.clock())
+        # So that alerts join it, unless they have another incident by now.
+        last = store.latest(incident.key)
+        if not open_under(store, last):
+            store.open(incident, incident.key, after=last.id if last else None)
 
     def _work(self, incident: Incident, lease: Lease) -> None:
         may_go_on = True

@@ -25,6 +25,8 @@ from warden.fleet.budget import Budget
 from warden.fleet.engines import Engine
 from warden.fleet.estate import Estate
 from warden.fleet.first_looks import FirstLooks
+from warden.fleet.forge_writer import ForgeWriter
+from warden.fleet.openings import abandon_unsent
 from warden.fleet.prices import Price
 from warden.fleet.receipts import issue_receipt
 from warden.fleet.recollection import learn_from
@@ -80,6 +82,12 @@ class Fleet:
         """None unless the kill switch is on."""
         return halts_of(self.store, self.ledger)
 
+    def writer(self, incident: Incident) -> ForgeWriter:
+        forge = self.estates[incident.estate].required_forge()
+        return ForgeWriter(
+            forge=forge, store=self.store, ledger=self.ledger, incident_id=incident.id, clock=self.clock
+        )
+
     def advance(self, incident: Incident, hold: Callable[[], None] = lambda: None) -> Incident:
         """Takes one step, which the caller stores. `hold` raises if the caller has lost the incident."""
         engine = self.fallback if incident.fallback and self.fallback else self.engine
@@ -102,7 +110,7 @@ class Fleet:
             raise Interrupted(error, step.accounted(incident)) from error
         seconds = (time.monotonic() - started) * (incident.stage not in WAITING)
         after = self.watch.after_step(self, step.accounted(after, seconds), hold)
-        if after.outcome in (None, incident.outcome) and after.stage is not Stage.CLOSED:
+        if not after.news_since(incident) and after.stage is not Stage.CLOSED:
             return after
         hold()
         return self.announced(after)
@@ -113,6 +121,7 @@ class Fleet:
             learn_from(self.memory, incident, repeat=estate.patience.repeat)
         if incident.pull_request and not incident.proposed:
             incident = replace(incident, proposed=self.clock())
+        abandon_unsent(self.store, self.ledger, incident.id)
         body = {"outcome": incident.outcome, "workload": str(incident.workload), "summary": incident.summary}
         self.ledger.append(incident.id, actor=actors.FLEET, kind="outcome", body=body)
         if incident.stage is Stage.CLOSED:

@@ -10,6 +10,7 @@ from warden.domain.incidents import Incident, Outcome, Stage
 from warden.fleet.estate import Estate
 from warden.fleet.fleet import Fleet, Interrupted
 from warden.fleet.matching import estate_of
+from warden.fleet.own_faults import open_under
 from warden.fleet.owners import find_workload
 from warden.fleet.situations import Situation, key_of, new_incident, of_nothing
 from warden.fleet.steps import WAITING
@@ -51,7 +52,9 @@ def investigate(fleet: Fleet, incident: Incident) -> Incident:
     # Stored only now, so that a running `serve` takes over at the merge and no earlier.
     if incident.stage is not Stage.CLOSED:
         last = fleet.store.latest(incident.key)
-        if last and last.stage is not Stage.CLOSED and last.pull_request == incident.pull_request:
+        others = open_under(fleet.store, last)
+        incident = replace(incident, alongside=tuple(each.id for each in others))
+        if any(each.pull_request == incident.pull_request for each in others):
             incident = replace(incident, stage=Stage.CLOSED)  # the earlier incident follows it
         elif fleet.store.open(incident, incident.key, after=last.id if last else None):
             return incident

@@ -1,14 +1,18 @@
 """Notices when an incident ends while its pull request still waits."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
 from warden.diagnosis.health.examination import examine
 from warden.diagnosis.health.recovery import restart_mark
 from warden.diagnosis.health.verdict import health_of
+from warden.diagnosis.health.workloads import WorkloadState
 from warden.domain.errors import RenderError
 from warden.domain.incidents import Incident, Lull
+from warden.domain.objects import Object, Ref
 from warden.fleet.estate import Estate
+from warden.fleet.recoveries import note_health
 from warden.fleet.watching import expected_in_cluster, fresh_state, is_recent
 from warden.store.marks import resolved_at
 from warden.store.protocol import Store
@@ -16,11 +20,18 @@ from warden.store.protocol import Store
 _OUT_OF_ORDER = timedelta(minutes=10)
 
 
-def lull_of(estate: Estate, store: Store, incident: Incident, now: datetime) -> Lull | None:
-    """The stretch of health that this look starts or extends. It has an `ending` once it is long enough."""
-    assert incident.workload and incident.offer
+def examine_afresh(estate: Estate, incident: Incident) -> list[WorkloadState]:
+    """Empty if the workload has been deleted."""
+    assert incident.workload
     state = fresh_state(estate, incident)
-    examined = examine(state, incident.workload, incident.alert) if incident.workload in state.objects else []
+    return examine(state, incident.workload, incident.alert) if incident.workload in state.objects else []
+
+
+def healthy_period(
+    estate: Estate, store: Store, incident: Incident, examined: Sequence[WorkloadState], now: datetime
+) -> Lull | None:
+    """The stretch of health that this look starts or extends. A whole window of it is a recovery."""
+    assert incident.offer
     earlier_symptoms = incident.diagnosis.symptoms if incident.diagnosis else ()
     symptoms = (symptom for member in examined for symptom in member.symptoms)
     if any(not each.is_latent or each.kind.name.lower() in earlier_symptoms for each in symptoms):
@@ -30,8 +41,17 @@ def lull_of(estate: Estate, store: Store, incident: Incident, now: datetime) -> 
     lull, mark = incident.offer.lull, restart_mark(examined)
     if not (lull and lull.mark == mark and is_recent(lull.looked, now, estate.patience)):
         return Lull(since=now, looked=now, mark=mark)
-    lull = replace(lull, looked=now, ending=None)
-    if now - lull.since < estate.patience.window:
+    if now - lull.since >= estate.patience.window:
+        note_health(store, incident.key, now)
+    return replace(lull, looked=now, ending=None)
+
+
+def lull_of(estate: Estate, store: Store, incident: Incident, now: datetime) -> Lull | None:
+    """The healthy period, with an `ending` once that makes the pull request needless."""
+    assert incident.workload
+    examined = examine_afresh(estate, incident)
+    lull = healthy_period(estate, store, incident, examined, now)
+    if lull is None or now - lull.since < estate.patience.window:
         return lull
     is_in_git = _is_fault_in_git(estate, incident)
     how = f"{incident.workload.name} {'is healthy' if examined else 'has been deleted'}"
@@ -52,19 +72,27 @@ def lull_of(estate: Estate, store: Store, incident: Incident, now: datetime) -> 
 
 def is_needless(store: Store, incident: Incident) -> bool:
     """Whether every other incident that waits on this pull request has ended too."""
-    assert incident.pull_request
-    return all(
-        each.offer and each.offer.lull and each.offer.lull.ending
-        for each in store.open_incidents()
-        if each.id != incident.id and each.pull_request and each.pull_request.url == incident.pull_request.url
-    )
+    assert incident.followed
+    url = incident.followed.url
+    others = (each for each in store.open_incidents() if each.id != incident.id)
+    return all(_ending(each) for each in others if each.followed and each.followed.url == url)
+
+
+def objects_in_git(estate: Estate, incident: Incident) -> Mapping[Ref, Object]:
+    assert incident.diagnosis and incident.workload
+    environment = estate.gitops.environment(incident.diagnosis.sources, incident.workload.namespace)
+    return environment.render(estate.gitops.head()).objects
+
+
+def _ending(incident: Incident) -> str | None:
+    if incident.verification:
+        return incident.verification.ending
+    return incident.offer.lull.ending if incident.offer and incident.offer.lull else None
 
 
 def _is_fault_in_git(estate: Estate, incident: Incident) -> bool:
-    assert incident.diagnosis and incident.workload
-    environment = estate.gitops.environment(incident.diagnosis.sources, incident.workload.namespace)
     try:
-        objects = environment.render(estate.gitops.head()).objects
+        objects = objects_in_git(estate, incident)
     except RenderError:
         return True  # nothing shows that it has gone
     return any(delta.inverse().holds_in(objects.get(delta.ref)) for delta in incident.patched)

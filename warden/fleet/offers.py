@@ -8,10 +8,12 @@ from difflib import SequenceMatcher
 from pathlib import PurePosixPath
 
 from warden.domain.consequences import Consequence
+from warden.domain.diffs import applicable_diff, readable_diff
 from warden.domain.incidents import Incident, Offer, Outcome, Stage
 from warden.domain.objects import Ref
 from warden.domain.patches import FileChange, Patch
-from warden.domain.pull_requests import BRANCH_PREFIX, Proposal, PullRequest
+from warden.domain.pull_requests import BRANCH_PREFIX
+from warden.fleet.forge_writer import ForgeWriter
 from warden.fleet.proposals import Terms, fix_proposal
 from warden.forge.protocol import Forge
 from warden.store.protocol import Store
@@ -22,23 +24,19 @@ class Offering:
     store: Store
     incident: Incident
     terms: Terms
+    writer: ForgeWriter | None  # without one, the patch is only shown
+    # The failing workloads that the fix reaches. The last look before the write finds them.
+    unwell: list[Ref] = field(default_factory=list, init=False)
     _causes: dict[str, str] = field(default_factory=dict, init=False)  # by patch
 
-    def proposal(self, patch: Patch, consequence: Consequence) -> Proposal:
-        return fix_proposal(self.incident, patch, consequence, self.terms, self.branch(patch))
-
-    def offer(self, patch: Patch, pull_request: PullRequest | None, unwell: tuple[Ref, ...]) -> Offer:
+    def propose(self, patch: Patch, consequence: Consequence) -> Incident:
         assert patch.undo
-        commit = None
-        if pull_request:
-            # It may be an earlier incident's pull request, which a person has pushed to since.
-            commits = (
-                each.offer.commit
-                for each in self.store.incidents_of_cause(self.cause(patch))
-                if each.offer and each.pull_request and each.pull_request.url == pull_request.url
-            )
-            commit = next(commits, pull_request.head)
-        return Offer(undo=patch.undo.diff, commit=commit, unwell=unwell)
+        offer = Offer(undo=patch.undo.diff, unwell=tuple(self.unwell))
+        then = with_patch(self.incident, patch, consequence, offer)
+        if self.writer is None:
+            return replace(then, stage=Stage.CLOSED)
+        proposal = fix_proposal(self.incident, patch, consequence, self.terms, self.branch(patch))
+        return self.writer.open("remediator", patch, proposal, then, self.cause(patch))
 
     def cause(self, patch: Patch) -> str:
         """The commit at fault and the lines that change. No alert, workload or wording is part of it."""
@@ -65,6 +63,20 @@ class Offering:
         withdrawn = {branch for branch, outcome in ends if outcome is Outcome.WITHDRAWN}
         withdrawn -= {branch for branch, outcome in ends if outcome is Outcome.REJECTED}
         return f"{BRANCH_PREFIX}{cause}" + f"-{len(withdrawn) + 1}" * bool(withdrawn)
+
+
+def with_patch(incident: Incident, patch: Patch, consequence: Consequence, offer: Offer) -> Incident:
+    """The incident as it is once the patch is proposed, but for the pull request itself."""
+    return replace(
+        incident,
+        stage=Stage.AWAIT_MERGE,
+        outcome=Outcome.PROPOSED,
+        patched=patch.deltas,
+        diff=applicable_diff(patch),
+        readable_diff=readable_diff(patch),
+        consequence=consequence,
+        offer=offer,
+    )
 
 
 def _edits(file: FileChange) -> Iterator[tuple[object, ...]]:

@@ -13,7 +13,7 @@ from warden.ledger import actors
 from warden.memory.book import Book
 from warden.memory.decisions import Facts, Question, decide
 from warden.memory.lessons import change_of, field_of, fingerprint, lessons
-from warden.memory.likeness import is_same_failure
+from warden.memory.likeness import is_same_failure, signature_digests
 from warden.memory.memory import Memory
 
 _NOTES_SHOWN = 3
@@ -26,12 +26,22 @@ class Recollection:
         self._damage: tuple[str, ...] = ()
         self._support: list[Belief] = []
 
-    def duplicate_of(self) -> Belief | None:
-        """What says that this very failure has been reported."""
+    def duplicate_of(self, recovered: datetime | None) -> Belief | None:
+        """What says that this very failure has been reported. The workload last recovered at that time."""
         if (failure := fingerprint(self._incident)) is None:
             return None
+        known = [each for each in self._book.recall(Influence.SUPPRESS, self._now) if failure in each.about]
+        if known and not any(self._covers(each, recovered) for each in known):
+            return None
         result, cited = self._decide("duplicate", {"failure": failure})
-        return cited[0] if result else None
+        return next((each for each in cited if self._covers(each, recovered)), None) if result else None
+
+    def _covers(self, belief: Belief, recovered: datetime | None) -> bool:
+        """A person may mute a failure that comes and goes. Warden's own report ends with a recovery."""
+        if belief.origin is Origin.TOOL and recovered and recovered > belief.seen:
+            return False
+        errors = set(signature_digests(self._incident.signatures))
+        return not (errors and belief.signatures and errors.isdisjoint(belief.signatures))
 
     def favourite(self, options: Mapping[str, str]) -> str | None:
         """Of rival suspects, each given with its field, the only one that people have vouched for."""

@@ -19,9 +19,20 @@ from warden.fleet.estate import Estate
 from warden.fleet.first_looks import Look
 from warden.fleet.fleet import Fleet
 from warden.fleet.gathering import gather
+from warden.fleet.own_faults import answers_for, is_still_its_failure, open_under
 from warden.fleet.owners import find_workload
 from warden.fleet.recollection import still_suppresses
-from warden.fleet.situations import OUTAGE, Situation, key_of, new_incident, of_node, of_nothing, of_workload
+from warden.fleet.recoveries import forget_failure, last_seen_failing, note_failure, note_health
+from warden.fleet.situations import (
+    OUTAGE,
+    UNREAD,
+    Situation,
+    key_of,
+    new_incident,
+    of_node,
+    of_nothing,
+    of_workload,
+)
 from warden.store.marks import set_resolved, silences, wake
 from warden.store.records import ReceivedAlert
 from warden.telemetry import events
@@ -80,16 +91,18 @@ class Router:
             return Routing("silenced", f"Silenced by {silence.by} until {silence.until:%d %b %H:%M} UTC.")
         for _ in range(_RACES):
             last, now = self._store.latest(situation.key), self._fleet.clock()
-            if last and last.stage is not Stage.CLOSED:
-                return _joined(last.id)
+            others = open_under(self._store, last)
+            if own := next((e for e in others if answers_for(self._store, e, alert, situation)), None):
+                return _joined(own.id)
             if last and self._still_stands(last, situation, is_reminder):
                 return Routing("repeated", "Nothing has changed since its last incident.", last.id)
             incident = new_incident(alert, self.estate, situation, engine=self._fleet.engine.name, now=now)
             if look:  # first, since a worker may take the incident as soon as it is stored
                 self._fleet.first_looks.keep(incident.id, look)
-            if self._store.open(
-                replace(incident, setback=setback), situation.key, after=last.id if last else None
-            ):
+            if situation.workload and not situation.is_well:
+                note_failure(self._store, situation.key, situation.workload)
+            incident = replace(incident, setback=setback, alongside=tuple(each.id for each in others))
+            if self._store.open(incident, situation.key, after=last.id if last else None):
                 return Routing("opened", "Opened an incident.", incident.id)
         raise StorageError(f"Others kept opening incidents for {situation.key}. It will be tried again.")
 
@@ -99,6 +112,18 @@ class Router:
             self._first_states.setdefault(workload.namespace, (workload, state))
             self._situations[workload] = of_workload(self.estate, workload, state)
         return self._situations[workload]
+
+    def note_recoveries(self) -> None:
+        """Looks at each workload that was last seen failing, since a sender may never say `resolved`."""
+        for key, workload in last_seen_failing(self._store).items():
+            if key != key_of(self.estate, workload):
+                continue
+            is_covered = workload.namespace in (self.estate.namespaces or [workload.namespace])
+            situation = self.situation_of(workload) if is_covered else None
+            if situation is None or situation.state == UNREAD:
+                forget_failure(self._store, key)
+            elif situation.is_healthy:
+                note_health(self._store, key, self._begun)
 
     def _unless_faulty(self, received: ReceivedAlert) -> Routing:
         try:
@@ -127,11 +152,14 @@ class Router:
             return self.open_unless_known(alert, situation, look=self._look_at(situation))
         # Kept even with no incident, since the alert that it resolves may arrive after it.
         set_resolved(self._store, situation.key, self._fleet.clock())
-        last = self._store.latest(situation.key)
-        if last is None or last.stage is Stage.CLOSED:
+        if situation.is_healthy:
+            note_health(self._store, situation.key, self._fleet.clock())
+        waiting = open_under(self._store, self._store.latest(situation.key))
+        if not waiting:
             return Routing("resolved", "Resolved, with no open incident.")
-        wake(self._store, last.id, self._fleet.clock())
-        return Routing("resolved", "Resolved. Its incident closes once the cluster agrees.", last.id)
+        for each in waiting:
+            wake(self._store, each.id, self._fleet.clock())
+        return Routing("resolved", "Resolved. Its incident closes once the cluster agrees.", waiting[0].id)
 
     def _situation(self, alert: Alert) -> Situation:
         if alert.subject and alert.subject.kind == "Node":
@@ -139,9 +167,9 @@ class Router:
         workload = find_workload(self.estate, alert)
         if workload is None:
             return of_nothing(self.estate, alert)
-        # In a storm most alerts have an incident to join, and then the cluster need not be examined again.
+        # A storm's alerts mostly come before the diagnosis, and then the cluster need not be examined again.
         last = self._store.latest(key := key_of(self.estate, workload))
-        if last and last.stage is not Stage.CLOSED:
+        if last and last.stage in (Stage.TRIAGE, Stage.DIAGNOSE):
             return Situation(key=key, state=last.situation, workload=workload)
         return self.situation_of(workload)
 
@@ -156,7 +184,9 @@ class Router:
     def _still_stands(self, last: Incident, situation: Situation, is_reminder: bool) -> bool:
         patience, age = self.estate.patience, self._fleet.clock() - last.opened
         is_alike = (last.situation, last.settings) == (situation.state, self.estate.settings)
-        if not is_alike or last.outcome not in _STANDING:
+        if not is_alike or last.stage is not Stage.CLOSED or last.outcome not in _STANDING:
+            return False
+        if not situation.is_well and not is_still_its_failure(self._store, last, situation):
             return False
         if last.outcome is Outcome.DISMISSED and last.remembered:
             return still_suppresses(self._fleet.memory, last.remembered[0], self._fleet.clock())

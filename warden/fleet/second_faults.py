@@ -37,7 +37,7 @@ def check_revert(estate: Estate, incident: Incident, environment: Environment) -
 
 
 def _own_cause(reason: str) -> Declined:
-    return Declined(f"No revert was opened, since {reason} The next alert or sweep investigates it.")
+    return Declined(f"No revert was opened, since {reason} That fault gets an incident of its own.")
 
 
 def _is_the_same_failure(first: Diagnosis, now: Diagnosis) -> bool:

@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from warden.domain.consequences import Consequence
-from warden.domain.diffs import readable_diff
 from warden.domain.errors import Declined, Failure
 from warden.domain.evidence import Citation
 from warden.domain.incidents import Incident, Usage
@@ -13,6 +12,7 @@ from warden.domain.patches import Patch
 from warden.fleet.engines import Engine
 from warden.fleet.estate import Estate
 from warden.fleet.failures import failed
+from warden.fleet.forge_writer import ForgeWriter
 from warden.fleet.meter import Meter
 from warden.fleet.runtime import Task, run_agent
 from warden.ledger import actors
@@ -54,6 +54,10 @@ class Shift:
     def may_fall_back(self) -> bool:
         return bool(self.fleet.fallback and not self.incident.fallback)
 
+    @property
+    def writer(self) -> ForgeWriter:
+        return self.fleet.writer(self.incident)
+
     def accounted(self, incident: Incident, seconds: float = 0) -> Incident:
         """With what this step has used and noticed."""
         usage = self.incident.usage + self.used + Usage(seconds=seconds)
@@ -91,17 +95,6 @@ class Shift:
         self.used += Usage(tool_calls=1, denials=int(verdict.call is None))
         if verdict.call is None:
             raise gate.stopped or _refusal(agent, verdict)
-
-    def record_effect(self, agent: str, url: str, patch: Patch) -> None:
-        """Once, though the step may be repeated after a crash."""
-        ledger, actor = self.fleet.ledger, actors.agent(agent)
-        if any(
-            e.kind == "effect" and e.body["pull_request"] == url for e in ledger.of_incident(self.incident.id)
-        ):
-            return
-        body = {"pull_request": url, "patch": patch.id, "diff": readable_diff(patch)}
-        permit = ledger.permit(self.incident.id, actor=actor, patch=patch.id)
-        ledger.append(self.incident.id, actor=actor, kind="effect", body=body, parent=permit)
 
     def _gate(
         self,

@@ -1,11 +1,10 @@
 """One incident, from top to bottom. Each step takes the stored incident and returns it one stage on."""
 
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import timedelta
 
 from warden.diagnosis.hypotheses import for_rehearsal
-from warden.domain.diffs import applicable_diff, readable_diff
 from warden.domain.errors import (
     BudgetExhausted,
     CapReached,
@@ -16,28 +15,27 @@ from warden.domain.errors import (
     RenderError,
     Stale,
 )
-from warden.domain.incidents import Category, Diagnosis, Incident, Outcome, Refuted, Stage, Verification
-from warden.domain.pull_requests import RehearsalCheck
+from warden.domain.incidents import Category, Diagnosis, Incident, Outcome, Stage
 from warden.fleet.agents.diagnostician import Diagnostician
 from warden.fleet.agents.remediator import Remediator
 from warden.fleet.agents.triage import Triage
 from warden.fleet.agents.verifier import Verifier
-from warden.fleet.comments import refutation_note, withdrawal_note
 from warden.fleet.confirmation import AlreadyHealthy, Confirmation
 from warden.fleet.correcting import Correcting
+from warden.fleet.earlier_changes import left_to_an_earlier_incident
 from warden.fleet.facts import refuse_marked
-from warden.fleet.lapsing import is_needless, lull_of
+from warden.fleet.merging import await_fix, await_revert
 from warden.fleet.offers import Offering, following, offer_that_covers
+from warden.fleet.openings import OPENINGS
+from warden.fleet.overtaking import look_for_overtaking
 from warden.fleet.owners import find_workload
-from warden.fleet.proposals import rehearsal_comment, revert_proposal, terms_of
+from warden.fleet.proposals import revert_proposal, terms_of
 from warden.fleet.recollection import Recollection
+from warden.fleet.recoveries import recovered_at
 from warden.fleet.shift import Shift
 from warden.fleet.unnamed import diagnose_unnamed
 from warden.fleet.unowned import diagnose_without_workload
-from warden.fleet.watching import as_merged, look
-from warden.fleet.withdrawal import withdraw
-from warden.forge.protocol import updated_head
-from warden.ledger import actors
+from warden.fleet.watching import is_still_waiting, look
 from warden.store.marks import taken_back
 
 WAITING = (Stage.CORRECT, Stage.REVERT, Stage.AWAIT_MERGE, Stage.VERIFY)
@@ -55,17 +53,18 @@ class Steps(Shift):
             Stage.TRIAGE: self.triage,
             Stage.DIAGNOSE: self.diagnose,
             Stage.REMEDIATE: self.remediate,
-            Stage.AWAIT_MERGE: self.await_merge,
+            Stage.AWAIT_MERGE: lambda: await_fix(self),
             Stage.VERIFY: self.verify,
             # A correction starts with these two instead, and its revert then awaits a merge like any fix.
             Stage.CORRECT: lambda: Correcting(self).correct(),
             Stage.REVERT: lambda: Correcting(self).revert(),
         }
-        return steps[self.incident.stage]()
+        return self._interrupted_opening() or steps[self.incident.stage]()
 
     def triage(self) -> Incident:
         """Dismisses a duplicate, or an alert that names neither an object nor a covered namespace."""
-        if known := Recollection(self.fleet.memory, self.incident, self.fleet.clock()).duplicate_of():
+        recollection = Recollection(self.fleet.memory, self.incident, self.fleet.clock())
+        if known := recollection.duplicate_of(recovered_at(self.fleet.store, self.incident.key)):
             reason = f"A duplicate: this failure is already known ({known.headline}, belief {known.id})."
             return replace(self.incident, remembered=(known,)).closed(Outcome.DISMISSED, reason)
         triage = Triage(self.incident.alert)
@@ -121,15 +120,13 @@ class Steps(Shift):
         incident, estate, fleet = self.incident, self.estate, self.fleet
         if estate.forge and (other := offer_that_covers(fleet.store, estate.forge, incident)):
             return following(incident, other)
-        offering = Offering(store=fleet.store, incident=incident, terms=terms_of(estate))
+        if estate.forge and (ended := left_to_an_earlier_incident(fleet.store, estate.forge, incident)):
+            return ended
+        writer = self.writer if estate.forge else None
+        offering = Offering(store=fleet.store, incident=incident, terms=terms_of(estate), writer=writer)
         confirmation = Confirmation(estate=estate, offering=offering, ledger=fleet.ledger, now=fleet.clock())
         judged = self.rulings.consequence
-        remediator = Remediator(
-            estate.gitops,
-            estate.forge,
-            incident,
-            lambda patch: offering.proposal(patch, judged(patch)),
-        )
+        remediator = Remediator(estate.gitops, incident, lambda patch: offering.propose(patch, judged(patch)))
         try:
             self.run("remediator", remediator.task(), (), remediator.patches, confirmation)
         except AlreadyHealthy as healthy:
@@ -147,86 +144,43 @@ class Steps(Shift):
             return replace(incident, consequence=consequence, capped=capped).closed(
                 Outcome.ESCALATED, str(refusal)
             )
-        patch, pull_request = remediator.proposed, remediator.pull_request
-        assert patch
-        if pull_request and pull_request.state != "open":
+        assert remediator.proposed
+        pull_request = remediator.proposed.pull_request
+        is_an_earlier_one = OPENINGS.get(fleet.store, incident.id) is None
+        if pull_request and pull_request.state != "open" and is_an_earlier_one:
             reason = f"Pull request {pull_request.url} offered this fix, and was {pull_request.state}."
             return incident.closed(Outcome.ESCALATED, reason)
-        if pull_request:
-            self.record_effect("remediator", pull_request.url, patch)
-        return replace(
-            incident,
-            stage=Stage.AWAIT_MERGE if pull_request else Stage.CLOSED,
-            outcome=Outcome.PROPOSED,
-            patched=patch.deltas,
-            diff=applicable_diff(patch),
-            readable_diff=readable_diff(patch),
-            consequence=judged(patch),
-            offer=offering.offer(patch, pull_request, confirmation.unwell),
-            pull_request=pull_request,
-        )
-
-    def await_merge(self) -> Incident:
-        """One look at the pull request. Warden withdraws one that is refuted or no longer needed."""
-        incident, forge = self.incident, self.estate.required_forge()
-        assert incident.pull_request and incident.offer
-        offer, pull_request = incident.offer, forge.pull_request(incident.pull_request.number)
-        if pull_request.branch != incident.pull_request.branch:
-            reason = "Its pull request is not in this estate's repository, so Warden can't follow it."
-            return replace(incident, pull_request=None).closed(Outcome.ESCALATED, reason)
-        offer = replace(offer, updated_head=updated_head(forge, pull_request, offer.commit))
-        incident = replace(incident, pull_request=pull_request, offer=offer)
-        if pull_request.state == "merged":
-            incident = as_merged(self.estate, incident)
-            seen = Verification(merge_seen=self.fleet.clock())
-            return replace(incident, stage=Stage.VERIFY, verification=seen)
-
-        if pull_request.state == "closed" and (
-            late := taken_back(self.fleet.store, "withdrawn", pull_request.url)
-        ):
-            return incident.closed(Outcome.WITHDRAWN, late.reason)
-        if incident.correction and pull_request.state == "open":
-            return incident  # it mends no failure, so neither health nor a rehearsal makes it needless
-
-        # Each reason to close it is stored first, so that after a crash the close isn't taken for a person's.
-        is_wardens = not incident.is_touched
-        if is_wardens and offer.rehearsal and offer.rehearsal.verdict == "not_healed":
-            withdrawn = self._withdrawn(incident, refutation_note(offer.rehearsal))
-            return _on_to_the_next_suspect(withdrawn, offer.rehearsal) if withdrawn else incident
-        if is_wardens and offer.lull and offer.lull.ending and is_needless(self.fleet.store, incident):
-            withdrawn = self._withdrawn(incident, withdrawal_note(offer.lull.ending))
-            return withdrawn.closed(Outcome.WITHDRAWN, offer.lull.ending) if withdrawn else incident
-        if pull_request.state == "closed":
-            return incident.closed(Outcome.REJECTED, "The pull request was closed without a merge.")
-
-        check = forge.rehearsal(pull_request.head) if self.estate.rehearses and pull_request.head else None
-        if check and check != offer.rehearsal and is_wardens:
-            forge.comment(pull_request.number, rehearsal_comment(check, str(pull_request.head)))
-            body = {"pull_request": pull_request.url, "commit": pull_request.head, **asdict(check)}
-            self.fleet.ledger.append(incident.id, actor=actors.FLEET, kind="rehearsal", body=body)
-            return replace(incident, offer=replace(offer, rehearsal=check))
-        return replace(
-            incident,
-            offer=replace(offer, lull=lull_of(self.estate, self.fleet.store, incident, self.fleet.clock())),
-        )
+        return remediator.proposed
 
     def verify(self) -> Incident:
         """One look at the cluster. A reading that has held is reported, and may bring a revert."""
-        assert self.incident.pull_request
-        if late := taken_back(self.fleet.store, "reverted", self.incident.pull_request.url):
-            return self.incident.closed(Outcome.EXPIRED, late.reason)
+        incident, estate, store, now = self.incident, self.estate, self.fleet.store, self.fleet.clock()
+        if incident.revert and incident.revert.state == "open":
+            return await_revert(self)
+        merged = incident.revert if incident.is_reverted else incident.pull_request
+        assert merged
+        if late := taken_back(store, "reverted", merged.url):
+            return incident.closed(Outcome.EXPIRED, late.reason)
         # Waiting is plain code, and costs no tokens. The verifier runs when there is something to report.
-        seen, due = look(self.estate, self.incident, self.fleet.clock())
-        incident = replace(self.incident, verification=seen)
-        if due in (None, incident.outcome):
-            if self.fleet.clock() - seen.merge_seen > _VERIFICATION_ENDS:
-                return incident.closed(Outcome.ESCALATED, "Warden stops watching after a week.")
-            return incident
+        seen, due = look(estate, incident, now)
+        incident = replace(incident, verification=seen)
+        if seen.in_effect is None:
+            incident, how = look_for_overtaking(estate, store, incident, now)
+            if how:
+                seen = replace(seen, summary=how, next_command=None)
+                return replace(incident, verification=seen).closed(Outcome.OVERTAKEN)
+        if due not in (None, incident.outcome):
+            return self._report(incident)
+        if now - seen.merge_seen > _VERIFICATION_ENDS:
+            return incident.closed(Outcome.ESCALATED, "Warden stops watching after a week.")
+        return incident if is_still_waiting(incident) else replace(incident, outcome=Outcome.PROPOSED)
+
+    def _report(self, incident: Incident) -> Incident:
         estate, terms, judged = self.estate, terms_of(self.estate), self.rulings.consequence
         verifier = Verifier(
             lambda: look(estate, incident, self.fleet.clock()),
             estate,
-            estate.required_forge(),
+            self.writer,
             incident,
             lambda seen, patch: revert_proposal(incident, seen, patch, judged(patch), terms),
         )
@@ -245,34 +199,21 @@ class Steps(Shift):
             return replace(incident, failure=error.failure).closed(Outcome.FAILED, str(error))
         except (BudgetExhausted, Declined, RenderError) as error:
             return incident.closed(Outcome.ESCALATED, str(error))
-        incident = replace(incident, verification=verifier.verification, revert=verifier.revert)
-        if verifier.outcome in (None, incident.outcome):
-            return incident
-        if verifier.revert:
-            self.record_effect("verifier", verifier.revert.url, *verifier.patches.values())
-        is_final = verifier.outcome not in (Outcome.NOT_APPLIED, Outcome.AWAITING_RESTART)
-        return replace(incident, outcome=verifier.outcome, stage=Stage.CLOSED if is_final else Stage.VERIFY)
+        if verifier.with_revert:
+            return verifier.with_revert
+        incident, outcome = replace(incident, verification=verifier.verification), verifier.outcome
+        if outcome is None or outcome in (Outcome.NOT_APPLIED, Outcome.AWAITING_RESTART):
+            return replace(incident, outcome=outcome or incident.outcome)
+        if outcome is Outcome.RECOVERED and incident.is_reverted:
+            outcome = Outcome.REVERTED
+        return replace(incident, outcome=outcome, stage=Stage.CLOSED)
 
-    def _withdrawn(self, incident: Incident, note: str) -> Incident | None:
-        self.hold()
-        return withdraw(self.fleet, incident, note)
-
-
-def _on_to_the_next_suspect(incident: Incident, check: RehearsalCheck) -> Incident:
-    assert incident.pull_request and incident.diagnosis and incident.diagnosis.fix
-    closed = incident.pull_request
-    if incident.refuted:
-        reason = f"Two fixes failed their rehearsals: {incident.refuted.pull_request.url} and {closed.url}."
-        return incident.closed(Outcome.ESCALATED, reason)
-    return replace(
-        incident,
-        stage=Stage.DIAGNOSE,
-        outcome=None,
-        refuted=Refuted(deltas=incident.diagnosis.fix.deltas, pull_request=closed, summary=check.summary),
-        patched=(),
-        diff=None,
-        readable_diff=None,
-        consequence=None,
-        offer=None,
-        pull_request=None,
-    )
+    def _interrupted_opening(self) -> Incident | None:
+        """The result of a step that opened a pull request, and was cut short before it was stored."""
+        opening = OPENINGS.get(self.fleet.store, self.incident.id)
+        if opening is None:
+            return None
+        if opening.is_known_to(self.incident):
+            OPENINGS.remove(self.fleet.store, self.incident.id)
+            return None
+        return self.writer.settle(opening)

@@ -1,5 +1,6 @@
 """Follows a merged fix from one look at the cluster to the next, until a reading has held long enough."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -12,6 +13,7 @@ from warden.domain.changes import Delta, compare
 from warden.domain.errors import RenderError
 from warden.domain.evidence import ClusterState
 from warden.domain.incidents import Incident, Outcome, Verification
+from warden.domain.objects import Object, Ref
 from warden.fleet.estate import Estate, Patience
 from warden.fleet.gathering import gather
 from warden.fleet.trends import with_trends
@@ -41,11 +43,20 @@ def look(estate: Estate, incident: Incident, now: datetime) -> tuple[Verificatio
         remaining=reading.remaining,
     )
     if reading.state is State.NOT_LIVE:
-        return seen, Outcome.NOT_APPLIED if now - seen.merge_seen >= estate.patience.apply else None
+        # This must hold too, since a controller that lags for a moment makes a live change look absent.
+        is_overdue = now - seen.merge_seen >= estate.patience.apply and now - since >= estate.patience.window
+        return seen, Outcome.NOT_APPLIED if is_overdue else None
     if reading.state is State.UNKNOWN:
         is_overdue = now - since >= estate.patience.apply + estate.patience.window
         return seen, Outcome.ESCALATED if is_overdue else None
     return seen, _OUTCOMES.get(reading.state) if now - since >= estate.patience.window else None
+
+
+def is_still_waiting(incident: Incident) -> bool:
+    """Whether the last reading still shows the apply or the restart that people were told is missing."""
+    assert incident.verification and incident.verification.reading
+    missing = State.NOT_LIVE if incident.outcome is Outcome.NOT_APPLIED else State.AWAITING_RESTART
+    return incident.verification.reading.startswith(missing)
 
 
 def as_merged(estate: Estate, incident: Incident) -> Incident:
@@ -73,7 +84,24 @@ def is_recent(looked: datetime | None, now: datetime, patience: Patience) -> boo
 
 def expected_in_cluster(incident: Incident) -> tuple[Delta, ...]:
     assert incident.diagnosis and incident.diagnosis.fix
-    return incident.diagnosis.fix.in_cluster or incident.patched
+    return _as_it_stands(incident, incident.diagnosis.fix.in_cluster or incident.patched)
+
+
+def expected_in_git(incident: Incident) -> tuple[Delta, ...]:
+    return _as_it_stands(incident, incident.patched)
+
+
+def is_replaced(deltas: Sequence[Delta], objects: Mapping[Ref, Object]) -> bool:
+    """Whether a field has neither the value from before the change nor the one from after it."""
+    return any(
+        not (delta.holds_in(objects[delta.ref]) or delta.inverse().holds_in(objects[delta.ref]))
+        for delta in deltas
+        if delta.ref in objects
+    )
+
+
+def _as_it_stands(incident: Incident, fix: tuple[Delta, ...]) -> tuple[Delta, ...]:
+    return tuple(delta.inverse() for delta in fix) if incident.is_reverted else fix
 
 
 def fresh_state(estate: Estate, incident: Incident) -> ClusterState:

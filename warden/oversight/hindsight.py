@@ -113,10 +113,10 @@ class Hindsight:
             return
         offers = [own]
         if revert := earlier.revert:
+            # A revert that nothing follows still has the head that it was opened with.
+            commit = earlier.revert_commit or (revert.head if earlier.receipt else None)
             inverse = tuple(delta.inverse() for delta in earlier.patched)
-            offers.append(
-                replace(own, pull_request=revert, updated_head=None, commit=revert.head, deltas=inverse)
-            )
+            offers.append(replace(own, pull_request=revert, updated_head=None, commit=commit, deltas=inverse))
         for each in (each for each in offers if each.deltas):
             if each.pull_request and each.pull_request.url == fact.subject:
                 yield each

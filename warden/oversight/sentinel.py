@@ -8,15 +8,15 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 
-from warden.domain.errors import DamagedMemory, Declined, ForgeError, Withheld
+from warden.domain.errors import DamagedMemory, Declined, ForgeError, Halted, Withheld
 from warden.domain.incidents import Incident, Outcome, Sign, Stage
-from warden.domain.pull_requests import PullRequest
+from warden.fleet.courier import comment_notice
 from warden.fleet.fleet import Fleet
 from warden.fleet.markdown import code, paragraphs
+from warden.fleet.polling import note_event
 from warden.fleet.steps import WAITING
-from warden.fleet.withdrawal import withdraw
 from warden.ledger import actors
-from warden.ledger.chain import Entry, EntryKind
+from warden.ledger.chain import Entry
 from warden.oversight.signs import (
     Sighting,
     flagged_evidence,
@@ -39,7 +39,8 @@ class Misled(Withheld, Declined):
 def before_write(fleet: Fleet, incident: Incident) -> None:
     """The remediator's own step can bring the second sign, so its result would come too late."""
     entries = fleet.ledger.of_incident(incident.id)
-    if _is_about_to_open(entries) and len(_sightings(fleet, incident, entries)) >= ENOUGH:
+    is_about_to_open = entries and entries[-1].kind == "plan"
+    if is_about_to_open and len(_sightings(fleet, incident, entries)) >= ENOUGH:
         raise Misled(_MISLED)
 
 
@@ -54,11 +55,14 @@ def after_step(fleet: Fleet, incident: Incident, hold: Callable[[], None]) -> In
         return incident
     if incident.verification:
         return _too_late(incident)
-    if new and incident.outcome in (Outcome.REJECTED, Outcome.WITHDRAWN):
+    if not incident.pull_request:
+        return _halted(incident, None)
+    # A rejection here may be the sentinel's own close, by a try that crashed.
+    is_rejected = incident.outcome is Outcome.REJECTED
+    if is_rejected and not fleet.writer(incident).was_withdrawn(incident.pull_request):
+        return incident
+    if incident.outcome is Outcome.WITHDRAWN:
         return incident  # it has ended for another reason, which stands
-    if not (pull_request := incident.pull_request or _forgotten(fleet, incident)):
-        return _halted(incident, _loose_ends(fleet, incident))
-    incident = replace(incident, pull_request=pull_request)
     hold()
     try:
         return _taken_back(fleet, incident)
@@ -67,14 +71,6 @@ def after_step(fleet: Fleet, incident: Incident, hold: Callable[[], None]) -> In
             raise
         # Stored with its signs, so that each poll tries again, and no close is taken for a person's.
         return replace(incident, reason=f"{_MISLED} Don't merge this: it is yet to be withdrawn. {error}")
-
-
-def _is_about_to_open(entries: Sequence[Entry]) -> bool:
-    """Not if a try that crashed may have opened it: the write then finds it, so that it can be withdrawn."""
-    if not entries or entries[-1].kind != "plan":
-        return False
-    allowed = (each.body.get("patch", {}).get("id") for each in entries if each.kind == "allow")
-    return entries[-1].body["patch"] not in allowed
 
 
 def _has_only_waited(fleet: Fleet, incident: Incident) -> bool:
@@ -121,22 +117,27 @@ def _entered(fleet: Fleet, incident: Incident) -> tuple[Sign, ...]:
 
 def _taken_back(fleet: Fleet, incident: Incident) -> Incident:
     assert incident.pull_request
-    url = incident.pull_request.url
-    is_open = incident.pull_request.state == "open"
-    if not is_open and url in _urls(fleet, incident, "withdrawal"):  # by a try that crashed
-        return _halted(incident, f"Its pull request is withdrawn: {url}")
-    if is_open and (why := _why_it_stays(fleet, incident)):
+    # Nothing is closed on an old answer, since a person may have pushed.
+    pull_request = fleet.estates[incident.estate].required_forge().pull_request(incident.pull_request.number)
+    incident, url, writer = (
+        replace(incident, pull_request=pull_request),
+        pull_request.url,
+        fleet.writer(incident),
+    )
+    if pull_request.state == "open" and (why := _why_it_stays(fleet, incident)):
         _tell(
             fleet,
             incident,
             _note(f"**Review this with care.** {_MISLED} It stays open, {why}.", incident.signs),
         )
         return _halted(incident, f"Its pull request stays open, {why}: {url}")
-    if closed := withdraw(fleet, incident, _note(f"**Withdrawn.** {_MISLED}", incident.signs)):
-        return _halted(closed, f"Its pull request is withdrawn: {url}")
+    pull_request = writer.close(pull_request, _note(f"**Withdrawn.** {_MISLED}", incident.signs))
+    note_event(fleet.store, pull_request)
+    if pull_request.state == "closed":
+        fate = "is withdrawn" if writer.was_withdrawn(pull_request) else "was closed by a person"
+        return _halted(replace(incident, pull_request=pull_request), f"Its pull request {fate}: {url}")
     _tell(fleet, incident, _note(f"**Review what was merged.** {_MISLED}", incident.signs))
-    # Without its offer, which a crash may have lost, there is nothing to verify it against.
-    return _too_late(incident) if incident.offer else _halted(incident, f"Review what was merged: {url}")
+    return _too_late(incident)
 
 
 def _why_it_stays(fleet: Fleet, incident: Incident) -> str | None:
@@ -146,23 +147,6 @@ def _why_it_stays(fleet: Fleet, incident: Incident) -> str | None:
         if is_sharing and other.id != incident.id and len(other.signs) < ENOUGH:
             return f"since incident {other.id} came to the same fix"
     return "since a person has pushed to it, and Warden won't verify it" if incident.is_touched else None
-
-
-def _forgotten(fleet: Fleet, incident: Incident) -> PullRequest | None:
-    """One that a try had opened, and was withdrawing when it crashed."""
-    signs = [each.body for each in fleet.ledger.of_incident(incident.id) if each.kind == "sign"]
-    number = signs[ENOUGH - 1]["pull_request"]
-    return fleet.estates[incident.estate].required_forge().pull_request(number) if number else None
-
-
-def _loose_ends(fleet: Fleet, incident: Incident) -> str | None:
-    """A try may have opened one, and crashed before the sentinel looked."""
-    urls = sorted(_urls(fleet, incident, "effect") - _urls(fleet, incident, "withdrawal"))
-    return f"Close {', '.join(urls)} if it is still open." if urls else None
-
-
-def _urls(fleet: Fleet, incident: Incident, kind: EntryKind) -> set[str]:
-    return {each.body["pull_request"] for each in fleet.ledger.of_incident(incident.id) if each.kind == kind}
 
 
 def _halted(incident: Incident, fate: str | None) -> Incident:
@@ -196,9 +180,11 @@ def _note(headline: str, signs: Sequence[Sign]) -> str:
 
 
 def _tell(fleet: Fleet, incident: Incident, note: str) -> None:
-    """The signs are in the report and the ledger too, so a forge that is down holds nothing up."""
+    """A comment that can't be posted now goes to the outbox, so that it holds nothing up."""
     assert incident.pull_request
     try:
-        fleet.estates[incident.estate].required_forge().comment(incident.pull_request.number, note)
-    except ForgeError as error:
-        _logger.warning("%s: its pull request wasn't told of the sentinel's signs. %s", incident.id, error)
+        fleet.writer(incident).comment(incident.pull_request, note)
+    except (ForgeError, Halted) as error:
+        _logger.warning("%s: its pull request will be told of the signs later. %s", incident.id, error)
+        notice = comment_notice(incident, note, fleet.clock())
+        fleet.store.put_notice(replace(notice, pull_request=incident.pull_request.number))

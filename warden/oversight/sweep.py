@@ -9,6 +9,9 @@ from warden.domain.incidents import Outcome
 from warden.fleet.crew import Crew
 from warden.fleet.dispatch import Dispatcher
 from warden.fleet.estate import Estate
+from warden.fleet.openings import OPENINGS
+from warden.fleet.polling import prune_polls
+from warden.fleet.recoveries import prune_recoveries
 from warden.fleet.routing import Router
 from warden.fleet.steps import may_look_early
 from warden.oversight.ages import Elapsed, count_time
@@ -20,6 +23,8 @@ from warden.store.marks import prune_marks
 from warden.telemetry import events
 
 _MOST_AT_ONCE = 1000
+# Until then `investigate` may still be at work on it, or the forge on a request that timed out.
+_LONGEST_OPENING = timedelta(minutes=5)
 
 
 @dataclass(kw_only=True)
@@ -58,6 +63,8 @@ class Sweep:
                 self._expire(swept, elapsed.before(self.expiry))
                 swept.pruned = fleet.store.prune(elapsed.before(self.retention))
                 prune_marks(fleet.store, elapsed.before(self.retention))
+                prune_recoveries(fleet.store, elapsed.before(self.retention))
+                prune_polls(fleet.store)
         with ThreadPoolExecutor(len(fleet.estates)) as pool:
             list(pool.map(lambda estate: self._sweep(estate, swept), fleet.estates.values()))
         self.crew.courier.deliver_due()
@@ -79,17 +86,13 @@ class Sweep:
             if lease is None:
                 swept.skipped.append(estate.name)
                 return
-            error = None
-            try:
-                self.crew.vet(estate)
-                self.crew.route(estate.name)
-                swept.opened += self._open_unreported(estate)
-            except WardenError as failure:
-                swept.errors.append(error := f"{estate.name}: {failure}")
-            try:
-                swept.corrections += Hindsight(self.crew.fleet, estate).open_corrections()
-            except WardenError as failure:
-                swept.errors.append(error := f"{estate.name}: {failure}")
+            has_failed = False
+            for task in (self._open_incidents, self._settle_openings, self._open_corrections):
+                try:
+                    task(estate, swept)
+                except WardenError as failure:
+                    has_failed = True
+                    swept.errors.append(f"{estate.name}: {failure}")
             now = self.crew.fleet.clock()
             for incident in store.open_incidents():
                 if incident.estate == estate.name and may_look_early(incident):
@@ -98,17 +101,29 @@ class Sweep:
             swept.resumed += [each for each in due if each not in (*swept.opened, *swept.corrections)]
             for incident_id in due:
                 self.dispatcher.incident_is_due(estate.name, incident_id)
-            events.swept(estate.name, has_failed=bool(error))
+            events.swept(estate.name, has_failed=has_failed)
 
-    def _open_unreported(self, estate: Estate) -> list[str]:
+    def _open_corrections(self, estate: Estate, swept: Swept) -> None:
+        swept.corrections += Hindsight(self.crew.fleet, estate).open_corrections()
+
+    def _open_incidents(self, estate: Estate, swept: Swept) -> None:
+        self.crew.vet(estate)
+        self.crew.route(estate.name)
         router = Router(self.crew.fleet, estate)
-        routings = (
+        routings = [
             router.open_unless_known(alert, situation, is_reminder=False)
             for namespace in estate.namespaces
             for workload, alert in unreported(router.estate.cluster, namespace)
             if not (situation := router.situation_of(workload)).is_well
-        )
-        return [each.incident for each in routings if each.incident and each.kind == "opened"]
+        ]
+        swept.opened += [each.incident for each in routings if each.incident and each.kind == "opened"]
+        router.note_recoveries()
+
+    def _settle_openings(self, estate: Estate, swept: Swept) -> None:
+        fleet = self.crew.fleet
+        for opening in OPENINGS.all(fleet.store).values():
+            if opening.incident.estate == estate.name and fleet.clock() - opening.time >= _LONGEST_OPENING:
+                self.crew.settle(opening)
 
     def _expire(self, swept: Swept, cutoff: datetime) -> None:
         fleet = self.crew.fleet

@@ -94,7 +94,7 @@ def mark_halt(store: Store, halt: Halt, *, is_first: bool) -> None:
 
 
 def silences(store: Store, now: datetime) -> list[Silence]:
-    every = (_read(_SILENCE, text) for text in store.marks("silence ").values())
+    every = (read_mark(_SILENCE, text) for text in store.marks("silence ").values())
     return [each for each in every if each.until > now]
 
 
@@ -107,7 +107,7 @@ def set_silence(store: Store, silence: Silence) -> None:
 def resolved_at(store: Store, key: str) -> datetime | None:
     """When a sender last said that an alert under this incident key had ended."""
     text = store.mark(f"resolved {key}")
-    return _read(_TIME, text) if text else None
+    return read_mark(_TIME, text) if text else None
 
 
 def set_resolved(store: Store, key: str, time: datetime) -> None:
@@ -129,7 +129,7 @@ def take_waking(store: Store, incident_id: str) -> bool:
 
 def taken_back(store: Store, fate: Fate, url: str) -> TakenBack | None:
     text = store.mark(f"taken {fate} {url}")
-    return _read(_TAKEN_BACK, text) if text else None
+    return read_mark(_TAKEN_BACK, text) if text else None
 
 
 def set_taken_back(store: Store, fate: Fate, url: str, record: TakenBack) -> None:
@@ -138,7 +138,7 @@ def set_taken_back(store: Store, fate: Fate, url: str, record: TakenBack) -> Non
 
 def judged(store: Store, estate: str) -> Judged | None:
     text = store.mark(f"judged {estate}")
-    return _read(_JUDGED, text) if text else None
+    return read_mark(_JUDGED, text) if text else None
 
 
 def set_judged(store: Store, estate: str, record: Judged) -> None:
@@ -147,7 +147,7 @@ def set_judged(store: Store, estate: str, record: Judged) -> None:
 
 def verified(store: Store) -> Verified | None:
     text = store.mark("verified")
-    return _read(_VERIFIED, text) if text else None
+    return read_mark(_VERIFIED, text) if text else None
 
 
 def set_verified(store: Store, record: Verified) -> None:
@@ -156,14 +156,14 @@ def set_verified(store: Store, record: Verified) -> None:
 
 def prune_marks(store: Store, before: datetime) -> None:
     times = store.marks("resolved ") | store.marks("woken ")
-    ends = {name: _read(_TIME, text) for name, text in times.items()}
-    ends |= {name: _read(_SILENCE, text).until for name, text in store.marks("silence ").items()}
-    ends |= {name: _read(_TAKEN_BACK, text).time for name, text in store.marks("taken ").items()}
+    ends = {name: read_mark(_TIME, text) for name, text in times.items()}
+    ends |= {name: read_mark(_SILENCE, text).until for name, text in store.marks("silence ").items()}
+    ends |= {name: read_mark(_TAKEN_BACK, text).time for name, text in store.marks("taken ").items()}
     for name in (name for name, end in ends.items() if end < before):
         store.set_mark(name, None)
 
 
-def _read(shape: TypeAdapter[Mark], text: str) -> Mark:
+def read_mark(shape: TypeAdapter[Mark], text: str) -> Mark:
     try:
         return shape.validate_json(text)
     except ValidationError as error:

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from warden.assembly.service import Service
 from warden.domain.pull_requests import PullRequest
+from warden.fleet.polling import note_event
 from warden.forge.webhooks import MAX_BODY_BYTES, Concern, concern, is_signed
 from warden.secrets import SecretError
 from warden.store.marks import wake
@@ -25,8 +26,10 @@ def routes(service: Service) -> APIRouter:
 
     def wake_concerned(estates: set[str], event: Concern) -> int:
         incidents = fleet.store.open_incidents()
-        woken = [each for each in incidents if each.estate in estates and _is_about(event, each.pull_request)]
+        woken = [each for each in incidents if each.estate in estates and _is_about(event, each.followed)]
         for incident in woken:
+            assert incident.followed
+            note_event(fleet.store, incident.followed)
             wake(fleet.store, incident.id, fleet.clock())
             service.dispatcher.incident_is_due(incident.estate, incident.id)
         return len(woken)

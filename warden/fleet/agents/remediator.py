@@ -6,9 +6,7 @@ from warden.domain.diffs import readable_diff
 from warden.domain.errors import Declined
 from warden.domain.incidents import Incident
 from warden.domain.patches import Patch
-from warden.domain.pull_requests import Proposal, PullRequest
 from warden.fleet.runtime import Result, Task
-from warden.forge.protocol import Forge
 from warden.gitops.gitops import GitOps
 from warden.gitops.search import find_patch
 from warden.policy.tools import LocateSource, PreviewPatch, ProposePullRequest
@@ -17,14 +15,11 @@ _SHOWN = 2000  # characters of a diff
 
 
 class Remediator:
-    def __init__(
-        self, gitops: GitOps, forge: Forge | None, incident: Incident, describe: Callable[[Patch], Proposal]
-    ) -> None:
-        self._gitops, self._forge, self._incident, self._describe = gitops, forge, incident, describe
+    def __init__(self, gitops: GitOps, incident: Incident, offer: Callable[[Patch], Incident]) -> None:
+        self._gitops, self._incident, self._offer = gitops, incident, offer
         self._found: Patch | None = None
         self.patches: dict[str, Patch] = {}  # those that were previewed, which alone the gate can judge
-        self.proposed: Patch | None = None
-        self.pull_request: PullRequest | None = None
+        self.proposed: Incident | None = None  # with its patch, and its pull request if there is a forge
 
     def task(self) -> Task:
         return Task(
@@ -49,11 +44,9 @@ class Remediator:
         return {"patch": patch.id, "diff": diff[:_SHOWN], **left_out}
 
     def _propose(self, call: ProposePullRequest) -> Result:
-        patch = self.patches[call.patch]
-        if self._forge:
-            self.pull_request = self._forge.propose(self._describe(patch))
-        self.proposed = patch
-        return {"pull_request": self.pull_request.url if self.pull_request else None}
+        self.proposed = self._offer(self.patches[call.patch])
+        pull_request = self.proposed.pull_request
+        return {"pull_request": pull_request.url if pull_request else None}
 
     def _patch(self) -> Patch:
         diagnosis, workload = self._incident.diagnosis, self._incident.workload

@@ -1,0 +1,47 @@
+"""A merged change that isn't in the cluster may never get there, since another has taken its place."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from warden.domain.errors import RenderError
+from warden.domain.incidents import Incident
+from warden.fleet.estate import Estate
+from warden.fleet.lapsing import examine_afresh, healthy_period, objects_in_git
+from warden.fleet.polling import pause_at
+from warden.fleet.watching import expected_in_cluster, expected_in_git, is_replaced
+from warden.store.protocol import Store
+
+
+def look_for_overtaking(
+    estate: Estate, store: Store, incident: Incident, now: datetime
+) -> tuple[Incident, str | None]:
+    """The incident after this look, and how its change was overtaken, if it was."""
+    seen, offer, workload = incident.verification, incident.offer, incident.workload
+    assert seen and offer and workload
+    examined = examine_afresh(estate, incident)
+    lull = healthy_period(estate, store, incident, examined, now)
+    incident = replace(incident, offer=replace(offer, lull=lull))
+    has_other_values = bool(examined) and is_replaced(expected_in_cluster(incident), examined[0].objects)
+    is_overdue = now - seen.merge_seen >= estate.patience.apply
+    if has_other_values and is_overdue and lull and now - lull.since >= estate.patience.window:
+        return (
+            incident,
+            f"{workload.name} is healthy with other values than the merged ones, which git still has.",
+        )
+
+    is_git_due = seen.git_read is None or now - seen.git_read >= pause_at(now - seen.merge_seen)
+    if not ((has_other_values or is_overdue) and is_git_due):
+        return incident, None
+    if _is_in_git(estate, incident):
+        return replace(incident, verification=replace(seen, git_read=now)), None
+    health = "is healthy" if lull else "isn't healthy, and a failure now gets an incident of its own"
+    how = f"{workload.name} {health if examined else 'has been deleted'}"
+    return incident, f"A later commit has replaced the merged change. {how}."
+
+
+def _is_in_git(estate: Estate, incident: Incident) -> bool:
+    try:
+        objects = objects_in_git(estate, incident)
+    except RenderError:
+        return True  # nothing shows that it has gone
+    return all(delta.holds_in(objects.get(delta.ref)) for delta in expected_in_git(incident))

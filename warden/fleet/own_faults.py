@@ -1,0 +1,44 @@
+"""Whether what ails a workload now is the fault that an incident is about. It answers for no other."""
+
+from warden.diagnosis.health.conditions import Condition, condition_of
+from warden.domain.alerts import Alert
+from warden.domain.incidents import Incident, Stage
+from warden.fleet.recoveries import has_recovered_since
+from warden.fleet.situations import Situation, failure_kinds, kinds_in
+from warden.fleet.watching import expected_in_cluster, is_replaced
+from warden.store.protocol import Store
+
+
+def open_under(store: Store, last: Incident | None) -> list[Incident]:
+    """The open incidents that share a key, newest first, given the key's latest."""
+    every = [last, *map(store.incident, last.alongside)] if last else []
+    return [each for each in every if each and each.stage is not Stage.CLOSED]
+
+
+def answers_for(store: Store, incident: Incident, alert: Alert, situation: Situation) -> bool:
+    """Whether the alert should join this open incident."""
+    if situation.workload is None or incident.stage in (Stage.TRIAGE, Stage.DIAGNOSE):
+        return True  # its diagnosis is still to come, and takes the cluster as it is then
+    if situation.is_well and condition_of(alert) not in (Condition.ERRORS, Condition.OTHER):
+        return True  # the alert is about pods, and they are well now
+    is_unchanged = situation.state == incident.situation
+    if (
+        not is_unchanged
+        and incident.patched
+        and is_replaced(expected_in_cluster(incident), situation.objects)
+    ):
+        return False
+    if situation.is_well:  # the cluster shows no failure, so there is only the alert to go by
+        return is_unchanged or alert.name == incident.alert.name
+    return is_still_its_failure(store, incident, situation)
+
+
+def is_still_its_failure(store: Store, incident: Incident, situation: Situation) -> bool:
+    """The workload fails as it did, and hasn't been seen well in between."""
+    kinds, signatures = kinds_in(incident.situation), set(incident.signatures)
+    if diagnosis := incident.diagnosis:
+        kinds |= failure_kinds(diagnosis.symptoms)
+        signatures |= set(diagnosis.signatures)
+    if signatures and situation.signatures and signatures.isdisjoint(situation.signatures):
+        return False
+    return kinds_in(situation.state) <= kinds and not has_recovered_since(store, incident)

@@ -1,0 +1,75 @@
+"""Asks the forge about a pull request once for all the incidents that follow it, and less often as it ages.
+
+A forge limits requests, and most pull requests wait for hours. The last answer is kept in the store, so that
+replicas share it too.
+"""
+
+import secrets
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from warden.domain.pull_requests import PullRequest, RehearsalCheck
+from warden.fleet.marks import Marks
+from warden.fleet.shift import Shift
+from warden.store.protocol import Store
+
+_LONGEST_PAUSE = timedelta(minutes=5)
+_AGE_PER_PAUSE = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class Poll:
+    pull_request: PullRequest
+    rehearsal: RehearsalCheck | None
+    time: datetime
+    changed: datetime  # when an answer last differed from the one before
+    by: str  # the incident that asked
+    event: str | None  # the latest webhook event from before it asked
+
+
+_POLLS, _EVENTS = Marks("poll", Poll), Marks("event", str)  # by the pull request's URL
+
+
+def pause_at(age: timedelta) -> timedelta:
+    """How long to wait between two looks at something that has stood still for this long."""
+    return min(age / _AGE_PER_PAUSE, _LONGEST_PAUSE)
+
+
+def poll(shift: Shift, pull_request: PullRequest, *, not_before: datetime | None = None) -> Poll:
+    """The last answer, unless a new one is due or that one is from before `not_before`."""
+    store, estate, now = shift.fleet.store, shift.estate, shift.fleet.clock()
+    last, event = _POLLS.get(store, pull_request.url), _EVENTS.get(store, pull_request.url)
+    is_outdated = last and (last.event != event or (not_before and last.time <= not_before))
+    if last and not is_outdated and not _is_due(last, shift, now):
+        return last
+    forge = estate.required_forge()
+    fresh, check = forge.pull_request(pull_request.number), None
+    # Only a fix is rehearsed. The check of a closed one says why another incident closed it.
+    if estate.rehearses and fresh.head and not (shift.incident.revert or shift.incident.correction):
+        check = forge.rehearsal(fresh.head) if fresh.state != "merged" else None
+    changed = last.changed if last and (last.pull_request, last.rehearsal) == (fresh, check) else now
+    answer = Poll(
+        pull_request=fresh, rehearsal=check, time=now, changed=changed, by=shift.incident.id, event=event
+    )
+    _POLLS.set(store, pull_request.url, answer)
+    return answer
+
+
+def note_event(store: Store, pull_request: PullRequest) -> None:
+    """Something has happened to it, so the next poll asks the forge, even if one is under way now."""
+    _EVENTS.set(store, pull_request.url, secrets.token_hex(8))
+
+
+def prune_polls(store: Store) -> None:
+    followed = {each.followed.url for each in store.open_incidents() if each.followed}
+    for marks in (_POLLS, _EVENTS):
+        for url in marks.all(store).keys() - followed:
+            marks.remove(store, url)
+
+
+def _is_due(last: Poll, shift: Shift, now: datetime) -> bool:
+    step, pause = shift.estate.patience.poll, pause_at(last.time - last.changed)
+    if last.by == shift.incident.id:
+        return pause <= step or not timedelta() <= now - last.time < pause
+    # Another incident does the asking. This one takes over only once that one is late.
+    return not timedelta() <= now - last.time < max(pause, step) + 2 * step
