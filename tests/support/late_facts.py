@@ -14,7 +14,7 @@ from tests.support.stepping import Stepper, page
 from warden.auditor.command import main as audit
 from warden.domain.incidents import Outcome, Stage
 from warden.fleet.correcting import Correcting
-from warden.fleet.shift import Shift
+from warden.fleet.forge_writer import ForgeWriter
 from warden.forge.local import LocalForge
 from warden.oversight.hindsight import Hindsight
 
@@ -135,7 +135,7 @@ class ExactlyOnce:
             (False, LocalForge, "close"),
             (False, Correcting, "_entered"),
             (True, LocalForge, "propose"),
-            (True, Shift, "record_effect"),
+            (True, ForgeWriter, "open"),
         ],
     )
     def test_a_crash_repeats_nothing(self, story, monkeypatch, is_merged, owner, method):

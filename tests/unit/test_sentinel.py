@@ -400,10 +400,9 @@ def test_a_crash_just_after_a_sign_enters_it_once(tmp_path, monkeypatch, pair):
     assert (scene.signs(incident), scene.shop.branches()) == (sorted(pair), ["main"])
 
 
-@pytest.mark.parametrize(("kind", "fate"), [("sign", "is withdrawn: {}"), ("effect", "Close {} if it is")])
-def test_a_pull_request_is_not_lost_where_the_repeated_step_ends_otherwise(late, monkeypatch, kind, fate):
+def test_a_pull_request_is_not_lost_where_the_repeated_step_would_end_otherwise(late, monkeypatch):
     stored = late.diagnosed(WORKLOAD)
-    once(monkeypatch, Ledger, "append", crash_after, of_kind(kind))
+    once(monkeypatch, Ledger, "append", crash_after, of_kind("sign"))
     with pytest.raises(Crash):
         late.step(stored)
     once(monkeypatch, LocalForge, "propose", is_declined)
@@ -411,7 +410,16 @@ def test_a_pull_request_is_not_lost_where_the_repeated_step_ends_otherwise(late,
     incident = late.step(stored)
 
     assert_halted(incident)
-    assert fate.format(late.pull_request().url) in incident.reason
+    assert f"is withdrawn: {late.pull_request().url}" in incident.reason
+
+
+def test_a_comment_that_the_forge_refuses_is_sent_again(tmp_path, monkeypatch):
+    scene = Scene(tmp_path, OUTSIZED)
+    once(monkeypatch, LocalForge, "comment", is_down)
+
+    incident = scene.proposed(WORKLOAD)
+
+    assert page(incident).count(incident.signs[0].summary) == len(scene.entries(incident, "comment")) == 1
 
 
 def test_a_pull_request_that_a_sound_incident_shares_stays_open(late, monkeypatch):

@@ -284,6 +284,7 @@ class Incident:
     offer: Offer | None = None
     pull_request: PullRequest | None = None
     proposed: datetime | None = None  # when it first had one
+    polled: datetime | None = None  # when the forge gave the answer that it last used
     verification: Verification | None = None
     revert: PullRequest | None = None
     revert_commit: str | None = None  # Warden's own, on the revert's branch

@@ -30,7 +30,7 @@ def await_fix(shift: Shift) -> Incident:
     if pull_request.branch != incident.pull_request.branch:
         reason = "Its pull request is not in this estate's repository, so Warden can't follow it."
         return replace(incident, pull_request=None).closed(Outcome.ESCALATED, reason)
-    incident = replace(incident, pull_request=pull_request)
+    incident = replace(incident, pull_request=pull_request, polled=answer.time)
 
     if withdrawal and pull_request.state == "open" and not incident.is_touched:
         reason, note = withdrawal
@@ -72,7 +72,8 @@ def await_revert(shift: Shift) -> Incident:
 
     is_own = revert.head == incident.revert_commit
     may_withdraw = ending and is_own and is_needless(fleet.store, incident)
-    revert = poll(shift, revert, not_before=now if may_withdraw else None).pull_request
+    answer = poll(shift, revert, not_before=now if may_withdraw else None)
+    incident, revert = replace(incident, polled=answer.time), answer.pull_request
     if ending and may_withdraw and revert.head == incident.revert_commit:
         shift.hold()
         revert = shift.writer.close(revert, needless_revert_note(ending))

@@ -5,8 +5,10 @@ replicas share it too.
 """
 
 import secrets
+import threading
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from weakref import WeakValueDictionary
 
 from warden.domain.pull_requests import PullRequest, RehearsalCheck
 from warden.fleet.marks import Marks
@@ -23,11 +25,11 @@ class Poll:
     rehearsal: RehearsalCheck | None
     time: datetime
     changed: datetime  # when an answer last differed from the one before
-    by: str  # the incident that asked
     event: str | None  # the latest webhook event from before it asked
 
 
 _POLLS, _EVENTS = Marks("poll", Poll), Marks("event", str)  # by the pull request's URL
+_LOCKS: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
 
 
 def pause_at(age: timedelta) -> timedelta:
@@ -37,6 +39,13 @@ def pause_at(age: timedelta) -> timedelta:
 
 def poll(shift: Shift, pull_request: PullRequest, *, not_before: datetime | None = None) -> Poll:
     """The last answer, unless a new one is due or that one is from before `not_before`."""
+    # A sweep sets incidents going together. The first asks, and the rest wait for its answer.
+    lock = _LOCKS.setdefault(pull_request.url, threading.Lock())
+    with lock:
+        return _poll(shift, pull_request, not_before)
+
+
+def _poll(shift: Shift, pull_request: PullRequest, not_before: datetime | None) -> Poll:
     store, estate, now = shift.fleet.store, shift.estate, shift.fleet.clock()
     last, event = _POLLS.get(store, pull_request.url), _EVENTS.get(store, pull_request.url)
     is_outdated = last and (last.event != event or (not_before and last.time <= not_before))
@@ -48,9 +57,7 @@ def poll(shift: Shift, pull_request: PullRequest, *, not_before: datetime | None
     if estate.rehearses and fresh.head and not (shift.incident.revert or shift.incident.correction):
         check = forge.rehearsal(fresh.head) if fresh.state != "merged" else None
     changed = last.changed if last and (last.pull_request, last.rehearsal) == (fresh, check) else now
-    answer = Poll(
-        pull_request=fresh, rehearsal=check, time=now, changed=changed, by=shift.incident.id, event=event
-    )
+    answer = Poll(pull_request=fresh, rehearsal=check, time=now, changed=changed, event=event)
     _POLLS.set(store, pull_request.url, answer)
     return answer
 
@@ -69,7 +76,6 @@ def prune_polls(store: Store) -> None:
 
 def _is_due(last: Poll, shift: Shift, now: datetime) -> bool:
     step, pause = shift.estate.patience.poll, pause_at(last.time - last.changed)
-    if last.by == shift.incident.id:
-        return pause <= step or not timedelta() <= now - last.time < pause
-    # Another incident does the asking. This one takes over only once that one is late.
-    return not timedelta() <= now - last.time < max(pause, step) + 2 * step
+    if pause <= step and shift.incident.polled == last.time:
+        return True  # it has had this answer, and its own steps are a poll apart
+    return not timedelta() <= now - last.time < max(pause, step)
