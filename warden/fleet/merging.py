@@ -3,7 +3,7 @@
 from dataclasses import asdict, replace
 
 from warden.domain.incidents import Incident, Outcome, Refuted, Stage, Verification
-from warden.domain.pull_requests import RehearsalCheck
+from warden.domain.pull_requests import PullRequest, RehearsalCheck
 from warden.fleet.comments import needless_revert_note, refutation_note, withdrawal_note
 from warden.fleet.correcting import Correcting
 from warden.fleet.lapsing import is_needless, lull_of
@@ -12,6 +12,7 @@ from warden.fleet.polling import note_event, poll
 from warden.fleet.proposals import rehearsal_comment
 from warden.fleet.shift import Shift
 from warden.fleet.watching import as_merged, look
+from warden.forge.protocol import updated_head
 from warden.ledger import actors
 from warden.store.marks import TakenBack, set_taken_back, taken_back
 
@@ -30,7 +31,8 @@ def await_fix(shift: Shift) -> Incident:
     if pull_request.branch != incident.pull_request.branch:
         reason = "Its pull request is not in this estate's repository, so Warden can't follow it."
         return replace(incident, pull_request=None).closed(Outcome.ESCALATED, reason)
-    incident = replace(incident, pull_request=pull_request, polled=answer.time)
+    offer = replace(offer, updated_head=updated_head(estate.required_forge(), pull_request, offer.commit))
+    incident = replace(incident, pull_request=pull_request, offer=offer, polled=answer.time)
 
     if withdrawal and pull_request.state == "open" and not incident.is_touched:
         reason, note = withdrawal
@@ -70,17 +72,21 @@ def await_revert(shift: Shift) -> Incident:
     assert incident.verification
     incident = replace(incident, verification=replace(incident.verification, ending=ending))
 
-    is_own = revert.head == incident.revert_commit
-    may_withdraw = ending and is_own and is_needless(fleet.store, incident)
+    may_withdraw = ending and _is_untouched(shift, revert) and is_needless(fleet.store, incident)
     answer = poll(shift, revert, not_before=now if may_withdraw else None)
     incident, revert = replace(incident, polled=answer.time), answer.pull_request
-    if ending and may_withdraw and revert.head == incident.revert_commit:
+    if ending and may_withdraw and _is_untouched(shift, revert):
         shift.hold()
         revert = shift.writer.close(revert, needless_revert_note(ending))
         note_event(fleet.store, revert)
     if revert.state == "closed":
         shift.writer.was_withdrawn(revert)
     return incident.with_revert(revert, now)
+
+
+def _is_untouched(shift: Shift, revert: PullRequest) -> bool:
+    commit = shift.incident.revert_commit
+    return revert.head == (updated_head(shift.estate.required_forge(), revert, commit) or commit)
 
 
 def _reason_to_withdraw(shift: Shift) -> tuple[str, str] | None:

@@ -15,6 +15,7 @@ from warden.fleet.fleet import Fleet
 from warden.fleet.markdown import code, paragraphs
 from warden.fleet.polling import note_event
 from warden.fleet.steps import WAITING
+from warden.forge.protocol import updated_head
 from warden.ledger import actors
 from warden.ledger.chain import Entry
 from warden.oversight.signs import (
@@ -116,14 +117,13 @@ def _entered(fleet: Fleet, incident: Incident) -> tuple[Sign, ...]:
 
 
 def _taken_back(fleet: Fleet, incident: Incident) -> Incident:
-    assert incident.pull_request
+    assert incident.pull_request and incident.offer
+    writer = fleet.writer(incident)
     # Nothing is closed on an old answer, since a person may have pushed.
-    pull_request = fleet.estates[incident.estate].required_forge().pull_request(incident.pull_request.number)
-    incident, url, writer = (
-        replace(incident, pull_request=pull_request),
-        pull_request.url,
-        fleet.writer(incident),
-    )
+    pull_request = writer.forge.pull_request(incident.pull_request.number)
+    head = updated_head(writer.forge, pull_request, incident.offer.commit)
+    incident = replace(incident, pull_request=pull_request, offer=replace(incident.offer, updated_head=head))
+    url = pull_request.url
     if pull_request.state == "open" and (why := _why_it_stays(fleet, incident)):
         _tell(
             fleet,
