@@ -103,9 +103,12 @@ def broken_shop(folder, *, good=GOOD_URL, bad=BAD_URL, env=None, data=None, mess
     seed, shop.culprit = _seed(*history)
     shutil.copytree(seed.name, shop.repo)
 
-    old, new = _replica_set(before, "57d859c598", 1, _BEFORE), _replica_set(after, "796dcccf75", 2, _BROKEN)
-    steady = _replica_set(catalog, "86977d6dcb", 1, _BEFORE)
-    pods = [_pod(new, POD, is_well=False), _pod(steady, "catalog-86977d6dcb-xmlx5", is_well=True)]
+    old, new = (
+        replica_set_of(before, "57d859c598", 1, _BEFORE),
+        replica_set_of(after, "796dcccf75", 2, _BROKEN),
+    )
+    steady = replica_set_of(catalog, "86977d6dcb", 1, _BEFORE)
+    pods = [pod_of(new, POD, is_well=False), pod_of(steady, "catalog-86977d6dcb-xmlx5", is_well=True)]
     event = _object("v1", "Event", f"{POD}.1") | {
         "involvedObject": {"kind": "Pod", "name": POD},
         "type": "Warning",
@@ -116,7 +119,7 @@ def broken_shop(folder, *, good=GOOD_URL, bad=BAD_URL, env=None, data=None, mess
     endpoints = _object("discovery.k8s.io/v1", "EndpointSlice", "catalog-lt8jv")
     endpoints["metadata"]["labels"] = {"kubernetes.io/service-name": "catalog"}
     endpoints["endpoints"] = [{"addresses": ["192.0.2.7"], "conditions": {"ready": True}}]
-    live = [_rolled_out(after, 2, ready=0), _rolled_out(catalog, 1, ready=1), service, settings, endpoints]
+    live = [rolled_out(after, 2, ready=0), rolled_out(catalog, 1, ready=1), service, settings, endpoints]
     shop.objects = json.loads(json.dumps([event, *pods, old, new, steady, *live]))
     shop.logs = {f"{POD}/web/previous": ["INFO web starting", ERROR.replace(BAD_URL, bad)]}
     shop.save()
@@ -145,9 +148,9 @@ def roll_out_and_crash(shop, line, **variables):
     for variable in web["spec"]["template"]["spec"]["containers"][0]["env"]:
         variable["value"] = variables.get(variable["name"], variable["value"])
     web["metadata"] |= _revision(3)
-    third = _replica_set(web, "5c8f7b9d44", 3, _MERGED)
+    third = replica_set_of(web, "5c8f7b9d44", 3, _MERGED)
     shop.objects.remove(shop.object("Pod", POD))
-    shop.objects += copy.deepcopy([third, _pod(third, "web-5c8f7b9d44-q7x2m", is_well=False)])
+    shop.objects += copy.deepcopy([third, pod_of(third, "web-5c8f7b9d44-q7x2m", is_well=False)])
     shop.logs = {"web-5c8f7b9d44-q7x2m/web/previous": [line]}
     shop.save()
 
@@ -231,7 +234,7 @@ def _revision(number):
     return {"annotations": {"deployment.kubernetes.io/revision": str(number)}}
 
 
-def _rolled_out(deployment, revision, *, ready):
+def rolled_out(deployment, revision, *, ready):
     metadata = deployment["metadata"] | _revision(revision) | {"creationTimestamp": _BEFORE}
     status = {"replicas": 1, "updatedReplicas": 1, "readyReplicas": ready, "availableReplicas": ready}
     return deployment | {"metadata": metadata, "status": status}
@@ -247,18 +250,18 @@ def _child(owner, api, kind, name, when):
     return child
 
 
-def _replica_set(deployment, suffix, revision, when):
+def replica_set_of(deployment, suffix, revision, when):
     child = _child(deployment, "apps/v1", "ReplicaSet", f"{deployment['metadata']['name']}-{suffix}", when)
     child["metadata"] |= _revision(revision)
     return child | {"spec": deployment["spec"]}
 
 
-def _pod(owner, name, *, is_well):
+def pod_of(owner, name, *, is_well, crashed=_CRASHED):
     spec, since = owner["spec"]["template"]["spec"], owner["metadata"]["creationTimestamp"]
     container = {"name": spec["containers"][0]["name"], "ready": is_well, "restartCount": 0}
     container["state"] = {"running": {"startedAt": since}}
     if not is_well:
-        ended = {"exitCode": 1, "reason": "Error", "startedAt": _CRASHED, "finishedAt": _CRASHED}
+        ended = {"exitCode": 1, "reason": "Error", "startedAt": crashed, "finishedAt": crashed}
         container |= {"restartCount": 5, "lastState": {"terminated": ended}}
         container["state"] = {"waiting": {"reason": "CrashLoopBackOff"}}
     ready = {"type": "Ready", "status": str(is_well), "lastTransitionTime": since}

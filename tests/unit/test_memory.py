@@ -159,7 +159,7 @@ def test_confirming_a_failure_that_got_a_pull_request_mutes_nothing(tmp_path):
     said = warden("memory", "confirm", listed()[0]["id"]).stdout
 
     assert "confirmed, may inform" in said and "until" not in said
-    assert Recollection(service.fleet.memory, incident, service.fleet.clock()).duplicate_of() is None
+    assert Recollection(service.fleet.memory, incident, service.fleet.clock()).duplicate_of(None) is None
 
 
 @pytest.mark.parametrize("is_by_first_id", [True, False])

@@ -268,7 +268,7 @@ class Incident:
     alert: Alert
     workload: Ref | None
     key: str = ""  # alerts with this key join it
-    situation: str | None = None  # how things stood when it opened
+    situation: str | None = None  # how things stood when it opened, and then when it was diagnosed
     settings: str | None = None  # and the digest of its estate's settings
     signatures: tuple[str, ...] = ()  # the patterns of its workload's errors then
     alongside: tuple[str, ...] = ()  # the incidents with its key that were open then, for other faults

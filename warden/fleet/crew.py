@@ -18,7 +18,7 @@ from warden.fleet.routing import Router
 from warden.fleet.steps import WAITING, may_look_early
 from warden.store.leases import holding
 from warden.store.marks import take_waking
-from warden.store.records import Lease, incident_lease
+from warden.store.records import Lease, ReceivedAlert, incident_lease
 from warden.telemetry import events, logs, spans
 
 _BATCH = 500
@@ -180,3 +180,16 @@ class Crew:
     def _save(self, before: Incident, after: Incident, lease: Lease, due: datetime) -> None:
         self.fleet.store.save(after, lease, due=due, notices=self.courier.notices(before, after))
         events.step_stored(before, after, self.fleet.clock())
+        if after.outcome is Outcome.OVERTAKEN and not (after.offer and after.offer.lull):
+            self._raise_again(after)
+
+    def _raise_again(self, incident: Incident) -> None:
+        """Its workload isn't healthy, and the sender has no reason to repeat an alert that still fires."""
+        again = ReceivedAlert(
+            id=f"again-{incident.id}",
+            time=self.fleet.clock(),
+            source="warden",
+            alert=incident.alert,
+            estate=incident.estate,
+        )
+        self.fleet.store.receive([again])

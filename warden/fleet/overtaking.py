@@ -34,7 +34,7 @@ def look_for_overtaking(
         return incident, None
     if _is_in_git(estate, incident):
         return replace(incident, verification=replace(seen, git_read=now)), None
-    health = "is healthy" if lull else "isn't healthy, and a failure now gets an incident of its own"
+    health = "is healthy" if lull else "isn't healthy, so its alert is investigated afresh"
     how = f"{workload.name} {health if examined else 'has been deleted'}"
     return incident, f"A later commit has replaced the merged change. {how}."
 

@@ -1,10 +1,14 @@
 """Whether what ails a workload now is the fault that an incident is about. It answers for no other."""
 
+from dataclasses import replace
+
 from warden.diagnosis.health.conditions import Condition, condition_of
 from warden.domain.alerts import Alert
+from warden.domain.evidence import ClusterState
 from warden.domain.incidents import Incident, Stage
-from warden.fleet.recoveries import has_recovered_since
-from warden.fleet.situations import Situation, failure_kinds, kinds_in
+from warden.fleet.estate import Estate
+from warden.fleet.recoveries import has_recovered_since, note_failure
+from warden.fleet.situations import Situation, failure_kinds, kinds_in, of_workload
 from warden.fleet.watching import expected_in_cluster, is_replaced
 from warden.store.protocol import Store
 
@@ -13,6 +17,18 @@ def open_under(store: Store, last: Incident | None) -> list[Incident]:
     """The open incidents that share a key, newest first, given the key's latest."""
     every = [last, *map(store.incident, last.alongside)] if last else []
     return [each for each in every if each and each.stage is not Stage.CLOSED]
+
+
+def as_diagnosed(store: Store, estate: Estate, incident: Incident, seen: ClusterState) -> Incident:
+    """Its fault is the one that was diagnosed. After a halt or an outage, that may not be what opened it."""
+    if not (incident.situation and incident.workload):
+        return incident
+    situation = of_workload(estate, incident.workload, seen)
+    if situation.key != incident.key:
+        return incident
+    if not situation.is_well:
+        note_failure(store, incident.key, incident.workload)
+    return replace(incident, situation=situation.state, signatures=situation.signatures)
 
 
 def answers_for(store: Store, incident: Incident, alert: Alert, situation: Situation) -> bool:

@@ -28,6 +28,7 @@ from warden.fleet.merging import await_fix, await_revert
 from warden.fleet.offers import Offering, following, offer_that_covers
 from warden.fleet.openings import OPENINGS
 from warden.fleet.overtaking import look_for_overtaking
+from warden.fleet.own_faults import as_diagnosed
 from warden.fleet.owners import find_workload
 from warden.fleet.proposals import revert_proposal, terms_of
 from warden.fleet.recollection import Recollection
@@ -98,6 +99,7 @@ class Steps(Shift):
                 self.run("diagnostician", diagnostician.task(), estate.namespaces or [workload.namespace])
                 assert diagnostician.diagnosis
                 diagnosis = diagnostician.diagnosis
+                incident = as_diagnosed(fleet.store, estate, incident, diagnostician.state)
             else:
                 diagnosis = diagnose_without_workload(estate, incident.alert)
         except ReadDenied as error:
@@ -107,7 +109,8 @@ class Steps(Shift):
             )
         if estate.rehearses and estate.forge:
             diagnosis = for_rehearsal(diagnosis)
-        incident = recollection.told(diagnosis)
+        told = recollection.told(diagnosis)
+        incident = replace(told, situation=incident.situation, signatures=incident.signatures)
         if diagnosis.fix:
             return replace(incident, stage=Stage.REMEDIATE)
         is_well = diagnosis.category in (Category.HEALTHY, Category.ROLLING_OUT)

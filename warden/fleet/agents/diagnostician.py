@@ -125,6 +125,11 @@ class Diagnostician:
             raise Rejected("A hypothesis must cite a log line, an event, a status or a metric.")
         return change
 
+    @property
+    def state(self) -> ClusterState:
+        """The cluster as it was diagnosed."""
+        return self._inspected().state
+
     def _inspected(self) -> Inquiry:
         if self._inquiry is None:
             raise Rejected("Call inspect_workload first.")
