@@ -167,6 +167,10 @@ class World:
             self._revisions.append((web, self.now))
         self.pass_time(30)
 
+    def forget_old_revisions(self):
+        del self._revisions[:-1]
+        self.pass_time(1)
+
     def ail(self, error):
         self.ailment = error
         self.pass_time(1)

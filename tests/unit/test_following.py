@@ -172,17 +172,14 @@ def test_a_revert_that_is_closed_ends_its_incident_and_is_not_offered_again(reve
     assert len(reverting.pull_requests) == 2
 
 
-def test_a_merged_revert_is_verified_and_the_fix_is_not_offered_again(reverting):
+def test_a_merged_revert_is_verified_too(reverting):
     reverting.merge(2)
     reverting.wait(APPLY + 2 * POLL)
     assert reverting.incidents[0].outcome == "not_applied"
     reverting.apply()
 
     assert end_of(reverting) == ("escalated", "merged")
-    reverting.pass_time(3600)
-    reverting.alert()
-    assert "already tried this fix" in reverting.incidents[-1].reason
-    assert len(reverting.pull_requests) == 2
+    assert "nothing more to try" in reverting.incidents[0].reason
 
 
 def test_a_revert_after_which_all_is_well_is_no_success_of_the_fix(reverting, monkeypatch):
@@ -221,19 +218,28 @@ def test_a_revert_that_is_needless_after_a_crash_is_withdrawn_once(unhelped, mon
     assert len(unhelped.entries("withdrawal")) == 1
 
 
-def test_a_fix_that_brings_a_new_failure_gets_one_revert_and_no_rival(unhelped):
-    unhelped.ail("FATAL invalid POOL_SIZE: 'small' is too few for this release")
+@pytest.mark.parametrize(("end", "said"), [(World.close, "already offered"), (World.merge, "already tried")])
+def test_a_fix_that_brings_a_new_failure_gets_one_revert_and_no_rival(tmp_path, end, said):
+    world = World(tmp_path, service={"repeat_seconds": 60})
+    world.commit(CATALOG_URL=GOOD_URL)
+    world.apply()
+    world.commit(POOL_SIZE="four")
+    world.apply()
+    world.alert()
+    world.forget_old_revisions()
+    world.ail("FATAL invalid POOL_SIZE 'small': too few since the migration")
+    world.merge(1)
+    world.apply()
 
-    unhelped.alert()
-    unhelped.wait(PAST_THE_WINDOW)
+    world.alert()
+    world.wait(PAST_THE_WINDOW)
 
-    assert [each.outcome for each in unhelped.incidents] == ["revert_proposed", "dismissed"]
-    assert [each.draft for each in unhelped.pull_requests] == [False, True]
-    unhelped.close(2)
-    unhelped.wait(PAST_THE_WINDOW)
-    unhelped.pass_time(3600)
-    unhelped.alert()
-    assert "already offered" in unhelped.incidents[-1].reason and len(unhelped.pull_requests) == 2
+    assert [each.outcome for each in world.incidents] == ["revert_proposed", "dismissed"]
+    end(world, 2)
+    world.apply()
+    world.wait(PAST_THE_WINDOW)
+    world.alert()
+    assert said in world.incidents[-1].reason and len(world.pull_requests) == 2
 
 
 def test_a_comment_waits_out_a_halt_and_is_entered_before_it_is_posted(world, monkeypatch):
