@@ -26,6 +26,7 @@ from tests.support.scenes import (
 )
 from tests.support.stepping import page
 from warden.assembly.storage import open_store
+from warden.forge.local_records import Records
 from warden.lab.progress import wait_until
 from warden.settings import load_settings
 
@@ -153,17 +154,22 @@ def test_an_incident_that_is_killed_at_every_step_recovers_with_one_pull_request
     assert lives.told() == [("proposed", 2), ("recovered", 1)]
 
 
-def test_a_revert_that_is_killed_at_every_step_is_proposed_once(lives):
+def test_a_revert_that_is_killed_at_every_step_is_proposed_once_and_followed(lives):
     lives.live(alert="KubePodCrashLooping", until=lambda: lives.is_settled("await_merge"))
 
     lives.merge()
     lives.shop.objects = json.loads(json.dumps(lives.shop.objects).replace(BAD_URL, GOOD_URL))
     lives.shop.save()  # the fix is live, and the pod still crashes
     lives.die_at(["inside verify", "before the branch", "after the branch", "after the pull request"])
-    lives.die_at(["receipt entered", "closing saved", "notice sent, not dropped"])
+    lives.die_at(["outcome entered", "notice sent, not dropped"])
+    lives.live(until=lambda: lives.is_settled("verify"))
+    assert BAD_URL in git(lives.shop.bare(), "show", f"{lives.incident.revert.branch}:k8s/web.yaml")
+
+    Records(lives.shop.bare() / "warden").change(lives.incident.revert.number, is_closed=True)
+    lives.die_at(["receipt entered", "closing saved"])
     lives.live(until=lambda: lives.is_settled("closed"))
 
     incident = lives.incident
     assert_nothing_was_lost_or_doubled(lives, [incident.pull_request, incident.revert])
-    assert BAD_URL in git(lives.shop.bare(), "show", f"{incident.revert.branch}:k8s/web.yaml")
-    assert lives.told() == [("proposed", 1), ("revert_proposed", 2)]
+    assert incident.revert.state == "closed"
+    assert lives.told() == [("proposed", 1), ("revert_proposed", 2), ("escalated", 1)]

@@ -15,7 +15,6 @@ from warden.auditor.audit import audit
 from warden.auditor.command import main as warden_audit
 from warden.auditor.keys import Trust
 from warden.domain.incidents import Stage
-from warden.fleet.polling import note_event
 from warden.forge.local import LocalForge
 from warden.forge.proposing import Unanswered
 from warden.ledger.chain import Ledger
@@ -282,12 +281,10 @@ def test_a_pull_request_is_polled_once_for_all_and_less_as_it_ages(world, asked)
     assert asked[1] == 3
 
 
-def test_an_old_pull_request_is_asked_about_at_once_after_an_event_or_a_recovery(world, asked):
+def test_an_old_pull_request_is_asked_about_at_once_when_its_workload_recovers(world):
+    world.alert()
     world.pass_time(3600)
     world.wait(POLL)
-    note_event(world.fleet.store, world.pull_requests[0])
-    world.wait(POLL)
-    assert asked[1] == 2
     world.merge(1)
     world.apply()
 

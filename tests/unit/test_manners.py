@@ -14,6 +14,7 @@ from tests.support.scenes import (
     BAD_URL,
     GOOD_URL,
     LOCAL_FORGE,
+    POD,
     WORKLOAD,
     broken_shop,
     complaint,
@@ -325,6 +326,20 @@ def test_a_fix_whose_branch_was_only_updated_is_still_taken_back(shop, rebase):
 
     assert incident.pull_request.head != incident.offer.commit
     assert incident.outcome is Outcome.REVERT_PROPOSED, incident.reason
+
+
+def test_a_container_that_was_slow_to_crash_must_stay_up_for_twice_as_long(shop):
+    (container,) = shop.object("Pod", POD)["status"]["containerStatuses"]
+    container["lastState"]["terminated"]["startedAt"] = "2026-03-10T03:03:00Z"  # five minutes before its end
+    shop.save()
+    incident = (steps := stepper_of(shop)).proposed(WORKLOAD)
+    git(shop.bare(), "branch", "-f", "main", incident.pull_request.branch)
+    heal(shop, GOOD_URL)
+
+    incident = steps.wait(incident, 600)
+
+    assert incident.stage is Stage.VERIFY
+    assert steps.wait(incident, 180).outcome is Outcome.RECOVERED
 
 
 def test_what_a_person_merged_instead_is_what_gets_verified(shop, steps):

@@ -13,6 +13,7 @@ from html.parser import HTMLParser
 import pytest
 
 from tests.support.cluster_standin import ClusterStandIn
+from tests.support.forge_git import merge_in_bare
 from tests.support.scenes import (
     ERROR,
     LOCAL_FORGE,
@@ -22,7 +23,7 @@ from tests.support.scenes import (
     complaint,
     warden,
 )
-from tests.support.service import client_of, drain, service_of
+from tests.support.service import client_of, drain, move_clock, service_of
 from tests.support.storage import put
 from warden.alerts.reader import MAX_BODY_BYTES
 from warden.cluster import live
@@ -297,6 +298,24 @@ def test_news_that_comes_during_a_look_at_the_forge_gets_another_look(hooked_fle
 
     assert len(looks) == 2
     assert service.fleet.store.marks("woken ") == {}
+
+
+def test_a_webhook_has_an_old_pull_request_asked_about_at_once(shop, hooked_fleet):
+    client = client_of(hooked_fleet)
+    client.post("/alerts", json=alertmanager_body())
+    drain(hooked_fleet)
+    move_clock(hooked_fleet, hours=2)
+    drain(hooked_fleet)
+    branch = listed(client)[0]["pull_request"]["branch"]
+    merge_in_bare(shop.bare(), branch)
+    move_clock(hooked_fleet, minutes=1)
+    drain(hooked_fleet)
+    assert listed(client)[0]["stage"] == "await_merge"
+
+    post_event(client, json.dumps({"pull_request": {"head": {"ref": branch}}}))
+    drain(hooked_fleet)
+
+    assert listed(client)[0]["stage"] == "verify"
 
 
 def test_a_forge_webhook_counts_only_with_its_signature(hooked_fleet):

@@ -271,6 +271,7 @@ class Incident:
     situation: str | None = None  # how things stood when it opened, and then when it was diagnosed
     settings: str | None = None  # and the digest of its estate's settings
     signatures: tuple[str, ...] = ()  # the patterns of its workload's errors then
+    seconds_to_fail: float = 0  # how long its containers ran before each crash
     alongside: tuple[str, ...] = ()  # the incidents with its key that were open then, for other faults
     is_manual: bool = False  # a person ran `investigate`, and has read the result
     stage: Stage = Stage.TRIAGE

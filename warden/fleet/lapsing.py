@@ -13,7 +13,7 @@ from warden.domain.incidents import Incident, Lull
 from warden.domain.objects import Object, Ref
 from warden.fleet.estate import Estate
 from warden.fleet.recoveries import note_health
-from warden.fleet.watching import expected_in_cluster, fresh_state, is_recent
+from warden.fleet.watching import expected_in_cluster, fresh_state, healthy_window, is_recent
 from warden.store.marks import resolved_at
 from warden.store.protocol import Store
 
@@ -41,7 +41,7 @@ def healthy_period(
     lull, mark = incident.offer.lull, restart_mark(examined)
     if not (lull and lull.mark == mark and is_recent(lull.looked, now, estate.patience)):
         return Lull(since=now, looked=now, mark=mark)
-    if now - lull.since >= estate.patience.window:
+    if now - lull.since >= healthy_window(estate, incident):
         note_health(store, incident.key, now)
     return replace(lull, looked=now, ending=None)
 
@@ -51,7 +51,7 @@ def lull_of(estate: Estate, store: Store, incident: Incident, now: datetime) -> 
     assert incident.workload
     examined = examine_afresh(estate, incident)
     lull = healthy_period(estate, store, incident, examined, now)
-    if lull is None or now - lull.since < estate.patience.window:
+    if lull is None or now - lull.since < healthy_window(estate, incident):
         return lull
     is_in_git = _is_fault_in_git(estate, incident)
     how = f"{incident.workload.name} {'is healthy' if examined else 'has been deleted'}"

@@ -8,7 +8,7 @@ from warden.domain.incidents import Incident
 from warden.fleet.estate import Estate
 from warden.fleet.lapsing import examine_afresh, healthy_period, objects_in_git
 from warden.fleet.polling import pause_at
-from warden.fleet.watching import expected_in_cluster, expected_in_git, is_replaced
+from warden.fleet.watching import expected_in_cluster, expected_in_git, healthy_window, is_replaced
 from warden.store.protocol import Store
 
 
@@ -23,7 +23,7 @@ def look_for_overtaking(
     incident = replace(incident, offer=replace(offer, lull=lull))
     has_other_values = bool(examined) and is_replaced(expected_in_cluster(incident), examined[0].objects)
     is_overdue = now - seen.merge_seen >= estate.patience.apply
-    if has_other_values and is_overdue and lull and now - lull.since >= estate.patience.window:
+    if has_other_values and is_overdue and lull and now - lull.since >= healthy_window(estate, incident):
         return (
             incident,
             f"{workload.name} is healthy with other values than the merged ones, which git still has.",

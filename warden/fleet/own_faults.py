@@ -1,15 +1,16 @@
 """Whether what ails a workload now is the fault that an incident is about. It answers for no other."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from warden.diagnosis.health.conditions import Condition, condition_of
+from warden.diagnosis.health.workloads import WorkloadState
 from warden.domain.alerts import Alert
-from warden.domain.evidence import ClusterState
 from warden.domain.incidents import Incident, Stage
 from warden.fleet.estate import Estate
 from warden.fleet.recoveries import has_recovered_since, note_failure
 from warden.fleet.situations import Situation, failure_kinds, kinds_in, of_workload
-from warden.fleet.watching import expected_in_cluster, is_replaced
+from warden.fleet.watching import expected_in_cluster, is_replaced, time_to_fail
 from warden.store.protocol import Store
 
 
@@ -19,11 +20,14 @@ def open_under(store: Store, last: Incident | None) -> list[Incident]:
     return [each for each in every if each and each.stage is not Stage.CLOSED]
 
 
-def as_diagnosed(store: Store, estate: Estate, incident: Incident, seen: ClusterState) -> Incident:
+def as_diagnosed(
+    store: Store, estate: Estate, incident: Incident, examined: Sequence[WorkloadState]
+) -> Incident:
     """Its fault is the one that was diagnosed. After a halt or an outage, that may not be what opened it."""
+    incident = replace(incident, seconds_to_fail=time_to_fail(examined).total_seconds())
     if not (incident.situation and incident.workload):
         return incident
-    situation = of_workload(estate, incident.workload, seen)
+    situation = of_workload(estate, incident.workload, examined[0].state)
     if situation.key != incident.key:
         return incident
     if not situation.is_well:

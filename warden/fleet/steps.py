@@ -99,7 +99,7 @@ class Steps(Shift):
                 self.run("diagnostician", diagnostician.task(), estate.namespaces or [workload.namespace])
                 assert diagnostician.diagnosis
                 diagnosis = diagnostician.diagnosis
-                incident = as_diagnosed(fleet.store, estate, incident, diagnostician.state)
+                incident = as_diagnosed(fleet.store, estate, incident, diagnostician.examined)
             else:
                 diagnosis = diagnose_without_workload(estate, incident.alert)
         except ReadDenied as error:
@@ -110,7 +110,7 @@ class Steps(Shift):
         if estate.rehearses and estate.forge:
             diagnosis = for_rehearsal(diagnosis)
         told = recollection.told(diagnosis)
-        incident = replace(told, situation=incident.situation, signatures=incident.signatures)
+        incident = replace(incident, diagnosis=told.diagnosis, remembered=told.remembered)
         if diagnosis.fix:
             return replace(incident, stage=Stage.REMEDIATE)
         is_well = diagnosis.category in (Category.HEALTHY, Category.ROLLING_OUT)

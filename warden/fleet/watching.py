@@ -2,22 +2,26 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from warden.diagnosis.graph.walk import dependents
 from warden.diagnosis.health.conditions import Condition, condition_of
 from warden.diagnosis.health.examination import examine
 from warden.diagnosis.health.recovery import Reading, State, is_live, read_recovery, with_dependents
 from warden.diagnosis.health.verdict import ESSENTIAL
+from warden.diagnosis.health.workloads import WorkloadState
+from warden.diagnosis.pod_status import last_run, statuses
+from warden.diagnosis.symptoms import Kind
 from warden.domain.changes import Delta, compare
 from warden.domain.errors import RenderError
 from warden.domain.evidence import ClusterState
 from warden.domain.incidents import Incident, Outcome, Verification
-from warden.domain.objects import Object, Ref
+from warden.domain.objects import Object, Ref, at
 from warden.fleet.estate import Estate, Patience
 from warden.fleet.gathering import gather
 from warden.fleet.trends import with_trends
 
+_LONGEST_WINDOW = timedelta(days=1)
 _OUTCOMES = {
     State.HEALTHY: Outcome.RECOVERED,
     State.PARTIAL: Outcome.PARTLY_RECOVERED,
@@ -49,7 +53,27 @@ def look(estate: Estate, incident: Incident, now: datetime) -> tuple[Verificatio
     if reading.state is State.UNKNOWN:
         is_overdue = now - since >= estate.patience.apply + estate.patience.window
         return seen, Outcome.ESCALATED if is_overdue else None
-    return seen, _OUTCOMES.get(reading.state) if now - since >= estate.patience.window else None
+    is_good_news = reading.state in (State.HEALTHY, State.PARTIAL)
+    window = healthy_window(estate, incident) if is_good_news else estate.patience.window
+    return seen, _OUTCOMES.get(reading.state) if now - since >= window else None
+
+
+def time_to_fail(examined: Sequence[WorkloadState]) -> timedelta:
+    """The longest last run of a container that keeps ending. A first run may have gone well for months."""
+    runs = [
+        last_run(workload.pods[name], symptom.container)
+        for workload in examined
+        for symptom in workload.symptoms
+        for name in symptom.pods
+        if symptom.kind in (Kind.CRASH, Kind.MEMORY)
+        if at(statuses(workload.pods[name]), symptom.container or "", "restartCount") not in (None, 0, 1)
+    ]
+    return max(runs, default=timedelta())
+
+
+def healthy_window(estate: Estate, incident: Incident) -> timedelta:
+    """A container that crashed every ten minutes hasn't recovered by running for two."""
+    return max(estate.patience.window, min(2 * timedelta(seconds=incident.seconds_to_fail), _LONGEST_WINDOW))
 
 
 def is_still_waiting(incident: Incident) -> bool:

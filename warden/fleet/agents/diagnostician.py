@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
+from warden.diagnosis.health.workloads import WorkloadState
 from warden.diagnosis.hypotheses import unlinked_changes
 from warden.diagnosis.tampering import flagged_in
 from warden.domain.alerts import Alert
@@ -126,9 +127,9 @@ class Diagnostician:
         return change
 
     @property
-    def state(self) -> ClusterState:
-        """The cluster as it was diagnosed."""
-        return self._inspected().state
+    def examined(self) -> Sequence[WorkloadState]:
+        """The workloads as they were diagnosed, the subject first."""
+        return self._inspected().findings.workloads
 
     def _inspected(self) -> Inquiry:
         if self._inquiry is None:
