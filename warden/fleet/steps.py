@@ -1,9 +1,10 @@
 """One incident, from top to bottom. Each step takes the stored incident and returns it one stage on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
+from warden.diagnosis.health.workloads import WorkloadState
 from warden.diagnosis.hypotheses import for_rehearsal
 from warden.domain.errors import (
     BudgetExhausted,
@@ -84,6 +85,7 @@ class Steps(Shift):
         """Finds the change that is to blame. Without a fix, the incident ends here."""
         incident, estate, fleet = self.incident, self.estate, self.fleet
         recollection = Recollection(fleet.memory, incident, fleet.clock())
+        examined: Sequence[WorkloadState] = ()
         try:
             if workload := incident.workload or find_workload(estate, incident.alert):
                 # Memory is kept by workload, so until now there was none to read.
@@ -98,8 +100,7 @@ class Steps(Shift):
                 )
                 self.run("diagnostician", diagnostician.task(), estate.namespaces or [workload.namespace])
                 assert diagnostician.diagnosis
-                diagnosis = diagnostician.diagnosis
-                incident = as_diagnosed(fleet.store, estate, incident, diagnostician.examined)
+                diagnosis, examined = diagnostician.diagnosis, diagnostician.examined
             else:
                 diagnosis = diagnose_without_workload(estate, incident.alert)
         except ReadDenied as error:
@@ -109,8 +110,9 @@ class Steps(Shift):
             )
         if estate.rehearses and estate.forge:
             diagnosis = for_rehearsal(diagnosis)
-        told = recollection.told(diagnosis)
-        incident = replace(incident, diagnosis=told.diagnosis, remembered=told.remembered)
+        incident = recollection.told(diagnosis)
+        if examined:
+            incident = as_diagnosed(fleet.store, estate, incident, examined)
         if diagnosis.fix:
             return replace(incident, stage=Stage.REMEDIATE)
         is_well = diagnosis.category in (Category.HEALTHY, Category.ROLLING_OUT)
