@@ -139,16 +139,16 @@ class Repo:
             (self.folder / part).mkdir(parents=True)
         (self.folder / "HEAD").write_text("ref: refs/heads/main\n")
         (self.folder / "config").write_text("[core]\nbare = true\n")
-        self._tips, self._files, self._time = {}, {}, 1773100000
+        self._tips, self._files, self.time = {}, {}, 1773100000
         self.first = self.commit(files)
 
     def commit(self, files, *, branch="main", merge=None):
         """None deletes a file."""
-        self._time += 60
+        self.time += 60
         parent = self._tips.get(branch) or self._tips.get("main")
         self._files[branch] = (self._files.get(branch) or self._files.get("main", {})) | files
         stream = (
-            f"commit refs/heads/{branch}\nmark :1\ncommitter Test <test@example.test> {self._time} +0000\n"
+            f"commit refs/heads/{branch}\nmark :1\ncommitter Test <test@example.test> {self.time} +0000\n"
         )
         stream += "data 7\nChange\n" + f"from {parent}\n" * bool(parent)
         data = (stream + (f"merge {self._tips[merge]}\n" if merge else "")).encode()

@@ -116,8 +116,8 @@ OUTSIDE = "is outside the repository, where rendering reads nothing. Move it ins
             f"PRIVATE {OUTSIDE}",
         ),
         (
-            "  - http://127.0.0.1:0/base.yaml",
-            "prod refers to a remote base, and rendering fetches nothing. Vendor it.",
+            "components: ['http://127.0.0.1:0/parts']",
+            "prod applies a remote component or file, and rendering fetches nothing. Vendor it.",
         ),
         (
             "generators: ['{apiVersion: x/v1, kind: Exec}']",

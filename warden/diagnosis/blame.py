@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from warden.diagnosis.declarations import Declared
 from warden.diagnosis.drift import Drift, unapplied
 from warden.diagnosis.escalation import kubectl, target
 from warden.diagnosis.evidence.facts import Failure, Sort
@@ -79,6 +80,9 @@ def _ground(assessment: Assessment, commit: Commit) -> Ground:
     delta, reason = assessment.change.delta, assessment.reason
     where = f"{delta.ref.kind} {delta.ref.name}"
     did = f"changed {where} ({delta})" if delta.path else f"{delta} {where}"
+    if isinstance(change := assessment.change, Declared) and not change.is_opaque:
+        origin = change.origin
+        did = f"changed {origin.ref.kind} {origin.ref.name} ({origin}), and its rollout {did}"
     cited = (reason.citation,) if reason.citation and reason.sort is not Sort.CONTRAST else ()
     return Ground(
         statement=f"{commit.short} {did}: {reason.reason}.",

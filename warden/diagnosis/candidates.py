@@ -5,13 +5,23 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from warden.diagnosis.coupling import are_coupled, are_halves
+from warden.diagnosis.declarations import Declared
 from warden.diagnosis.graph.addresses import Address, addresses_of
 from warden.diagnosis.graph.configuration import ConfigUse, Objects, config_ref, config_uses, settings_of
 from warden.diagnosis.health.workloads import WorkloadState
 from warden.diagnosis.in_force import InForce
 from warden.domain.changes import Change, Delta, apply_all, text_of
-from warden.domain.objects import SECRET_KINDS, FieldPath, Object, at, template_path, without_content_hash
+from warden.domain.objects import (
+    SECRET_KINDS,
+    FieldPath,
+    Object,
+    at,
+    containers,
+    template_path,
+    without_content_hash,
+)
 from warden.domain.redaction import MASK
+from warden.domain.unrendered import going_back_with, is_version
 
 # What a script only prints, or says in a comment, shows in its log without being its fault.
 PRINTED = re.compile(r"""\b(?:echo|printf|log)\s+(?![=:])(?:"[^"]*"|'[^']*'|[^;|&>\n]*)|(?:^|\s)#.*""")
@@ -32,6 +42,16 @@ class Candidate:
     @property
     def delta(self) -> Delta:
         return self.change.delta
+
+    @property
+    def opaque(self) -> Declared | None:
+        """The change, if it is to a declaration and nothing shows which fields it set."""
+        return self.change if isinstance(self.change, Declared) and self.change.is_opaque else None
+
+    def is_in(self, workload: WorkloadState) -> bool:
+        """Whether it changes that workload, or a ConfigMap that it reads."""
+        ref = self.opaque.workload if self.opaque else self.delta.ref
+        return ref == workload.ref or ref in workload.config_maps
 
     @cached_property
     def template_path(self) -> FieldPath:
@@ -63,6 +83,8 @@ class Candidate:
         if self.container:
             return {self.container} if self.is_field("env", "envFrom", "command", "args") else set()
         obj, path = self.workload.obj, self.delta.path
+        if self.opaque:
+            return set(containers(obj)) if self.is_in(self.workload) else set()
         if self.delta.ref.kind in SECRET_KINDS:
             return {use.container for use in self._secret_uses}
         if not self.is_field("volumes") and self.delta.ref not in self.workload.config_maps:
@@ -95,6 +117,9 @@ class Candidate:
         delta, workload = self.delta, self.workload
         if not self.configures or workload.ref not in self.undone:
             return []
+        if self.opaque:
+            keys = [key for key in delta.path[1:] if key not in ("enabled", "value") and not key.isdigit()]
+            return [] if is_version(delta) else keys[-1:]
         if delta.ref.kind in SECRET_KINDS:
             return [delta.path[-1], *(use.variable for use in self._secret_uses if use.key and use.variable)]
         if delta.preceding is not None or self.is_field("command", "args"):
@@ -107,7 +132,7 @@ class Candidate:
     @cached_property
     def earlier(self) -> list[Change]:
         """This field's changes, from this one back."""
-        if self.change.commit is None or self.delta.preceding is not None:
+        if self.change.commit is None or self.change.origin or self.delta.preceding is not None:
             return [self.change]
         same = self.in_force.history.of_field(self.delta.ref, self.delta.path)
         return [
@@ -121,19 +146,35 @@ class Candidate:
 
     @cached_property
     def halves(self) -> list[Change]:
+        if self.change.origin:
+            return []  # it is the declaration that goes back, whole
         return [other for other in self.siblings if are_halves(self.delta, other.delta)]
 
     @cached_property
     def coupled(self) -> list[Change]:
         """The rest of its commit that it can't be undone without."""
         found, others = [self.change], self.siblings[:_MAX_SIBLINGS]
+        if self.change.origin:
+            others = [other for other in self.siblings if other.origin][:_MAX_SIBLINGS]
+            origins = self._origins(others)
+            found += [other for other in others if other.origin in origins]
         for each in found:
             found += [
                 other for other in others if other not in found and are_coupled(each.delta, other.delta)
             ]
         return found[1:]
 
+    def _origins(self, siblings: list[Change]) -> list[Delta]:
+        """The declared fields that go back with this one's."""
+        assert self.change.origin
+        declared = [each.origin for each in siblings if each.origin]
+        along = self.change.along if isinstance(self.change, Declared) else ()
+        return [self.change.origin, *along, *going_back_with(self.change.origin, declared)]
+
     def undoing(self, back_to: Change | None = None) -> list[Delta]:
+        if self.change.origin:
+            live = (each.delta for each in (self.change, *self.coupled) if each.delta != each.origin)
+            return list({delta.place: delta.inverse() for delta in live}.values())
         if len(self.halves) == 1 and self.delta.path[-2] in ("data", "env"):
             # Only the name goes back. What it holds may have been changed for good reason.
             removed, added = sorted((self.delta, self.halves[0].delta), key=lambda d: d.new is not None)
@@ -173,7 +214,8 @@ class Candidate:
     @cached_property
     def is_mend(self) -> bool:
         """True if this restored an earlier value (A, then B, then A). That is usually a fix."""
-        value, same = self.delta.new, self.in_force.history.of_field(self.delta.ref, self.delta.path)
+        delta = self.change.origin or self.delta
+        value, same = delta.new, self.in_force.history.of_field(delta.ref, delta.path)
         swaps = [(change.delta.old, change.delta.new) for change in same]
         other = next((old for old, new in swaps if new == value), None)
         return [each for each in swaps if each in ((value, other), (other, value))][-1:] == [(value, other)]

@@ -1,4 +1,4 @@
-"""Where a chart can't be rendered, matches each change of its values to the live field that shows it."""
+"""Where there is no render, matches each change of a declaration's values to the live field that shows it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,7 +7,8 @@ from typing import Any
 from warden.diagnosis.health.workloads import WorkloadState
 from warden.diagnosis.logs.wording import mentions
 from warden.domain.changes import Change, Delta, History, covers
-from warden.domain.objects import VALUES_KIND, FieldPath, Object, Ref, at, leaves, ref_of
+from warden.domain.objects import FieldPath, Object, Ref, at, leaves, ref_of
+from warden.domain.unrendered import declared_changes, is_version
 
 _DISTINCTIVE_LENGTH = 6
 
@@ -17,30 +18,40 @@ def seen_in_cluster(history: History, workloads: Sequence[WorkloadState]) -> lis
     refs = {ref for workload in workloads for ref in (workload.ref, *workload.config_maps)}
     refs |= {r.service for workload in workloads for r in workload.references if r.service}
     previous = {workload.ref: workload.revisions[1] for workload in workloads if workload.revisions[1:]}
-    found: dict[object, Change] = {}
-    for change in history.changes:
-        if change.delta.ref.kind != VALUES_KIND or change.delta.path[:1] != ("values",):
-            continue
-        for origin in _settings(change.delta):
+    found: dict[object, list[Change]] = {}
+    for change in declared_changes(history):
+        for origin in () if is_version(change.delta) else settings_in(change.delta):
             if not origin.holds_in(history.objects.get(origin.ref)):
                 continue
             for ref in sorted((refs & objects.keys()) - history.objects.keys()):
                 for delta in _matches(origin, objects[ref], previous.get(ref)):
-                    found.setdefault(delta.place, replace(change, delta=delta, origin=origin))
-    return list(found.values())
+                    same = found.setdefault(delta.place, [])
+                    if not same or (same[0].commit == change.commit and same[-1].origin != origin):
+                        same.append(replace(change, delta=delta, origin=origin))
+    return [change for same in found.values() for change in _as_one_field(same)]
 
 
-def _settings(delta: Delta) -> Iterator[Delta]:
+def _as_one_field(changes: list[Change]) -> list[Change]:
+    """Several values may make up one field, as a repository and a tag make up an image."""
+    was = changes[0].delta.old
+    for origin in (change.origin for change in changes[1:]):
+        if origin and isinstance(was, str) and origin.old is not None and origin.new is not None:
+            was = _spelt(origin.old).join(was.rsplit(_spelt(origin.new), 1))
+    return [replace(change, delta=replace(change.delta, old=was)) for change in changes]
+
+
+def settings_in(delta: Delta) -> Iterator[Delta]:
     """A block that was added holds several settings, and only one of them may be bad."""
     keys, block = delta.path, delta.new
     while isinstance(block, dict) and len(block) == 1:
         ((key, block),) = block.items()
         keys = (*keys, key)
-    if delta.old is not None or not isinstance(block, dict) or not block or "name" in block:
+    is_added_block = delta.old is None and isinstance(block, dict) and block and "name" not in block
+    if is_version(delta) or not is_added_block:
         yield delta
         return
     for key, value in block.items():
-        yield from _settings(replace(delta, path=(*keys, key), new=value))
+        yield from settings_in(replace(delta, path=(*keys, key), new=value))
 
 
 def _matches(origin: Delta, obj: Object, previous: Object | None) -> Iterator[Delta]:
@@ -114,5 +125,5 @@ def _is_alike(keys: FieldPath, path: FieldPath, value: Any) -> bool:
     if all(probes) and probes[0] != probes[1]:
         return False
     name = next((key for key in reversed(keys) if key != "value" and not key.isdigit()), "")
-    name = "image" if name in ("tag", "repository") else name.lower()
+    name = "image" if name in ("tag", "repository", "newTag", "newName") else name.lower()
     return len(str(value)) >= _DISTINCTIVE_LENGTH or any(name[:5] in step.lower() for step in path[-2:])

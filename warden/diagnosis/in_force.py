@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import takewhile
 
-from warden.diagnosis.chart_values import seen_in_cluster
+from warden.diagnosis.declarations import declared_in_cluster
 from warden.diagnosis.drift import drift_of, is_comparable
 from warden.diagnosis.health.workloads import WorkloadState
 from warden.diagnosis.images import repository_of
@@ -27,7 +27,7 @@ class InForce:
         """Drift first, and then newest first."""
         first = self.workloads[0]
         drift = drift_of(self.history, first.state, first.objects)
-        return [*drift, *self._committed(), *seen_in_cluster(self.history, self.workloads)]
+        return [*drift, *self._committed(), *declared_in_cluster(self.history, self.workloads)]
 
     def made_with(self, change: Change) -> list[Change]:
         """The others of its commit."""

@@ -30,7 +30,6 @@ from warden.diagnosis.evidence.traps import (
 from warden.diagnosis.logs.wording import shape
 from warden.diagnosis.symptoms import Kind
 from warden.domain.changes import Change, text_of
-from warden.domain.objects import VALUES_KIND
 
 _NEIGHBOURS = (Reach.CALLER, Reach.PEER)
 _KUBERNETES_SAYS: tuple[Callable[[Failure, Candidate], Evidence | None], ...] = (
@@ -100,8 +99,8 @@ class Verdict:
 def judge(failure: Failure, candidates: Sequence[Candidate]) -> Verdict:
     assessments = [each for candidate in candidates if (each := _assess(failure, candidate))]
     verdict = Verdict(failure=failure, assessments=assessments)
-    standing = _one_for_each_coupling([each for each in assessments if not each.first(Sort.AGAINST)])
     outward = points_outward(failure) if failure.is_in_the_application else None
+    standing = _one_for_each_coupling([each for each in assessments if not each.first(Sort.AGAINST)], outward)
 
     # A probe also fails when the application's dependency does, however it is written.
     if not outward and (proven := _narrowest([each for each in standing if each.first(Sort.PROOF)])):
@@ -193,10 +192,16 @@ def _assess(failure: Failure, candidate: Candidate) -> Assessment | None:
     return Assessment(failure, candidate, (*facts, *filter(None, [placed])), reach)
 
 
-def _one_for_each_coupling(assessments: Sequence[Assessment]) -> list[Assessment]:
+def _one_for_each_coupling(assessments: Sequence[Assessment], outward: str | None) -> list[Assessment]:
     """Coupled changes are one candidate, for which the one with the best evidence stands."""
+
+    def rank(each: Assessment) -> tuple[bool, bool, int]:
+        # A chart's new version has many effects, and only one of them need touch the call that fails.
+        is_beside = bool(outward and each.change.origin and not _explains_the_call(each))
+        return is_beside, not each.first(Sort.PROOF), -each.weight
+
     kept: list[Assessment] = []
-    for each in sorted(assessments, key=lambda each: (not each.first(Sort.PROOF), -each.weight)):
+    for each in sorted(assessments, key=rank):
         if not any(each.change in other.candidate.coupled for other in kept):
             kept.append(each)
     return [each for each in assessments if each in kept]
@@ -327,8 +332,6 @@ def _is_recent(assessment: Assessment) -> bool:
 def _is_too_thin(failure: Failure, pool: Sequence[Assessment]) -> bool:
     """Whether the contrast is too weak to act on without a word from the error."""
     symptom, good = failure.symptom, failure.timeline.good[0]
-    if _has_unplaced_change(pool[0]):
-        return True
     if good.is_observed and good.is_slight and pool[0].weight >= Weight.TOPIC:
         return False
     if not any(is_surely_new(failure, each.candidate, each.reach or Reach.POD) for each in pool):
@@ -345,17 +348,6 @@ def _is_too_thin(failure: Failure, pool: Sequence[Assessment]) -> bool:
         or is_silent
         or failure.timeline.lasted_longer_at_first
         or all(each.candidate.is_mend for each in pool)
-    )
-
-
-def _has_unplaced_change(assessment: Assessment) -> bool:
-    """A chart that can't be rendered changed in the same commit, and no live field shows how."""
-    change = assessment.change
-    placed = [each.origin for each in assessment.candidate.in_force.changes if each.origin]
-    return change.origin is not None and any(
-        other.delta.ref.kind == VALUES_KIND
-        and not any(each.path[: len(other.delta.path)] == other.delta.path for each in placed)
-        for other in assessment.candidate.siblings
     )
 
 

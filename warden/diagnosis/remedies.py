@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from warden.diagnosis.declarations import Declared
+from warden.diagnosis.downgrades import downgrade_for
 from warden.diagnosis.graph.configuration import names_a_secret
 from warden.diagnosis.graph.references import Reference
 from warden.diagnosis.graph.walk import references_of, targets
@@ -20,9 +22,11 @@ from warden.domain.objects import (
     quantity,
     ref_of,
 )
+from warden.domain.unrendered import STAND_IN_KINDS
 
 REVERT_MARK = "Take back"  # starts the subject of a revert's commit
 _SECURITY = re.compile(r"securityContext|serviceAccount|ServiceAccount|host(Network|PID|IPC|Path)\b")
+_CHANGES_PRIVILEGE = "Undoing it would change what the pod is allowed to do."
 _MAX_SIBLINGS = 30
 _IMMUTABLE = ("selector", "volumeClaimTemplates", "serviceName", "podManagementPolicy")
 
@@ -44,6 +48,9 @@ def remedy_for(suspect: Assessment) -> Remedy:
         suspect
     ):
         return Remedy(obstacle=obstacle)
+    if isinstance(suspect.change, Declared):
+        # What the old objects referred to went with them, and will come back with them.
+        return _in_the_declaration(suspect, [suspect.change, *candidate.coupled])
     back_to = suspect.back_to
     along = list(_unbalanced(suspect, back_to))
     deltas = [*candidate.undoing(back_to), *(change.delta.inverse() for change in along)]
@@ -62,15 +69,31 @@ def remedy_for(suspect: Assessment) -> Remedy:
             return Remedy(deltas=(reference.correction,), is_correction=True)
         return Remedy(obstacle=f"Undoing it wouldn't help, because then {broken[0].problem}.")
     if candidate.change.origin:
-        values = tuple(
-            change.origin.inverse()
-            for change in (candidate.change, *candidate.coupled, *along)
-            if change.origin
-        )
-        return Remedy(
-            deltas=values, undoes=(back_to, *along), in_cluster=tuple(d for d in deltas if d.new is not None)
-        )
+        return _in_the_declaration(suspect, [candidate.change, *candidate.coupled, *along])
     return Remedy(deltas=tuple(deltas), undoes=(back_to, *along))
+
+
+def _in_the_declaration(suspect: Assessment, changes: list[Change]) -> Remedy:
+    """Where there is no render, it is the declared fields behind these changes that go back."""
+    # The gate can't see what that does to the pods, but the workload's own revisions show some of it.
+    if any(_is_about_privilege(each.delta) for each in changes if each.delta.ref.kind in WORKLOAD_KINDS):
+        return Remedy(obstacle=_CHANGES_PRIVILEGE)
+    downgrade = downgrade_for(changes, suspect.failure, suspect.candidate.in_force.history)
+    if downgrade.obstacle:
+        return Remedy(obstacle=downgrade.obstacle)
+    # Any other effect of its rollout may have had another cause, and then the fix won't undo that.
+    signs = list(suspect.change.signs) if isinstance(suspect.change, Declared) else []
+    signs += [each.delta.inverse() for each in changes if not isinstance(each, Declared)]
+    if downgrade.earlier:  # the fields won't have the values that came just before, but older ones
+        signs = [replace(each, new=None) if isinstance(each.old, str) else each for each in signs]
+    undoes = (suspect.change, *downgrade.earlier)
+    return Remedy(deltas=tuple(downgrade.deltas), undoes=undoes, in_cluster=tuple(signs))
+
+
+def _is_about_privilege(delta: Delta) -> bool:
+    is_removing_container = delta.path[-2:-1] in (("containers",), ("initContainers",)) and delta.old is None
+    keys = (step for side in (delta.old, delta.new) for path, _ in leaves(side, delta.path) for step in path)
+    return any(map(_SECURITY.search, keys)) and not is_removing_container
 
 
 def _instead_of_undoing(suspect: Assessment) -> Delta | None:
@@ -119,27 +142,26 @@ def _newly_broken(workload: WorkloadState, deltas: Sequence[Delta]) -> list[Refe
 def _obstacle(suspect: Assessment) -> str | None:
     delta, workload = suspect.change.delta, suspect.candidate.workload
     kind = delta.ref.kind
-    keys = {step for side in (delta.old, delta.new) for path, _ in leaves(side, delta.path) for step in path}
     if (commit := suspect.change.commit) and re.search(f"(^|'){REVERT_MARK} |warden/revert-", commit.subject):
         return "That commit took back a fix of Warden's that didn't help, so Warden won't offer it again."
     if delta.is_hidden or kind in SECRET_KINDS:
         return "The value is a secret or personal data, which Warden neither shows nor writes."
     if kind == "PersistentVolumeClaim" or "volumeClaimTemplates" in delta.path:
         return "It is storage, which a patch can't safely change back."
-    if kind not in (*WORKLOAD_KINDS, *ROUTE_KINDS, "Service", "ConfigMap"):
+    if kind not in (*WORKLOAD_KINDS, *ROUTE_KINDS, *STAND_IN_KINDS, "Service", "ConfigMap"):
         return f"Undoing it would loosen a {kind}, which is security or shared policy."
     if kind == "Job":
         return "A Job is immutable: correct it, then delete it and create it again."
     if kind in WORKLOAD_KINDS and delta.path[1:2] and delta.path[1] in _IMMUTABLE:
         return "That field is immutable, so the workload must be created again."
-    is_removing_container = suspect.candidate.container and not suspect.candidate.field and delta.old is None
-    if kind != "ConfigMap" and any(map(_SECURITY.search, keys)) and not is_removing_container:
-        return "Undoing it would change what the pod is allowed to do."
+    if kind != "ConfigMap" and _is_about_privilege(delta):
+        return _CHANGES_PRIVILEGE
     if (
         delta.old is None
         and names_a_secret(delta.new, delta.path)
         and suspect.failure.symptom.kind is Kind.CONFIG
         and not suspect.candidate.halves
+        and not isinstance(suspect.change, Declared)
     ):
         return "It needs a Secret that isn't there, and creating that is likely the right fix."
     if delta.path == ("spec", "suspend"):

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import pairwise
 
+from warden.diagnosis.declarations import Declared
 from warden.diagnosis.drift import Drift
 from warden.diagnosis.evidence.facts import Sort
 from warden.diagnosis.findings import Findings
@@ -12,6 +13,7 @@ from warden.diagnosis.graph.kinds.workload import revision_number
 from warden.diagnosis.rollouts import rollouts_of
 from warden.domain.changes import Change, compare
 from warden.domain.incidents import Standing, TimelineEntry
+from warden.domain.objects import Ref
 
 MAX_ENTRIES = 20
 _AROUND = timedelta(days=1)
@@ -25,7 +27,7 @@ def what_changed(findings: Findings, suspected: list[Change], onset: datetime | 
     nearby = [
         c
         for c in findings.changes
-        if c in suspected or (c.delta.ref in findings.nearby and not _is_everyday(c))
+        if c in suspected or (_target(c) in findings.nearby and not _is_everyday(c))
     ]
     latest = list(dict.fromkeys(change.commit for change in nearby if change.commit))[:_LEAST_COMMITS]
     shown = [
@@ -35,6 +37,10 @@ def what_changed(findings: Findings, suspected: list[Change], onset: datetime | 
     entries += _rollouts(findings, suspected, since)
     kept = sorted(entries, key=lambda each: each.standing is not Standing.SUSPECTED)[:MAX_ENTRIES]
     return sorted(kept, key=lambda each: each.time or findings.subject.state.now, reverse=True)
+
+
+def _target(change: Change) -> Ref:
+    return change.workload if isinstance(change, Declared) else change.delta.ref
 
 
 def _is_everyday(change: Change) -> bool:

@@ -74,4 +74,6 @@ class BaseBranch:
         if entry.folder.unrendered:
             raise Declined(entry.folder.unrendered)
         folder = replace(entry.folder, namespace=entry.folder.namespace or self._namespace)
+        if self._gitops.renderer.plan(folder, self.tree).remote_bases:
+            raise Declined("It builds on a remote base, whose objects can't be checked.")
         return self._gitops.renderer.render(folder, self.tree)

@@ -18,6 +18,7 @@ WORKLOAD_KINDS = ("Deployment", "StatefulSet", "DaemonSet", "CronJob", "Job")
 ROUTE_KINDS = ("Ingress", "HTTPRoute", "GRPCRoute")
 SECRET_KINDS = ("Secret", "SealedSecret")  # git may hold them, and Warden never reads one in a cluster
 VALUES_KIND = "ChartValues"  # stands in for the objects of a release whose chart can't be rendered
+REMOTE_BASE_KIND = "RemoteBase"  # and for those of a kustomization's remote bases
 
 _ITEM_KEYS = {
     "containers": "name",

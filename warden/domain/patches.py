@@ -7,8 +7,9 @@ from enum import Enum, auto
 from typing import Literal
 
 from warden.domain.changes import Delta
-from warden.domain.objects import VALUES_KIND, Object, Ref
+from warden.domain.objects import Object, Ref
 from warden.domain.restarts import Restart
+from warden.domain.unrendered import STAND_IN_KINDS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,4 +105,4 @@ class Patch:
 
     @property
     def is_unrendered(self) -> bool:
-        return any(delta.ref.kind == VALUES_KIND for delta in self.deltas)
+        return any(delta.ref.kind in STAND_IN_KINDS for delta in self.deltas)

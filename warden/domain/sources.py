@@ -13,6 +13,7 @@ class RemoteChart:
     url: str
     name: str
     version: str
+    digest: str | None = None  # where set, it decides which version is deployed
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -25,6 +25,7 @@ from warden.fleet import what_changed
 from warden.fleet.estate import Estate
 from warden.fleet.markdown import block, code, paragraphs, plain, section
 from warden.fleet.restart_advice import manual_restarts
+from warden.fleet.update_bots import holding_back
 from warden.gitops.git import Repository
 
 REHEARSAL_AWAITED = "**Rehearsal:** its verdict follows in a comment."
@@ -86,6 +87,7 @@ def fix_proposal(
         f"**Fix:** {action}, in {places}.{_reach(consequence)}{_restarts(patch, incident)}",
         *_manual_restarts(patch, incident),
         *(f"**Also:** {code(reason)}" for reason in consequence.reasons[1:]),
+        *holding_back(patch),
         *(f"**Before:** {each.headline}: {code(shown(each.text, 200))}" for each in incident.remembered),
         f"**Second try:** #{refuted.pull_request.number} didn't heal its rehearsal." if refuted else "",
         f"**Not checked:** admission policies{', a rehearsal' * (not terms.rehearses)}."
@@ -270,12 +272,12 @@ def _manual_restarts(patch: Patch, incident: Incident) -> list[str]:
 
 def _checked(patch: Patch) -> str:
     if patch.is_unrendered:
-        return "only the release's values were checked, and not its render."
+        return "only the declaration was checked. With no render, privilege and deletions weren't."
     return "the render changes this and nothing else."
 
 
 def _undo(patch: Patch) -> str:
-    return f"Proven to restore the {'values' if patch.is_unrendered else 'render'}."
+    return f"Proven to restore the {'declaration' if patch.is_unrendered else 'render'}."
 
 
 def _wrapped(*texts: str) -> list[str]:

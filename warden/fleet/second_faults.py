@@ -26,8 +26,12 @@ def check_revert(estate: Estate, incident: Incident, environment: Environment) -
             raise _own_cause(f"the failure points to a later change: {author} ({delta.ref.name}, {delta}).")
 
     now = inquiry.conclude([key for key, each in findings.suspects.items() if not each.has_rival])
-    places = {(delta.ref, delta.path) for delta in expected_in_cluster(incident)}
-    own = [change for change in findings.changes if (change.delta.ref, change.delta.path) in places]
+    places = {(delta.ref, delta.path) for delta in (*expected_in_cluster(incident), *incident.patched)}
+    own = [
+        change
+        for change in findings.changes
+        if any((delta.ref, delta.path) in places for delta in (change.delta, change.origin) if delta)
+    ]
     if _is_the_same_failure(first, now) and now.category not in _OUTSIDE_GIT:
         return None
     if now.category in _OUTSIDE_GIT or not _is_tied_to(own, findings):

@@ -17,6 +17,7 @@ from warden.domain.errors import RenderError
 from warden.domain.evidence import ClusterState
 from warden.domain.incidents import Incident, Outcome, Verification
 from warden.domain.objects import Object, Ref, at
+from warden.domain.unrendered import STAND_IN_KINDS
 from warden.fleet.estate import Estate, Patience
 from warden.fleet.gathering import gather
 from warden.fleet.trends import with_trends
@@ -108,7 +109,8 @@ def is_recent(looked: datetime | None, now: datetime, patience: Patience) -> boo
 
 def expected_in_cluster(incident: Incident) -> tuple[Delta, ...]:
     assert incident.diagnosis and incident.diagnosis.fix
-    return _as_it_stands(incident, incident.diagnosis.fix.in_cluster or incident.patched)
+    rendered = (delta for delta in incident.patched if delta.ref.kind not in STAND_IN_KINDS)
+    return _as_it_stands(incident, (*incident.diagnosis.fix.in_cluster, *rendered) or incident.patched)
 
 
 def expected_in_git(incident: Incident) -> tuple[Delta, ...]:

@@ -10,13 +10,14 @@ from typing import NamedTuple
 from warden.domain.changes import compare
 from warden.domain.drift import as_in_git
 from warden.domain.errors import Declined, NoSource, RenderError
-from warden.domain.objects import VALUES_KIND, Object, Ref, at
+from warden.domain.objects import REMOTE_BASE_KIND, VALUES_KIND, Object, Ref, at
 from warden.domain.sources import Source
+from warden.domain.unrendered import names_in_common
 from warden.gitops.catalog import Entry
 from warden.gitops.environments import Environment
 from warden.gitops.managed import is_output_folder, looks_generated
 from warden.gitops.narrowing import spans
-from warden.gitops.ownership import git_ref, is_owner, names_of, releases
+from warden.gitops.ownership import git_ref, is_marked, is_owner, names_of, releases
 from warden.gitops.renderers.plain import is_chart
 from warden.gitops.rendering import Render, Renderer
 from warden.gitops.tree import Tree, name_of
@@ -37,6 +38,7 @@ class _Fit(NamedTuple):
     """Among sources that define one object, the greatest is the one that is deployed."""
 
     is_handwritten: bool
+    is_seen: bool  # and not merely taken to be in a remote base
     is_declared: bool
     is_in_namespace: bool
     words_of_namespace: int
@@ -85,7 +87,7 @@ class Finder:
             if sign is not _Sign.NONE:
                 failures += [pair for pair in failed if not _is_elsewhere(pair[0], git_ref(live))]
             # An owner is believed even if its files are generated. Otherwise, look for their source.
-            if any(sign is _Sign.OWNS_IT or match.fit.is_handwritten for match in matches):
+            if any(sign is _Sign.OWNS_IT or (m.fit.is_handwritten and m.fit.is_seen) for m in matches):
                 break
         return _best(matches, failures, git_ref(live))
 
@@ -128,7 +130,8 @@ class Finder:
                 render = Environment((source,), home, self._renderer).render(self._tree)
             except RenderError as error:
                 return error
-            if ref in render.objects or self._stands_for(entry, render, live):
+            is_remote = self._has_its_base(entry, render, live)
+            if ref in render.objects or self._stands_for(entry, render, live) or is_remote:
                 is_placed = entry.folder and entry.folder.namespace
                 placed = source if is_placed else replace(source, namespace=home)
                 return _Match(entry, placed, self._fit(entry, render, live))
@@ -144,6 +147,12 @@ class Finder:
         ref, release = git_ref(live), found[0]
         is_named_after = release.namespace == ref.namespace and f"{ref.name}-".startswith(f"{release.name}-")
         return release in _values_of(live) or (is_named_after and not releases(live))
+
+    def _has_its_base(self, entry: Entry, render: Render, live: Object) -> bool:
+        bases = [obj for ref, obj in render.objects.items() if ref.kind == REMOTE_BASE_KIND]
+        if bases and (is_owner(entry.source, live) or len(self._entries) == 1):
+            return True
+        return not is_marked(live) and any(names_in_common(base, live) for base in bases)
 
     def _with_releases(self, entry: Entry, live: Object) -> Iterator[Source]:
         """Nothing in git names the release of a bare chart, so try what the live object suggests."""
@@ -164,11 +173,20 @@ class Finder:
         )
         return _Fit(
             is_handwritten=not is_generated,
+            is_seen=wanted is not None or self._stands_for(entry, render, live),
             is_declared=bool(entry.source.via),
             is_in_namespace=ref in render.placed or bool(entry.folder and entry.folder.namespace),
             words_of_namespace=len(_words_of(entry) & _words(ref.namespace)),
-            likeness=-len(compare({ref: wanted}, {ref: as_in_git(live, wanted)})) if wanted else 0,
+            likeness=_likeness(render, live),
         )
+
+
+def _likeness(render: Render, live: Object) -> int:
+    ref = git_ref(live)
+    if wanted := render.objects.get(ref):
+        return -len(compare({ref: wanted}, {ref: as_in_git(live, wanted)}))
+    bases = (obj for key, obj in render.objects.items() if key.kind == REMOTE_BASE_KIND)
+    return max((names_in_common(base, live) for base in bases), default=0)
 
 
 def _best(matches: list[_Match], failures: list[tuple[Entry, RenderError]], ref: Ref) -> Source:

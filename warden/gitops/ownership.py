@@ -24,6 +24,14 @@ def is_owner(source: Source, live: Object) -> bool:
     return name == link.name and (not namespace or link.declaration.namespace in ("", namespace))
 
 
+def is_marked(live: Object) -> bool:
+    """Whether Flux, Argo CD or Helm says what deploys it."""
+    owners = (_label(live, f"{group}.toolkit.fluxcd.io/name") for group in ("helm", "kustomize"))
+    return any(
+        (*owners, _application(live), at(live, "metadata", "annotations", "meta.helm.sh/release-name"))
+    )
+
+
 def releases(live: Object) -> list[str]:
     """The Helm releases that it may belong to, likeliest first."""
     names = [

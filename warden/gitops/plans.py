@@ -18,4 +18,5 @@ class Plan:
     secret_files: frozenset[str] = frozenset()
     own_files: frozenset[str] = frozenset()  # those that are meant for this environment alone
     fetched: tuple[bytes, ...] = field(default=(), repr=False)  # charts from elsewhere
+    remote_bases: tuple[str, ...] = ()  # their objects are missing from what `run` gives
     crowds: Mapping[str, Mapping[str, frozenset[str]]] = field(default_factory=dict)  # members' files

@@ -12,7 +12,7 @@ from typing import Any
 from warden.domain.changes import Delta, apply_all, compare, text_of
 from warden.domain.errors import Declined, RenderError
 from warden.domain.incidents import Fix
-from warden.domain.objects import Object, Ref, at, leaves
+from warden.domain.objects import REMOTE_BASE_KIND, Object, Ref, at, leaves
 from warden.domain.patches import FileChange, Patch
 from warden.domain.redaction import MASK
 from warden.domain.reverts import revert_advice
@@ -221,7 +221,10 @@ class _Search:
         return hash(tuple((file.path, file.after) for file in _changed_files(self._head, tree)))
 
     def _judged(self, tree: Tree, render: Render) -> _Trial:
-        return _Trial(tree, render, compare(render.objects, self._wanted))
+        # What a kustomization sets for one object may apply to a remote base beside it. The gate weighs that.
+        named = {delta.ref for delta in self._fix.deltas}
+        deltas = compare(render.objects, self._wanted)
+        return _Trial(tree, render, [d for d in deltas if d.ref.kind != REMOTE_BASE_KIND or d.ref in named])
 
     def _is_sound(self, trial: _Trial) -> bool:
         # Saying a thing twice renders well, since the last counts, but it only hides the mistake.

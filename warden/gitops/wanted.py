@@ -5,7 +5,7 @@ changed that line, and a line such as `}` occurs many times. So the lines are pl
 text with the earlier revision that had them.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from difflib import SequenceMatcher
@@ -14,6 +14,7 @@ from warden.domain.changes import Delta, apply_all, likeness
 from warden.domain.errors import RenderError
 from warden.domain.incidents import Fix
 from warden.domain.objects import Object, Ref, at
+from warden.domain.unrendered import STAND_IN_KINDS
 from warden.gitops.environments import Environment
 from warden.gitops.tree import Tree
 
@@ -27,15 +28,34 @@ def wanted_by(fix: Fix, environment: Environment, head: Tree) -> Mapping[Ref, Ob
         if delta.preceding is not None and not delta.old and isinstance(text, str):
             delta = _placed(delta, text, _earlier_texts(delta, fix, environment, head))
         objects = apply_all(objects, [delta])
+        if delta.new is None and delta.ref.kind in STAND_IN_KINDS:
+            objects = _without_emptied_blocks(
+                objects, delta, _earlier_objects(delta.ref, fix, environment, head)
+            )
     return objects
 
 
-def _earlier_texts(delta: Delta, fix: Fix, environment: Environment, head: Tree) -> Iterator[str]:
+def _without_emptied_blocks(
+    objects: Mapping[Ref, Object], removal: Delta, earlier: Iterable[Object]
+) -> Mapping[Ref, Object]:
+    """A block of values goes with its last setting, unless it stood empty before."""
+    earlier = list(earlier)
+    for length in range(len(removal.path) - 1, 1, -1):
+        path = removal.path[:length]
+        if at(objects.get(removal.ref), *path) == {} and all(at(each, *path) != {} for each in earlier):
+            objects = apply_all(objects, [replace(removal, path=path)])
+    return objects
+
+
+def _earlier_objects(ref: Ref, fix: Fix, environment: Environment, head: Tree) -> Iterator[Object]:
     for commit in fix.earlier_revisions:
         with suppress(RenderError):  # the source was elsewhere then
-            text = at(environment.render(head.at(commit)).objects.get(delta.ref), *delta.path)
-            if isinstance(text, str):
-                yield text
+            yield environment.render(head.at(commit)).objects.get(ref, {})
+
+
+def _earlier_texts(delta: Delta, fix: Fix, environment: Environment, head: Tree) -> Iterator[str]:
+    values = (at(each, *delta.path) for each in _earlier_objects(delta.ref, fix, environment, head))
+    return (value for value in values if isinstance(value, str))
 
 
 def _placed(delta: Delta, text: str, earlier_texts: Iterator[str]) -> Delta:

@@ -4,18 +4,19 @@ Each rule raises concerns about one changed object, and the gravest concern deci
 anything but the patch, so the same patch always gets the same answer.
 """
 
-import re
 from collections.abc import Callable, Iterator, Mapping
 
 from warden.domain.consequences import Consequence, Ruling, Tier
-from warden.domain.objects import VALUES_KIND, WORKLOAD_KINDS
+from warden.domain.objects import WORKLOAD_KINDS
 from warden.domain.patches import Effect, Gap, Patch
 from warden.domain.text import printable, some
+from warden.domain.unrendered import STAND_IN_KINDS
 from warden.policy.addresses import ingress_addresses, ports_in_use, route_addresses, service_addresses
 from warden.policy.fields import unknown_fields
 from warden.policy.lasting import claims_left, evictions, fewer_replicas, images_left, immutable_fields, runs
 from warden.policy.privileges import access_lists, exposure, pod_privileges, role_privileges
 from warden.policy.revisions import Concern, Revision, revisions_in
+from warden.policy.unrendered import unrendered
 
 MAX_REASONS = 6
 _MAX_REASON_CHARACTERS = 240
@@ -37,11 +38,6 @@ _RULES: Mapping[str, tuple[Callable[[Revision], Iterator[Concern]], ...]] = {
     "HorizontalPodAutoscaler": (fewer_replicas,),
     "PodDisruptionBudget": (evictions,),
 }
-# The names by which charts take privilege and storage.
-_GRAVE_VALUE = re.compile(
-    r"(?i)securityContext|privileged|capabilities|runAs|rbac|clusterRole|serviceAccount|networkPolicy"
-    r"|host(Network|PID|IPC|Path)|persistence|storageClass|volumeClaimTemplate|(full)?nameOverride"
-)
 
 
 def consequence_of(patch: Patch) -> Consequence:
@@ -93,8 +89,8 @@ def _in_environment(effect: Effect, patch: Patch, *, is_own: bool) -> Iterator[C
         if not revision.new:
             yield Concern(Tier.IRREVERSIBLE, f"It removes {revision}.")
             continue
-        if ref.kind == VALUES_KIND:
-            yield _unrendered(revision, is_restoring=patch.is_restoring)
+        if ref.kind in STAND_IN_KINDS:
+            yield unrendered(revision, is_restoring=patch.is_restoring)
             continue
         if ref.kind in _WITH_PODS:
             # What the cluster showed is true of this environment alone.
@@ -112,15 +108,6 @@ def _in_environment(effect: Effect, patch: Patch, *, is_own: bool) -> Iterator[C
             yield from unknown_fields(revision)
         else:
             yield Concern(Tier.IRREVERSIBLE, f"Warden can't tell what adding {revision} does.")
-
-
-def _unrendered(revision: Revision, *, is_restoring: bool) -> Concern:
-    chart = f"The chart of {revision.ref.name} can't be rendered"
-    if not is_restoring:
-        return Concern(Tier.IRREVERSIBLE, f"{chart}, so Warden can't tell what a new value does.")
-    if key := next((step for path in revision.paths for step in path if _GRAVE_VALUE.search(step)), None):
-        return Concern(Tier.IRREVERSIBLE, f"{chart}, and {key} may widen privilege or remove something.")
-    return Concern(Tier.LASTING, f"{chart}, so the restored value's effect wasn't checked.")
 
 
 def _named(effects: list[Effect]) -> str:

@@ -45,7 +45,7 @@ def objections(patch: Patch, limits: Limits) -> Iterator[str]:
         yield f"the patch touches {len(patch.files)} files, and the limit is {limits.files}{advice}"
     if patch.changes_secrets or any(_SECRET_KINDS.fullmatch(delta.ref.kind) for delta in patch.deltas):
         yield "the patch changes a Secret or a credential"
-    if any(re.fullmatch(r"warden(-.*)?", delta.ref.name) for delta in patch.deltas):
+    if any(re.search(r"(^|/)warden([-/]|$)", delta.ref.name) for delta in patch.deltas):
         yield "the patch changes Warden's own deployment"
     for file in patch.files:
         if what := _off_limits(file, patch):

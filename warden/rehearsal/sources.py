@@ -126,6 +126,8 @@ def _render(source: Source, tree: Tree, renderer: Renderer, default: str) -> Obj
     plan = renderer.plan(folder, tree)
     if plan.problem:
         raise plan.problem
+    if plan.remote_bases:
+        raise Declined(f"{folder.path or '.'} builds on a remote base, and rendering fetches nothing.")
     texts = ((part, origin or folder.path) for origin, text in plan.run() for part in split(text, folder))
     return dict(_named([each for text in texts for each in read_documents(*text)], folder.namespace))
 

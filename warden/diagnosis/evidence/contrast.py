@@ -67,7 +67,8 @@ def _in_the_pod(failure: Failure, candidate: Candidate) -> Evidence | None:
     if any(not _has_an_earlier_mistake(run, failure, candidate) for run in lacking):
         return _against("pods without it fail in the same way")
     span, onset = _span(candidate), timeline.onset
-    came_later = failure.symptom.kind is Kind.ERRORS and span and onset and span.earliest > onset + HANDOVER
+    is_dated = failure.symptom.kind is Kind.ERRORS or (candidate.opaque and not candidate.opaque.rolled_out)
+    came_later = is_dated and span and onset and span.earliest > onset + HANDOVER
     if came_later and last_good_value(failure, candidate) is candidate.change:
         return _against(f"the failure began before it, by {onset:%H:%M:%S} UTC")
     return _for(timeline.good[0]) if timeline.good else None
@@ -84,7 +85,7 @@ def is_surely_new(failure: Failure, candidate: Candidate, reach: Reach) -> bool:
 
 def last_good_value(failure: Failure, candidate: Candidate) -> Change:
     """The change whose old value the good run has, or else the latest that no failing pod has."""
-    if not candidate.template_path or candidate.workload is not failure.workload:
+    if not candidate.template_path or candidate.change.origin or candidate.workload is not failure.workload:
         return candidate.change
 
     def was_in(runs: list[Run], change: Change) -> bool:
@@ -127,6 +128,8 @@ def _carries(run: Run, candidate: Candidate) -> bool | None:
     if candidate.template_path:
         is_visible = candidate.is_visible_in(run.template)
         return candidate.holds_in(run.template) if is_visible else _by_its_rollout(run, candidate)
+    if candidate.opaque:
+        return _started_with_declaration(run, candidate)
     if candidate.delta.ref.kind not in ("ConfigMap", *SECRET_KINDS):
         return None
     current = mapping_at(candidate.workload.obj, *template_path(candidate.workload.ref.kind))
@@ -142,6 +145,16 @@ def _carries(run: Run, candidate: Candidate) -> bool | None:
     if run.started >= applied.latest:
         return True
     return _by_what_surrounds(run, candidate, current)
+
+
+def _started_with_declaration(run: Run, candidate: Candidate) -> bool | None:
+    applied = _applied(candidate)
+    own = next((each for each in rollouts_of(candidate.workload) if each.template == run.template), None)
+    if own and candidate.opaque and candidate.opaque.rolled_out:
+        return own.since >= applied.earliest
+    if run.started < applied.earliest - timedelta(seconds=1):
+        return False
+    return True if run.started >= applied.latest else None
 
 
 def _by_its_rollout(run: Run, candidate: Candidate) -> bool | None:
@@ -192,6 +205,8 @@ def _version_in(template: Object, config: Ref) -> str | None:
 def _is_mounted_by_name(candidate: Candidate) -> bool:
     """Then the kubelet updates the file under a running container."""
     ref = candidate.delta.ref
+    if candidate.opaque:
+        return not candidate.opaque.rolled_out
     return ref.kind == "ConfigMap" and any(
         use.name == ref.name and use.variable is None for use in config_uses(candidate.workload.obj)
     )
@@ -222,6 +237,9 @@ def _applied(candidate: Candidate) -> Span:
         time = change.time if isinstance(change, Drift) else None
         return Span(time, time) if time else Span(now - _PIPELINE, now)
     commit = change.commit
+    if candidate.opaque:
+        time = candidate.opaque.rolled_out or candidate.opaque.written
+        return Span(time, time) if time else Span(commit.time, commit.time + ALERT_DELAY)
     latest = min(commit.time + _PIPELINE, candidate.in_force.applied_by(commit) or commit.time + _PIPELINE)
     if written and written <= latest + HANDOVER and not _later_changes(candidate):
         return Span(written, written)
@@ -232,7 +250,7 @@ def _applied(candidate: Candidate) -> Span:
 def _span(candidate: Candidate) -> Span | None:
     """When the workload that it belongs to began to run with it. None if that hasn't happened."""
     workload, applied = candidate.workload, _applied(candidate)
-    if not (candidate.template_path or candidate.delta.ref in workload.config_maps):
+    if not (candidate.template_path or candidate.opaque or candidate.delta.ref in workload.config_maps):
         return applied
     ready = [pod for pod in workload.pods.values() if is_ready(pod)]
     all_ready = max(filter(None, map(readiness_changed, ready)), default=workload.state.now)
@@ -250,6 +268,8 @@ def _span(candidate: Candidate) -> Span | None:
         if rollouts
         else False
     )
+    if candidate.opaque:
+        is_rolled = candidate.opaque.rolled_out is not None
     if having and is_rolled:
         if ready and not any(map(candidate.is_carried_by, ready)):
             return None

@@ -36,6 +36,7 @@ from warden.diagnosis.symptoms import Kind
 from warden.domain.changes import text_of
 from warden.domain.evidence import Citation
 from warden.domain.objects import ROUTE_KINDS, at, containers, list_at, mapping_at, quantity
+from warden.domain.unrendered import is_version
 
 RBAC_KINDS = ("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", "ServiceAccount")
 # SIGILL, SIGBUS, SIGFPE or SIGSEGV, or a binary for another processor: no setting does that.
@@ -391,6 +392,8 @@ _HINTS: tuple[Callable[[Failure, Candidate], Evidence | None], ...] = (
 
 
 def hints_for(failure: Failure, candidate: Candidate) -> list[Evidence]:
+    if candidate.opaque and is_version(candidate.delta):
+        return [hint(Weight.RELEASE, "another version of a chart or a base can change anything in it")]
     found = [each for rule in _HINTS if (each := rule(failure, candidate))]
     gone, brought = candidate.addresses
     # An address is judged by where it leads, and not by its words, which every network error repeats.

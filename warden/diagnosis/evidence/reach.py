@@ -55,7 +55,7 @@ def reach_of(failure: Failure, candidate: Candidate) -> tuple[Reach, Candidate] 
     workload, delta = failure.workload, candidate.delta
     if delta.path[:1] == ("metadata",):
         return None
-    if delta.ref == workload.ref or delta.ref in workload.config_maps:
+    if candidate.is_in(workload):
         return (Reach.POD, candidate) if _reaches_container(failure, candidate) else None
     if delta.ref.kind in SECRET_KINDS and candidate.configures:
         return (Reach.POD, candidate) if _reaches_container(failure, candidate) else None
@@ -64,7 +64,7 @@ def reach_of(failure: Failure, candidate: Candidate) -> tuple[Reach, Candidate] 
         others += [(Reach.CALLER, each) for each in workload.callers]
         others += [(Reach.PEER, each) for each in workload.peers]
     for reach, other in others:
-        if delta.ref == other.ref or delta.ref in other.config_maps:
+        if candidate.is_in(other):
             theirs = candidate.seen_from(other)
             if _changes_behaviour(theirs) and not _is_respelling(theirs):
                 return reach, theirs

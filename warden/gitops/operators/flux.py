@@ -99,13 +99,17 @@ def _chart_folder(obj: Object, siblings: Siblings, tree: Tree) -> Folder:
                 shaped_by=tuple(missing),
                 declined=_why_pinned(origin, siblings, tree),
             )
-    url, version = f"{origin.kind} {origin.name}", chart.get("version")
+    url, version, digest = f"{origin.kind} {origin.name}", chart.get("version"), None
     if origin.kind == "HelmRepository" and repository.get("url"):
         url = str(repository["url"]).rstrip("/")
     elif origin.kind == "OCIRepository" and repository.get("url"):
         url, _, name = str(repository["url"]).rpartition("/")
         version = at(repository, "ref", "semver") or at(repository, "ref", "tag")
-    return Folder(path="", chart=RemoteChart(url=url, name=name, version=str(version or "*")))
+        digest = at(repository, "ref", "digest")
+    elif origin.kind == "GitRepository":  # Flux ignores the release's own version then
+        version = _revision_of(repository.get("ref"))
+    remote = RemoteChart(url=url, name=name, version=str(version or "*"), digest=digest and str(digest))
+    return Folder(path="", chart=remote)
 
 
 def _ref(obj: Object, reference: Any) -> Ref:
@@ -130,8 +134,12 @@ def _is_elsewhere(origin: Ref, siblings: Siblings) -> bool:
 
 def _why_pinned(origin: Ref, siblings: Siblings, tree: Tree) -> str | None:
     ref = mapping_at(siblings.get(origin), "spec", "ref") if origin.kind == "GitRepository" else {}
-    revisions = (ref.get(key) for key in ("commit", "name", "semver", "tag", "branch"))
-    return why_pinned(next(filter(None, revisions), None), tree)
+    return why_pinned(_revision_of(ref), tree)
+
+
+def _revision_of(ref: Any) -> Any:
+    """Of a GitRepository, by Flux's order of precedence."""
+    return next(filter(None, (at(ref, key) for key in ("commit", "name", "semver", "tag", "branch"))), None)
 
 
 def _has_nested_kustomization(path: str, tree: Tree) -> bool:

@@ -2,7 +2,6 @@
 
 import json
 import posixpath
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -15,10 +14,10 @@ from warden.gitops.plans import CROWD, Plan
 from warden.gitops.programs import Programs
 from warden.gitops.renderers.plain import KUSTOMIZATION_NAMES, kustomization_in, members
 from warden.gitops.renderers.references import MEMBER_KEYS, References, references_in, references_of
+from warden.gitops.renderers.remote_bases import REMOTE, Layer, RemoteBases
 from warden.gitops.tree import Tree, is_within, joined, name_of, parent_of
 
 _MAX_NESTING = 40
-_REMOTE = re.compile(r"://|^[\w.-]+@[\w.-]+[:/]|^git::|^(github\.com|gitlab\.com|bitbucket\.org)[/:]")
 
 
 def plan(folder: Folder, tree: Tree, programs: Programs) -> Plan:
@@ -38,14 +37,29 @@ def plan(folder: Folder, tree: Tree, programs: Programs) -> Plan:
             f"{top or '.'} builds its transformers, and reads files above a kustomization. Do one or neither."
         )
 
+    remote_bases = tuple(address for layer in inputs.layers for address in layer.remote)
+
     def run() -> list[tuple[str, str]]:
         files = {path: tree.read(path) for path in inputs.files}
         for name, content in files.items():
             refuse_alias_bomb(content, name)
-        files |= {name: json.dumps(config, ensure_ascii=False).encode() for name, config in inputs.rewritten}
+        remote = RemoteBases(inputs.layers, tree)
+        rewritten = dict(inputs.rewritten) | remote.kustomizations()
+        files |= {name: json.dumps(config, ensure_ascii=False).encode() for name, config in rewritten.items()}
         # Flux lets a kustomization read files above itself. Each was checked to be in the repository.
         flags = ["--load-restrictor=LoadRestrictionsNone"] * inputs.reads_upward
-        return [("", programs.run("kustomize", ["build", f"./{top}", *flags], files))]
+        try:
+            output = programs.run("kustomize", ["build", f"./{top}", *flags], files)
+        except RenderError as error:
+            if not remote_bases or type(error) is not RenderError:
+                raise
+            # The source may well be sound, as when it copies a field from one of the remote objects.
+            cause = str(error).removesuffix(" Correct the source and commit.")
+            raise Declined(
+                f"{top or '.'} doesn't build without its remote base, and rendering fetches nothing: {cause}"
+            ) from error
+        stand_ins = (json.dumps(each, ensure_ascii=False) for each in remote.stand_ins())
+        return [("", output), *(("", text) for text in stand_ins)]
 
     return Plan(
         files=frozenset(inputs.files),
@@ -53,6 +67,7 @@ def plan(folder: Folder, tree: Tree, programs: Programs) -> Plan:
         folders=frozenset(() if path or folder.only else [top]),
         secret_files=frozenset(inputs.secret_files),
         own_files=frozenset(path for path in inputs.files if is_within(tree.real(path), top)),
+        remote_bases=remote_bases,
         crowds=inputs.crowds,
         run=run,
     )
@@ -80,6 +95,7 @@ class _Inputs:
         self.files: set[str] = set()
         self.secret_files: set[str] = set()
         self.rewritten: list[tuple[str, Object]] = []
+        self.layers: list[Layer] = []
         self.crowds: dict[str, dict[str, frozenset[str]]] = {}
         self.problem: RenderError | None = None
         self.reads_upward = self.builds_plugins = False
@@ -109,10 +125,20 @@ class _Inputs:
         path = path or joined(folder, KUSTOMIZATION_NAMES[0])
         found = references_in(self._tree, path) if config is None else references_of(config, path)
         self._depth += 1
-        chosen = self._chosen(folder, found.members)
+        remote = [member for member in found.members if REMOTE.search(member)]
+        chosen = self._chosen(folder, [member for member in found.members if member not in remote])
         reached = {member: self._add(folder, member) for member in chosen}
         self._reached[folder] = own.union(*reached.values(), self._add_others(folder, found))
         self._depth -= 1
+        layer = Layer(
+            folder=folder,
+            path=path,
+            config=config,
+            local=chosen,
+            remote=remote,
+            reached=self._reached[folder],
+        )
+        self.layers.append(layer)
         if len(self._reached[folder]) > CROWD and not self.problem:
             self.crowds[folder] = {joined(folder, member): files for member, files in reached.items()}
         if config is not None or chosen != found.members:
@@ -162,9 +188,10 @@ class _Inputs:
 
     def _add(self, folder: str, reference: str) -> frozenset[str]:
         with self.noting_problems():
-            if _REMOTE.search(reference):
+            if REMOTE.search(reference):  # unlike a base, it would change the local objects too
                 raise Declined(
-                    f"{folder or '.'} refers to a remote base, and rendering fetches nothing. Vendor it."
+                    f"{folder or '.'} applies a remote component or file, and rendering fetches nothing. "
+                    "Vendor it."
                 )
             path = joined(folder, reference)
             if self._tree.is_folder(path):

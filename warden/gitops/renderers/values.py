@@ -1,17 +1,20 @@
-"""A release whose chart can't be rendered. Its merged values stand in for its objects."""
+"""A release whose chart can't be rendered. Its version and its merged values stand in for its objects."""
 
 import json
 import re
 from functools import reduce
 from typing import Any
 
-from warden.domain.objects import VALUES_KIND, Object, nested
+from warden.domain.objects import VALUES_KIND, Object, at, list_at, nested
 from warden.domain.sources import Folder
 from warden.gitops.documents import MAX_DEPTH, first_in, plain_scalar, read_first
 from warden.gitops.plans import Plan
 from warden.gitops.programs import Programs
 from warden.gitops.renderers.plain import is_chart
-from warden.gitops.tree import Tree, joined
+from warden.gitops.tree import Tree, joined, name_of
+
+_LISTS = ("Chart.yaml", "requirements.yaml")
+_LOCKS = ("Chart.lock", "requirements.lock")
 
 
 def plan(folder: Folder, tree: Tree, programs: Programs) -> Plan:
@@ -19,13 +22,16 @@ def plan(folder: Folder, tree: Tree, programs: Programs) -> Plan:
         obj = {
             "kind": VALUES_KIND,
             "metadata": {"name": folder.release or "release", "namespace": folder.namespace},
-            "version": folder.chart.version if folder.chart else None,
+            **_remote_chart(folder),
+            **_dependencies(chart_files, tree),
             "values": merged_values(folder, tree),
         }
         return [(f"The values of {folder.release}", json.dumps(obj, ensure_ascii=False))]
 
     files = _files(folder, tree)
-    return Plan(files=frozenset(files), own_files=frozenset(files[-1:]), run=run)
+    paths = () if folder.chart else (joined(folder.path, name) for name in (*_LISTS, *_LOCKS))
+    chart_files = list(filter(tree.is_file, paths))
+    return Plan(files=frozenset([*files, *chart_files]), own_files=frozenset(files[-1:]), run=run)
 
 
 def merged_values(folder: Folder, tree: Tree) -> Object:
@@ -35,8 +41,34 @@ def merged_values(folder: Folder, tree: Tree) -> Object:
         keys = [key.replace("\\.", ".") for key in re.split(r"(?<!\\)\.", name, maxsplit=MAX_DEPTH)]
         typed = value if is_text or not value else plain_scalar(value)
         layers.append(nested(tuple(keys), value if isinstance(typed, float) else typed))
-    merged: Object = reduce(_merged, (layer for layer in layers if isinstance(layer, dict)), {})
-    return merged
+    values: Object = reduce(merged, (layer for layer in layers if isinstance(layer, dict)), {})
+    return values
+
+
+def _remote_chart(folder: Folder) -> Object:
+    if not (chart := folder.chart):
+        return {}
+    repository = chart.url if "://" in chart.url else None  # otherwise git doesn't say where it is
+    return {"chart": chart.name, "repository": repository, "version": chart.version, "digest": chart.digest}
+
+
+def _dependencies(files: list[str], tree: Tree) -> Object:
+    """Helm refuses a lock that doesn't fit the list, so the two have to go back together."""
+    found: Object = {}
+    for path in files:
+        config = first_in(tree, path)
+        charts = {}
+        for each in list_at(config, "dependencies"):
+            key = str(at(each, "alias") or at(each, "name"))
+            while key in charts:  # a lock has no aliases
+                key += "+"
+            fields = {"chart": "name", "version": "version", "repository": "repository"}
+            charts[key] = {field: str(at(each, written) or "") for field, written in fields.items()}
+        if name_of(path) in _LOCKS:
+            found["lock"] = {"charts": charts, **{key: at(config, key) for key in ("digest", "generated")}}
+        else:
+            found["dependencies"] = found.get("dependencies", {}) | charts
+    return found
 
 
 def _files(folder: Folder, tree: Tree) -> list[str]:
@@ -44,7 +76,7 @@ def _files(folder: Folder, tree: Tree) -> list[str]:
     return [*filter(tree.is_file, defaults), *folder.value_files]
 
 
-def _merged(under: Any, over: Any) -> Any:
+def merged(under: Any, over: Any) -> Any:
     if not (isinstance(under, dict) and isinstance(over, dict)):
         return over
-    return under | {key: _merged(under.get(key), value) for key, value in over.items()}
+    return under | {key: merged(under.get(key), value) for key, value in over.items()}
