@@ -10,6 +10,7 @@ from benchmarks.breadth import with_log_lines, with_namespaces
 from benchmarks.classification import classification_seconds
 from benchmarks.dashboard import dashboard
 from benchmarks.intake import intake
+from benchmarks.large_files import cpu_seconds
 from benchmarks.ledger import ledger
 from benchmarks.measuring import Measure, cold, proposes
 from benchmarks.pods import with_pods
@@ -56,6 +57,15 @@ def logs() -> None:
     _compare_cpu(f"{many:,} log lines against {few:,}", small, large)
 
 
+def large_files() -> None:
+    os.environ["PATH"] = path_with_renderers()
+    cpu_seconds(100_000, is_inline=True)  # so that neither size pays for the imports
+    for label, is_inline in (("in its manifest", True), ("from a generator", False)):
+        small, large = (cpu_seconds(size, is_inline=is_inline) for size in (100_000, 1_000_000))
+        times = f"{large:.2f} s and {small:.2f} s"
+        print(f"a ConfigMap {label}, 1 MB against 100 KB, CPU: {times}; ratio {large / small:.1f}")
+
+
 def classification() -> None:
     for applications, environments in ((3, 1), (100, 3), (1000, 1), (100, 33)):
         seconds = classification_seconds(applications=applications, environments=environments)
@@ -88,6 +98,7 @@ WITHOUT_THE_LAB = {
     "tokens": tokens,
     "ledger": ledger,
     "logs": logs,
+    "files": large_files,
 }
 ON_THE_LAB = {
     "warm": warm,

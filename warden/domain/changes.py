@@ -23,8 +23,8 @@ from warden.domain.objects import (
     without_content_hash,
 )
 from warden.domain.redaction import EARLIER_MASK, MASK
+from warden.domain.sequences import LineMatcher
 
-_MAX_COMPARED_ITEMS = 2000
 DIGEST = re.compile(r"[0-9a-f]{32,64}")
 _KEYED = re.compile(r"\s*([\w.-]+)\s*[=:]")
 _WHOLE_LINE = re.compile(r"[\w.-]+(\s*[=:]\s*[^\s{\[|>].*[^,\\{\[]|\s*[=:]\s*\w|\s.*;)")
@@ -236,7 +236,7 @@ def _is_env(path: FieldPath) -> bool:
 
 
 def _compare_parts(ref: Ref, path: FieldPath, old: list[Any], new: list[Any]) -> Iterator[Delta]:
-    matcher = SequenceMatcher(None, list(map(repr, old)), list(map(repr, new)), autojunk=False)
+    matcher = LineMatcher(list(map(repr, old)), list(map(repr, new)))
     for operation, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         if operation == "equal":
             continue
@@ -294,8 +294,7 @@ def _is_checksum(path: FieldPath, old: Any, new: Any) -> bool:
 
 
 def _has_parts(value: Any) -> bool:
-    is_sequence = isinstance(value, list) or (isinstance(value, str) and "\n" in value)
-    return is_sequence and len(_items(value)) <= _MAX_COMPARED_ITEMS
+    return isinstance(value, list) or (isinstance(value, str) and "\n" in value)
 
 
 def _items(value: Any) -> list[Any]:
@@ -306,11 +305,14 @@ def _items(value: Any) -> list[Any]:
 
 def _find(items: list[Any], run: list[Any], preceding: list[Any]) -> int | None:
     """Where a run starts: after its known neighbour if it can, since a line may occur twice."""
-    starts = [
-        start
-        for start in range(len(items) - len(run) + 1)
-        if all(covers(item, wanted) for item, wanted in zip(items[start:], run, strict=False))
-    ]
+    starts = list(range(len(items) - len(run) + 1))
+    for offset, wanted in enumerate(run):
+        is_line = isinstance(wanted, str) and wanted.endswith("\n")  # which no server respells
+        starts = [
+            start
+            for start in starts
+            if items[start + offset] == wanted or (not is_line and covers(items[start + offset], wanted))
+        ]
     placed = [start for start in starts if items[max(start - 1, 0) : start] == preceding]
     return next(iter(placed or (starts if run else starts[-1:])), None)
 

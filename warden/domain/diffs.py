@@ -1,15 +1,16 @@
 """Every diff is made from a patch's bytes, and never taken from a model."""
 
 import base64
-import difflib
 import hashlib
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from functools import lru_cache
 from itertools import accumulate
 
 from warden.domain.patches import FileChange, Patch
 from warden.domain.redaction import MASK, without_values
+from warden.domain.sequences import LineMatcher
 
 _IS_SECRET = re.compile(r"""\bkind["']?\s*:\s*["']?Secret\b""")
 _HAS_DATA = re.compile(r"""\b(data|stringData)["']?\s*:""")
@@ -37,12 +38,6 @@ def drops_secret(change: FileChange) -> bool:
     return before.count(MASK) > after.count(MASK)
 
 
-def shared_start(one: Sequence[object], other: Sequence[object]) -> int:
-    """How many leading items two sequences have in common."""
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((index for index, (a, b) in pairs if a != b), min(len(one), len(other)))
-
-
 def _applicable(change: FileChange, commit: str) -> str:
     before, after = _masked_sides(change)
     for context in (_least_context(change), 1):
@@ -57,7 +52,7 @@ def _least_context(change: FileChange) -> int:
     text = _text(change.before)
     old, new = text.split("\n"), _text(change.after).split("\n")
     for context in (1, 2):
-        hunks = difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(context)
+        hunks = LineMatcher(old, new).get_grouped_opcodes(context)
         if all(text.count("\n".join(old[hunk[0][1] : hunk[-1][2]])) == 1 for hunk in hunks):
             return context
     return 3
@@ -71,6 +66,7 @@ def _masked_sides(change: FileChange) -> tuple[str, str]:
     return _masked(change.before, change.secrets), _masked(change.after, change.secrets)
 
 
+@lru_cache(maxsize=8)  # one patch is shown in several ways, and its files may be large
 def _masked(content: bytes, secrets: frozenset[str]) -> str:
     """A Secret's keys need not look secret, so all of its indented lines are hidden."""
     documents = re.split(r"(?m)^(?=---)", without_values(content.decode(errors="replace"), secrets))
@@ -107,8 +103,23 @@ def _unified(change: FileChange, before: str, after: str, context: int) -> str:
     old, new = _names(change.path)
     old = "/dev/null" if change.status == "added" else old
     new = "/dev/null" if change.status == "deleted" else new
-    rows = difflib.unified_diff(_lines(before), _lines(after), old, new, n=context)
-    return _header(change) + "".join(rows)
+    hunks = "".join(_hunks(_lines(before), _lines(after), context))
+    return _header(change) + (f"--- {old}\n+++ {new}\n{hunks}" if hunks else "")
+
+
+def _hunks(old: list[str], new: list[str], context: int) -> Iterator[str]:
+    def span(start: int, end: int) -> str:
+        """An empty span is named by the line before it."""
+        return str(end) if end - start == 1 else f"{min(start + 1, end)},{end - start}"
+
+    for hunk in LineMatcher(old, new).get_grouped_opcodes(context):
+        yield f"@@ -{span(hunk[0][1], hunk[-1][2])} +{span(hunk[0][3], hunk[-1][4])} @@\n"
+        for operation, i1, i2, j1, j2 in hunk:
+            if operation == "equal":
+                yield from (f" {row}" for row in old[i1:i2])
+            else:
+                yield from (f"-{row}" for row in old[i1:i2])
+                yield from (f"+{row}" for row in new[j1:j2])
 
 
 def _binary_delta(change: FileChange, algorithm: str) -> str:
@@ -157,16 +168,14 @@ def _runs(before: bytes, after: bytes) -> list[tuple[int, int, bytes]]:
 
 def _compared(old: list[bytes], new: list[bytes]) -> Iterator[tuple[int, int, bytes]]:
     """The spans of the old bytes that remain, each with the bytes that take its place if it changes."""
-    head = shared_start(old, new)
-    tail = shared_start(old[head:][::-1], new[head:][::-1])
     offsets = list(accumulate(map(len, old), initial=0))
-    matcher = difflib.SequenceMatcher(None, old[head : len(old) - tail], new[head : len(new) - tail], False)
-    yield 0, offsets[head], b""
-    for operation, i1, i2, j1, j2 in matcher.get_opcodes():
+    for operation, i1, i2, j1, j2 in LineMatcher(old, new).get_opcodes():
         if operation != "delete":
-            start, text = offsets[head + i1], b"".join(new[head + j1 : head + j2])
-            yield start, offsets[head + i2] - start, b"" if operation == "equal" else text
-    yield offsets[len(old) - tail], offsets[-1] - offsets[len(old) - tail], b""
+            yield (
+                offsets[i1],
+                offsets[i2] - offsets[i1],
+                b"" if operation == "equal" else b"".join(new[j1:j2]),
+            )
 
 
 def _varint(number: int) -> bytes:

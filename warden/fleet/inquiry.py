@@ -23,7 +23,7 @@ from warden.gitops.environments import Environment
 from warden.gitops.history import Timeline
 
 # How many commits are read: further back only while an older one could change the answer.
-DEPTHS = (16, 64, 200)
+DEPTHS = (16, 24, 36, 54, 80, 120, 200)
 
 
 class Inquiry:

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 
-from warden.domain.diffs import shared_start
 from warden.domain.errors import RenderError
 from warden.domain.objects import Ref, at
+from warden.domain.sequences import shared_start
 from warden.gitops.documents import documents_in
 from warden.gitops.tree import Tree
 

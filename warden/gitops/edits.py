@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from itertools import accumulate, pairwise
 
-from warden.domain.diffs import shared_start
+from warden.domain.sequences import LineMatcher, shared_start
 from warden.gitops.outline import BOM
 from warden.gitops.tree import Tree
 
@@ -111,7 +111,7 @@ def _opcodes(now: Lines, then: Lines) -> Sequence[tuple[str, int, int, int, int]
     head = shared_start(now.rows, then.rows)
     tail = shared_start(now.rows[head:][::-1], then.rows[head:][::-1])
     new, old = (lines.rows[head : len(lines.rows) - tail] for lines in (now, then))
-    found = SequenceMatcher(None, new, old, autojunk=len(new) > 2000).get_opcodes()
+    found = LineMatcher(new, old).get_opcodes()
     ends = len(now.rows), len(then.rows)
     return [
         *((op, head + i1, head + i2, head + j1, head + j2) for op, i1, i2, j1, j2 in found),
@@ -231,8 +231,8 @@ def swap_edits(path: str, content: bytes, wrong: str, right: str) -> Iterator[Ed
 
 def _differing(wrong: str, right: str, token: str) -> tuple[str, str]:
     old, new = re.findall(token, wrong, re.DOTALL), re.findall(token, right, re.DOTALL)
-    while len(old) > 1 and new and old[0] == new[0]:
-        old, new = old[1:], new[1:]
-    while len(old) > 1 and new and old[-1] == new[-1]:
-        old, new = old[:-1], new[:-1]
-    return "".join(old), "".join(new)
+    # At least one token of the wrong value is kept, so that there is something to look for.
+    head = min(shared_start(old, new), max(len(old) - 1, 0))
+    old, new = old[head:], new[head:]
+    tail = min(shared_start(old[::-1], new[::-1]), max(len(old) - 1, 0))
+    return "".join(old[: len(old) - tail]), "".join(new[: len(new) - tail])

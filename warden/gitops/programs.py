@@ -1,5 +1,6 @@
 """Runs kustomize and helm on a copy of their inputs, with no network, no plugins and a deadline."""
 
+import hashlib
 import os
 import shutil
 import struct
@@ -35,10 +36,16 @@ class Programs:
     commands: Mapping[str, Sequence[str]] = field(default_factory=dict)
     may_fetch_charts: bool = False
     _charts: Memo[bytes | str] = field(default_factory=lambda: Memo(32 * 2**20, len), repr=False)
+    _outputs: Memo[str] = field(default_factory=lambda: Memo(4 * 2**20, len), repr=False)
 
     def run(
         self, program: str, args: Sequence[str], files: Mapping[str, bytes], *, another_day: bool = False
     ) -> str:
+        """Several sources often build the same files, and differ only in what is done with the output."""
+        digest = hashlib.sha256(ascii((program, args, another_day, sorted(files.items()))).encode()).digest()
+        return self._outputs.get(digest, lambda: self._run(program, args, files, another_day))
+
+    def _run(self, program: str, args: Sequence[str], files: Mapping[str, bytes], another_day: bool) -> str:
         with _scratch(files) as folder:
             environment = {"HOME": str(folder.parent), "PATH": "", "TZ": "UTC", "KUBECONFIG": os.devnull}
             environment |= {"HTTP_PROXY": _NOWHERE, "HTTPS_PROXY": _NOWHERE, "HELM_NO_PLUGINS": "1"}

@@ -5,9 +5,9 @@ changed the lines between them.
 """
 
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 
 from warden.domain.redaction import MASK
+from warden.domain.sequences import LineMatcher
 from warden.gitops.edits import Edit, Lines, indent
 
 
@@ -37,9 +37,7 @@ def _spliced(
     """Each changed run is a splice of its own, so the lines between keep their bytes and their secrets."""
     splices = [
         lines.replacing(path, start + i1, start + i2, [margin + row if row else row for row in new[j1:j2]])
-        for operation, i1, i2, j1, j2 in SequenceMatcher(
-            None, old, new, autojunk=len(old) > 2000
-        ).get_opcodes()
+        for operation, i1, i2, j1, j2 in LineMatcher(old, new).get_opcodes()
         if operation != "equal"
     ]
     if splices:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-import httpx
 from pydantic import BaseModel, ValidationError
 
 from warden.domain.alerts import Alert
@@ -149,6 +148,8 @@ class Prometheus:
         return self.redactor.text(printable(text))
 
     def _get(self, path: str, query: Mapping[str, Any]) -> object:
+        import httpx  # slow to import, and most estates have no Prometheus
+
         headers = {"Authorization": f"Bearer {self.token()}"} if self.token else {}
         url, body, deadline = f"{self.url.rstrip('/')}/api/v1/{path}", b"", time.monotonic() + _SECONDS
         try:

@@ -32,44 +32,41 @@ _TOKENS = re.compile(
 )
 _FLAGS = r"(?:[^\s|;&]{1,200} ){0,20}?"
 _WORD = r"([^\s\"']+)"
-# Each has a word that spares most text the search, and one group: the secret.
-_IN_CONTEXT = tuple(
-    (hint, re.compile(pattern, re.IGNORECASE))
-    for hint, pattern in (
-        ("hooks.slack", r"hooks\.slack\.com/(?:services|workflows|triggers)/([\w/-]+)"),
-        ("discord", r"discord(?:app)?\.com/api/webhooks/([\w/-]+)"),
-        ("office.com", r"\.office\.com/webhook(?:b2)?/([\w/@-]+)"),
-        ("telegram", r"api\.telegram\.org/bot(\d+:[\w-]+)"),
-        ("bearer", r"\bbearer +((?=[a-z_.-]{0,19}\d|[\w.-]{20})[\w.~+/=-]{8,})"),
-        ("sig", r"[?&;](?:sig|(?:x-amz-|x-goog-)?signature)=([\w%+/=.-]+)"),
-        ("key=", r"[?&]key=([\w%+/=.-]+)"),
-        ("basic ", r"\bbasic +((?=[a-z+/]{0,60}[\d=])(?-i:(?=\w*[A-Z])(?=\w*[a-z]))[a-z0-9+/]{12,}+=*)"),
-        ("jdbc:oracle", r"jdbc:oracle:\w{1,8}:[\w$#]{1,128}/(\S{1,256})@"),
-        ("/", rf"\b(?:sqlplus|sqlldr|expdp|impdp|rman) {_FLAGS}[\w=$#]{{1,128}}/(\S{{1,256}})@"),
-        ("sentry", r"://([a-f0-9]{32})@[\w.-]{0,100}sentry"),
-        # A short flag means a password only to some programs.
-        ("curl", rf"\bcurl {_FLAGS}(?:-u|--user|--proxy-user)[ =][\"']?[\w.@-]{{0,64}}:{_WORD}"),
-        ("-p", rf"\b(?:mysql|mariadb)[a-z-]{{0,8}} {_FLAGS}(?-i:-p)[\"']?{_WORD}"),
-        ("-p ", rf"\b(?:sshpass|mongo[a-z]{{0,7}}|login|rabbitmqadmin|cqlsh) {_FLAGS}(?-i:-p) [\"']?{_WORD}"),
-        ("-p ", rf"\b(?:sqlcmd|bcp|mosquitto_[ps]ub|ipmitool) {_FLAGS}(?-i:-P) [\"']?{_WORD}"),
-        ("-cli", rf"\b(?:redis|valkey|keydb)-cli {_FLAGS}-a [\"']?{_WORD}"),
-        ("ldap", rf"\bldap[a-z]{{3,6}} {_FLAGS}(?-i:-w) [\"']?{_WORD}"),
-        ("htpasswd", rf"\bhtpasswd -\w{{0,4}}b\w{{0,4}} (?:\S*[/.]\S* )?\S+ [\"']?{_WORD}"),
-        ("rabbitmqctl", rf"\brabbitmqctl (?:add_user|change_password) \S+ [\"']?{_WORD}"),
-        ("--", rf"--(?:user|basic-?auth)[ =][\"']?[a-z][\w.@-]{{0,63}}:(?![a-z]+\b|\d+\b){_WORD}"),
-        ("identified ", r"\bidentified (?:with \w+ )?by [\"']([^\"'\n]{1,256})[\"']"),
-        # Files of accounts, whose lines have no names: .pgpass, PgBouncer's user list and Redis's ACL.
-        (
-            ":",
-            r"(?m)^[ \t]*+[\w.*-]++:(?:\d{4,5}|\*):[a-z*][\w-]*:[a-z][\w.@-]*:(\S+)$",
-        ),
-        ('" "', r'(?m)^[ \t]*+"[\w.@-]{1,64}" "([^"\s]{4,256})"\r?$'),
-        (" >", r"\b(?:user|setuser) \S{1,64} (?:\S{1,64} ){0,8}?on (?:\S{1,64} ){0,8}?>(\S+)"),
-        ("chpasswd", r"""(?m)(?:^[ \t-]*+|\becho ["']?)[a-z][\w-]{0,31}:([^\s"']+)"""),
-        (":", r"\b(?:login|userinfo|userpwd)=[\"']?[a-z][\w.@-]{0,63}:(?!//)([^\s\"',]+)"),
-        ("password ", r"\bpassword ((?-i:[a-z]{4}(?: [a-z]{4}){3}))(?=\r?\n|$)"),  # one that Google issues
-        ("auth-pass", r"\bsentinel auth-pass \S{1,100} (\S+)"),
-    )
+# Each has a word that spares most text the search, and one group: the secret. Few are ever compiled.
+_IN_CONTEXT = (
+    ("hooks.slack", r"hooks\.slack\.com/(?:services|workflows|triggers)/([\w/-]+)"),
+    ("discord", r"discord(?:app)?\.com/api/webhooks/([\w/-]+)"),
+    ("office.com", r"\.office\.com/webhook(?:b2)?/([\w/@-]+)"),
+    ("telegram", r"api\.telegram\.org/bot(\d+:[\w-]+)"),
+    ("bearer", r"\bbearer +((?=[a-z_.-]{0,19}\d|[\w.-]{20})[\w.~+/=-]{8,})"),
+    ("sig", r"[?&;](?:sig|(?:x-amz-|x-goog-)?signature)=([\w%+/=.-]+)"),
+    ("key=", r"[?&]key=([\w%+/=.-]+)"),
+    ("basic ", r"\bbasic +((?=[a-z+/]{0,60}[\d=])(?-i:(?=\w*[A-Z])(?=\w*[a-z]))[a-z0-9+/]{12,}+=*)"),
+    ("jdbc:oracle", r"jdbc:oracle:\w{1,8}:[\w$#]{1,128}/(\S{1,256})@"),
+    ("/", rf"\b(?:sqlplus|sqlldr|expdp|impdp|rman) {_FLAGS}[\w=$#]{{1,128}}/(\S{{1,256}})@"),
+    ("sentry", r"://([a-f0-9]{32})@[\w.-]{0,100}sentry"),
+    # A short flag means a password only to some programs.
+    ("curl", rf"\bcurl {_FLAGS}(?:-u|--user|--proxy-user)[ =][\"']?[\w.@-]{{0,64}}:{_WORD}"),
+    ("-p", rf"\b(?:mysql|mariadb)[a-z-]{{0,8}} {_FLAGS}(?-i:-p)[\"']?{_WORD}"),
+    ("-p ", rf"\b(?:sshpass|mongo[a-z]{{0,7}}|login|rabbitmqadmin|cqlsh) {_FLAGS}(?-i:-p) [\"']?{_WORD}"),
+    ("-p ", rf"\b(?:sqlcmd|bcp|mosquitto_[ps]ub|ipmitool) {_FLAGS}(?-i:-P) [\"']?{_WORD}"),
+    ("-cli", rf"\b(?:redis|valkey|keydb)-cli {_FLAGS}-a [\"']?{_WORD}"),
+    ("ldap", rf"\bldap[a-z]{{3,6}} {_FLAGS}(?-i:-w) [\"']?{_WORD}"),
+    ("htpasswd", rf"\bhtpasswd -\w{{0,4}}b\w{{0,4}} (?:\S*[/.]\S* )?\S+ [\"']?{_WORD}"),
+    ("rabbitmqctl", rf"\brabbitmqctl (?:add_user|change_password) \S+ [\"']?{_WORD}"),
+    ("--", rf"--(?:user|basic-?auth)[ =][\"']?[a-z][\w.@-]{{0,63}}:(?![a-z]+\b|\d+\b){_WORD}"),
+    ("identified ", r"\bidentified (?:with \w+ )?by [\"']([^\"'\n]{1,256})[\"']"),
+    # Files of accounts, whose lines have no names: .pgpass, PgBouncer's user list and Redis's ACL.
+    (
+        ":",
+        r"(?m)^[ \t]*+[\w.*-]++:(?:\d{4,5}|\*):[a-z*][\w-]*:[a-z][\w.@-]*:(\S+)$",
+    ),
+    ('" "', r'(?m)^[ \t]*+"[\w.@-]{1,64}" "([^"\s]{4,256})"\r?$'),
+    (" >", r"\b(?:user|setuser) \S{1,64} (?:\S{1,64} ){0,8}?on (?:\S{1,64} ){0,8}?>(\S+)"),
+    ("chpasswd", r"""(?m)(?:^[ \t-]*+|\becho ["']?)[a-z][\w-]{0,31}:([^\s"']+)"""),
+    (":", r"\b(?:login|userinfo|userpwd)=[\"']?[a-z][\w.@-]{0,63}:(?!//)([^\s\"',]+)"),
+    ("password ", r"\bpassword ((?-i:[a-z]{4}(?: [a-z]{4}){3}))(?=\r?\n|$)"),  # one that Google issues
+    ("auth-pass", r"\bsentinel auth-pass \S{1,100} (\S+)"),
 )
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
@@ -88,7 +85,7 @@ def shaped_secrets(text: str, lowered: str) -> Iterator[Span]:
         yield match.span()
     for hint, pattern in _IN_CONTEXT:
         if hint in lowered:
-            yield from (match.span(1) for match in pattern.finditer(text))
+            yield from (match.span(1) for match in re.finditer(pattern, text, re.IGNORECASE))
     if "PRIVATE KEY" in text:
         yield from (match.span(match.lastindex or 0) for match in _PRIVATE_KEY.finditer(text))
     if "@" in text:
