@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 from warden.cli.alerts import alerts
+from warden.cli.backtest import backtest
 from warden.cli.bench import bench
 from warden.cli.demo import demo
 from warden.cli.doctor import doctor
@@ -71,6 +72,7 @@ def _failing_in_one_line(ctx: click.Context) -> Iterator[None]:
         relay,
         rehearse,
         source_map,
+        backtest,
         snapshot,
         alerts,
         doctor,

@@ -57,18 +57,27 @@ cluster = _all(
 namespaces = _option(
     "--namespace", "namespaces", multiple=True, metavar="NS", help="A namespace to cover. Repeatable."
 )
-source = _all(
-    _option("--estate", metavar="NAME", help="Only this one of the settings' estates."),
-    _option("--repo", metavar="DIR|URL", help="The GitOps repository. Only what is committed is read."),
-    _option("--branch", metavar="NAME", help="The branch that is deployed. Default: the repository's HEAD."),
+_branch = _option(
+    "--branch", metavar="NAME", help="The branch that is deployed. Default: the repository's HEAD."
+)
+_folder = _all(
     _option(
         "--path", metavar="DIR", help="A folder of YAML, a kustomization or a chart. Default: discovered."
     ),
     _option(
         "--values", multiple=True, metavar="FILE", help="Helm values, from the repository's top. Repeatable."
     ),
+)
+_estate = _option("--estate", metavar="NAME", help="Only this one of the settings' estates.")
+_release = _option("--release", metavar="NAME", help="The Helm release. Default: from the live object.")
+layout = _all(_estate, _branch, _folder, _release, config)
+source = _all(
+    _estate,
+    _option("--repo", metavar="DIR|URL", help="The GitOps repository. Only what is committed is read."),
+    _branch,
+    _folder,
     namespaces,
-    _option("--release", metavar="NAME", help="The Helm release. Default: from the live object."),
+    _release,
     cluster,
     _option("--snapshot", type=FILE, metavar="FILE", help="Read this snapshot instead of a cluster."),
     config,

@@ -139,11 +139,9 @@ def _newly_broken(workload: WorkloadState, deltas: Sequence[Delta]) -> list[Refe
     ]
 
 
-def _obstacle(suspect: Assessment) -> str | None:
-    delta, workload = suspect.change.delta, suspect.candidate.workload
+def obstacle_to_undoing(delta: Delta) -> str | None:
+    """Why no patch may take this change back, whatever the evidence."""
     kind = delta.ref.kind
-    if (commit := suspect.change.commit) and re.search(f"(^|'){REVERT_MARK} |warden/revert-", commit.subject):
-        return "That commit took back a fix of Warden's that didn't help, so Warden won't offer it again."
     if delta.is_hidden or kind in SECRET_KINDS:
         return "The value is a secret or personal data, which Warden neither shows nor writes."
     if kind == "PersistentVolumeClaim" or "volumeClaimTemplates" in delta.path:
@@ -156,6 +154,17 @@ def _obstacle(suspect: Assessment) -> str | None:
         return "That field is immutable, so the workload must be created again."
     if kind != "ConfigMap" and _is_about_privilege(delta):
         return _CHANGES_PRIVILEGE
+    if delta.path == ("spec", "suspend"):
+        return "Suspending is deliberate, and resuming starts a run."
+    return None
+
+
+def _obstacle(suspect: Assessment) -> str | None:
+    delta, workload = suspect.change.delta, suspect.candidate.workload
+    if (commit := suspect.change.commit) and re.search(f"(^|'){REVERT_MARK} |warden/revert-", commit.subject):
+        return "That commit took back a fix of Warden's that didn't help, so Warden won't offer it again."
+    if obstacle := obstacle_to_undoing(delta):
+        return obstacle
     if (
         delta.old is None
         and names_a_secret(delta.new, delta.path)
@@ -164,8 +173,6 @@ def _obstacle(suspect: Assessment) -> str | None:
         and not isinstance(suspect.change, Declared)
     ):
         return "It needs a Secret that isn't there, and creating that is likely the right fix."
-    if delta.path == ("spec", "suspend"):
-        return "Suspending is deliberate, and resuming starts a run."
     if delta.path == ("spec", "replicas"):
         if suspect.failure.symptom.kind is Kind.REJECTED:
             return "The quota is used up: raise it, or run fewer pods."

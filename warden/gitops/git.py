@@ -4,8 +4,8 @@ import hashlib
 import os
 import re
 import subprocess
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -17,12 +17,14 @@ from warden.domain.text import printable
 from warden.gitops.blobs import Blobs
 from warden.gitops.mirror import Mirror
 
+MAX_ENTRIES = 50_000
 _LOCAL_SECONDS = 60
 _FETCH_SECONDS = 300
 _MAX_REGREPPED = 200
 _REMOTE = re.compile(r"(https?|ssh|git|file)://|[\w.-]+@[\w.-]+:")
 _LOG = ("log", "--first-parent", "--no-show-signature", "--no-follow", "--encoding=UTF-8")
 _LOG_FORMAT = "--format=%H%x00%P%x00%an%x00%ct%x00%s"
+_RAW_CHANGE = re.compile(r":\d+ \d+ (\w+) (\w+) \w+\0([^\0]+)")
 _MANIFESTS = (".yaml", ".yml", ".json")
 # A git hook exports these, and they would point every command at another repository.
 _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_NAMESPACE")
@@ -32,6 +34,18 @@ _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTOR
 class Revision:
     commit: Commit
     parents: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LogEntry:
+    """A commit with its whole message, which is not redacted, so it is searched and never shown."""
+
+    position: int  # 0 is the newest
+    sha: str
+    parents: tuple[str, ...]
+    time: datetime
+    message: str = field(repr=False)
+    files: Mapping[str, tuple[str, str]]  # each changed path, with its object ids before and after
 
 
 @dataclass(frozen=True)
@@ -114,6 +128,36 @@ class Repository:
     def between(self, base: str, tip: str, paths: Sequence[str], limit: int) -> list[Revision]:
         return self._revisions(self._ask(*_log(f"{base}..{tip}", paths, limit)))
 
+    def entries(self, tip: str, paths: Sequence[str] = ()) -> list[LogEntry]:
+        """The first-parent history of these paths, or of all, newest first, with what each commit changed."""
+        options = ("--raw", "-m", "-z", "--no-renames", "--no-abbrev", f"-{MAX_ENTRIES}")
+        log = self._git(*_LOG, *options, "--format=%x00%x00%x00%H %ct %P%n%B", tip, "--", *_pathspecs(paths))
+        entries = []
+        for position, record in enumerate(re.split(r"\0{3,}", log)[1:]):
+            head, _, raw = record.partition("\0")
+            line, _, message = head.partition("\n")
+            sha, time, *parents = line.split()
+            entries.append(
+                LogEntry(
+                    position=position,
+                    sha=sha,
+                    parents=tuple(parents),
+                    time=_time(time),
+                    message=message,
+                    files={path: (old, new) for old, new, path in _RAW_CHANGE.findall(raw)},
+                )
+            )
+        return entries
+
+    def commit(self, name: str) -> str:
+        """The whole id of a commit that a person has named."""
+        found = self._git(
+            "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}", accept=(1, 128)
+        )
+        if not found:
+            raise BadInput(f"{self.name} has no commit {printable(name)[:70]}. Check --commit.")
+        return found.strip()
+
     def parents(self, commit: str) -> list[str]:
         return self._ask("rev-list", "--parents", "--max-count=1", commit, "--").split()[1:]
 
@@ -134,6 +178,12 @@ class Repository:
             after = next(fields) if status[0] == "R" else path
             found.append((None if status == "A" else path, None if status == "D" else after))
         return found
+
+    def changed_paths(self, commit: str) -> set[str]:
+        """Against its first parent. A first commit changes none."""
+        parents = self.parents(commit)
+        changes = self.changes(parents[0], commit, renames=False) if parents else ()
+        return {path for pair in changes for path in pair if path}
 
     def grep(self, commit: str, pattern: str) -> frozenset[str]:
         """The YAML and JSON files in which an extended regular expression matches."""
@@ -173,8 +223,9 @@ class Repository:
         found = []
         for row in log.split("\n")[:-1]:
             sha, parents, author, time, subject = row.split("\0", 4)
-            when = datetime.fromtimestamp(min(int(time or 0), 2**37), UTC)
-            commit = Commit(sha=sha, author=self._clean(author), time=when, subject=self._clean(subject))
+            commit = Commit(
+                sha=sha, author=self._clean(author), time=_time(time), subject=self._clean(subject)
+            )
             found.append(Revision(commit, tuple(parents.split())))
         return found
 
@@ -223,9 +274,16 @@ class Repository:
         return done.stdout.decode(errors="surrogateescape")
 
 
+def _time(seconds: str) -> datetime:
+    return datetime.fromtimestamp(min(int(seconds or 0), 2**37), UTC)
+
+
 def _log(revisions: str, paths: Sequence[str], limit: int) -> tuple[str, ...]:
-    specs = (f":(literal){path}" if path else "." for path in paths)
-    return (*_LOG, _LOG_FORMAT, f"-{limit}", revisions, "--", *specs)
+    return (*_LOG, _LOG_FORMAT, f"-{limit}", revisions, "--", *_pathspecs(paths))
+
+
+def _pathspecs(paths: Sequence[str]) -> list[str]:
+    return [f":(literal){path}" if path else "." for path in paths]
 
 
 def git_environment(*, remote: bool) -> dict[str, str]:
