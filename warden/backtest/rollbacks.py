@@ -28,19 +28,17 @@ class Rollback:
     revert: str | None  # None where a commit was asked about, and nobody took it back
 
 
-def rollbacks_in(repository: Repository, since: datetime | None) -> list[Rollback]:
-    """Newest first. A culprit may be older than `since`."""
-    return _paired(repository.entries(repository.head()), since)
-
-
 def rollback_of(repository: Repository, name: str) -> Rollback:
     """One commit, with the commit that later took it back, if one did."""
     tip, culprit = repository.head(), repository.commit(name)
     log = repository.entries(tip, sorted(repository.changed_paths(culprit))[:_MOST_PATHS])
-    return next((each for each in _paired(log, None) if each.culprit == culprit), Rollback(culprit, None))
+    return next(
+        (each for each in rollbacks_in(log, None) if each.culprit == culprit), Rollback(culprit, None)
+    )
 
 
-def _paired(log: Sequence[LogEntry], since: datetime | None) -> list[Rollback]:
+def rollbacks_in(log: Sequence[LogEntry], since: datetime | None) -> list[Rollback]:
+    """Newest first, as the log is. A culprit may be older than `since`."""
     changed_by: dict[str, list[LogEntry]] = {}
     found: dict[str, Rollback] = {}
     for entry in reversed(log):

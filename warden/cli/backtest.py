@@ -43,7 +43,12 @@ def backtest(source: str, since: datetime | None, commit: str | None, as_json: b
     if commit:
         rollbacks = [rollback_of(repository, commit)]
     else:
-        rollbacks = rollbacks_in(repository, since.replace(tzinfo=UTC) if since else None)
+        log, first_day = repository.entries(repository.head()), since and since.replace(tzinfo=UTC)
+        if log[-1].parents and not (first_day and log[-1].time < first_day):
+            click.echo(
+                f"warning: only the {len(log):,} commits since {log[-1].time:%Y-%m-%d} were read.", err=True
+            )
+        rollbacks = rollbacks_in(log, first_day)
 
     rows = []
     for number, rollback in enumerate(rollbacks, start=1):

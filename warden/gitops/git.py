@@ -17,7 +17,7 @@ from warden.domain.text import printable
 from warden.gitops.blobs import Blobs
 from warden.gitops.mirror import Mirror
 
-MAX_ENTRIES = 50_000
+MAX_ENTRIES = 30_000
 _LOCAL_SECONDS = 60
 _FETCH_SECONDS = 300
 _MAX_REGREPPED = 200
