@@ -94,6 +94,20 @@ def test_the_commit_that_changed_a_secret_which_the_pod_reads_is_named(tmp_path,
     )
 
 
+def test_a_password_that_was_set_by_hand_is_drift(tmp_path):
+    shop = unbroken(tmp_path, REFUSED, env={"DB_PASSWORD": OLD})
+    path = ["spec", "template", "spec", "containers", "web", "env", "DB_PASSWORD", "value"]
+    manager = {"manager": "kubectl-set", "time": LATE, "fields": [path]}
+    shop.object("Deployment", "web")["metadata"]["managedFields"] = [manager]
+
+    cause = investigated(shop)["cause"]
+
+    assert (
+        cause["category"] == "drift"
+        and "kubectl-set (DB_PASSWORD, whose value is hidden)" in cause["summary"]
+    )
+
+
 def test_a_password_that_changed_before_the_good_run_is_no_suspect(tmp_path):
     shop = unbroken(tmp_path, "panic: it broke", env={"DB_PASSWORD": OLD, "MODE": "calm"})
     change(shop, "k8s/web.yaml", OLD, NEW, LONG_AGO)

@@ -127,11 +127,12 @@ def test_no_output_of_the_service_holds_any(shop, tmp_path, monkeypatch, caplog)
         monkeypatch.setenv("HOOK", hook.url)
         (tmp_path / "app.pem").write_text(github.private_key)
         forge = {"kind": "github", "url": github.url, "repository": github.repository}
-        service = shop.service(
-            model_url=gemini.url,
-            forge=forge | {"app_id": 4242, "private_key": "file:app.pem"},
-            notify={"channels": {"audit": {"kind": "webhook", "url": "env:HOOK"}}},
-        )
+        settings = {
+            "model_url": gemini.url,
+            "forge": forge | {"app_id": 4242, "private_key": "file:app.pem"},
+            "notify": {"channels": {"audit": {"kind": "webhook", "url": "env:HOOK"}}},
+        }
+        service = shop.service(**settings)
         client = client_of(service)
         client.post("/alerts", json=alertmanager_body(description=f"Down: password={SECRETS['alert']}"))
         drain(service)
@@ -140,6 +141,7 @@ def test_no_output_of_the_service_holds_any(shop, tmp_path, monkeypatch, caplog)
         github.merge(pull.number)
         shop.objects = json.loads(json.dumps(shop.objects).replace("@catalg", "@catalog"))
         shop.save()
+        service = shop.service(**settings)  # a new process, which has yet to learn what is secret
         for _ in range(8):
             move_clock(service, seconds=45)
             drain(service)

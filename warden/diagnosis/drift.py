@@ -4,6 +4,7 @@ Git is compared with a controller's template and never with a pod, which webhook
 doesn't set is an edit by hand only if `managedFields` says that a person's client set it.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -12,7 +13,8 @@ from warden.diagnosis.graph.configuration import Objects
 from warden.domain.changes import Change, Delta, History, compare, covers
 from warden.domain.drift import as_in_git
 from warden.domain.evidence import ClusterState
-from warden.domain.objects import ROUTE_KINDS, WORKLOAD_KINDS, Object, Ref, list_at, time_at
+from warden.domain.objects import ROUTE_KINDS, WORKLOAD_KINDS, Object, Ref, at, list_at, time_at
+from warden.domain.redaction import EARLIER_MASK, MASK
 
 # The kinds whose absence from the cluster means something. Warden can't read the others, so it trusts git.
 _READ_KINDS = (
@@ -48,7 +50,8 @@ def drift_of(history: History, state: ClusterState, live: Objects) -> list[Drift
     }
     actual = {ref: as_in_git(live[ref], obj) for ref, obj in wanted.items() if ref in live}
     found = (_attributed(delta, live.get(delta.ref), history) for delta in compare(wanted, actual))
-    return [each for each in found if each]
+    hidden = (each for ref in actual for each in _hidden_edits(ref, live[ref], wanted[ref]))
+    return [*filter(None, found), *hidden]
 
 
 def written_at(obj: Object | None) -> datetime | None:
@@ -68,6 +71,18 @@ def unapplied(drift: Change, history: History) -> tuple[Change | None, Change | 
     fixing = next((change for change in same if is_live(change.delta.old)), None)
     earlier = same[same.index(fixing) + 1 :] if fixing else []
     return fixing, next((change for change in earlier if is_live(change.delta.new)), None)
+
+
+def _hidden_edits(ref: Ref, obj: Object, wanted: Object) -> Iterator[Drift]:
+    """A hidden value can't be compared with git's. But a person's client manages only what it changed."""
+    for manager in list_at(obj, "metadata", "managedFields"):
+        for path in map(tuple, list_at(manager, "fields")):
+            value = at(obj, *path)
+            is_one_line = isinstance(value, str) and "\n" not in value
+            if is_one_line and MASK in value and value == at(wanted, *path):
+                delta = Delta(ref=ref, path=path, old=value.replace(MASK, EARLIER_MASK), new=value)
+                client, time = manager.get("manager"), time_at(manager, "time")
+                yield Drift(delta=delta, commit=None, known_by="manager", client=client, time=time)
 
 
 def _attributed(delta: Delta, obj: Object | None, history: History) -> Drift | None:

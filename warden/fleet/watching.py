@@ -132,7 +132,8 @@ def _as_it_stands(incident: Incident, fix: tuple[Delta, ...]) -> tuple[Delta, ..
 
 def fresh_state(estate: Estate, incident: Incident) -> ClusterState:
     """Raises where a read that matters was denied, since that is no sign of health."""
-    assert incident.workload
+    assert incident.workload and incident.diagnosis
+    estate.gitops.learn_secrets(incident.diagnosis.sources, incident.workload.namespace)
     changed = {delta.ref for delta in expected_in_cluster(incident)}
     state = gather(estate.cluster, incident.workload, changed=changed, within=estate.namespaces)
     denied = state.why_unread((incident.workload.kind, *ESSENTIAL), [incident.workload.namespace])

@@ -1,8 +1,10 @@
 """One repository and the way to render it: what the rest of Warden asks its questions of."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
-from warden.domain.errors import BadInput, RenderError
+from warden.domain.errors import BadInput, RenderError, RepositoryError
+from warden.domain.memo import Memo
 from warden.domain.objects import Object
 from warden.domain.sources import Folder, Source
 from warden.gitops.catalog import Entry, catalog
@@ -19,6 +21,7 @@ class GitOps:
     def __init__(self, repository: Repository, renderer: Renderer, given: Folder | None) -> None:
         self.repository = repository
         self.renderer = renderer
+        self._learned: Memo[bool] = Memo(1000)
         self.given = given
 
     def head(self) -> Tree:
@@ -49,6 +52,16 @@ class GitOps:
             if [entry.source for entry in whole] == [entry.source for entry in entries]:
                 raise
         return Finder(whole, tree, self.renderer).environment(workload, related)
+
+    def learn_secrets(self, sources: tuple[Source, ...], namespace: str) -> None:
+        """A render teaches the redactor what git holds as secret, which a new process doesn't know yet."""
+
+        def render() -> bool:
+            self.environment(sources, namespace).render(self.head())
+            return True
+
+        with suppress(RenderError, RepositoryError):  # it is tried again at the next look
+            self._learned.get((sources, namespace), render)
 
     def environment(self, sources: Sequence[Source], namespace: str) -> Environment:
         return Environment(tuple(sources), namespace, self.renderer)

@@ -7,7 +7,9 @@ from warden.domain.changes import Delta
 from warden.domain.objects import Object, Ref, at
 from warden.domain.patches import FileChange
 
-_GENERATED = re.compile(rb"(?im)^\W*#.*(do not edit|auto-?generated|generated (by|from|with))|^# Source: ")
+_GENERATED = re.compile(
+    rb"(?im)^\W*#.*(do not edit|auto-?generated|generated (by|from|with))|^# Source: \S+/templates/"
+)
 _OUTPUT_FOLDER = re.compile(r"(^|/)_?(rendered|generated|hydrated|dist|output)[^/]*/")
 _IMAGE_LIST = "argocd-image-updater.argoproj.io/image-list"
 _AUTOSCALERS = ("HorizontalPodAutoscaler", "ScaledObject")

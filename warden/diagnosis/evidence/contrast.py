@@ -158,14 +158,15 @@ def _started_with_declaration(run: Run, candidate: Candidate) -> bool | None:
 
 
 def _by_its_rollout(run: Run, candidate: Candidate) -> bool | None:
-    """A template doesn't show which hidden value it has, but one older than the commit can't have it."""
+    """A template doesn't show which hidden value it has, but one older than the change can't have it."""
     commit, rollouts = candidate.change.commit, rollouts_of(candidate.workload)
     own = next(
         (e for e in rollouts if e.template == run.template and e.since <= run.started + HANDOVER), None
     )
-    if commit is None or own is None:
+    if own is None:
         return None
-    if own.since < commit.time - timedelta(seconds=1):
+    made = commit.time if commit else _applied(candidate).earliest
+    if own.since < made - timedelta(seconds=1):
         return False
     return True if own is rollouts[0] or own.since >= _applied(candidate).latest else None
 
