@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 
 import yaml
 
+from tests.support.forge_git import git
 from tests.support.repositories import Repo, applied
 from tests.support.scenes import incidents, warden
 
@@ -35,6 +36,7 @@ def env(**variables):
 class Scene:
     def __init__(self, folder, files, first, metadata=OF_RELEASE):
         self.folder, self.repo, self.metadata = folder, Repo(folder, files), metadata
+        git(self.repo.folder, "config", "core.repositoryformatversion", "0")
         self.others = []  # further live objects
         self._revisions = []
         self.roll_out(first)
@@ -66,7 +68,7 @@ class Scene:
             name = f"web-r{index}"
             replica_set = _object("ReplicaSet", name, since, index + 1, ("Deployment", "web"))
             objects.append(replica_set | {"spec": {"template": pod_template}})
-            if index == well % len(self._revisions):
+            if index == well:
                 objects.append(self._pod(name, pod_template, since, is_well=True))
             elif index == last and error:
                 objects.append(self._pod(name, pod_template, since, is_well=False))

@@ -1,9 +1,19 @@
 """A chart's version, a value that no field repeats, and a remote base's ref are blamed and undone."""
 
+import json
+import re
+
 import pytest
 
+from tests.support.forge_git import merge_in_bare
 from tests.support.releases import DAY, OF_RELEASE, Scene, env, template
-from tests.support.repositories import DEPLOYMENT, application, declaration, flux, release
+from tests.support.repositories import DEPLOYMENT, Repo, application, declaration, flux, release
+from tests.support.scenes import LOCAL_FORGE, WORKLOAD
+from tests.support.stepping import Stepper, page
+from warden.assembly.fleet import build_fleet
+from warden.domain.incidents import Outcome
+from warden.gitops.source_map import map_workloads
+from warden.settings import load_settings
 
 pytestmark = pytest.mark.usefixtures("renderers")
 FILE = "eu/web.yaml"
@@ -320,11 +330,24 @@ def test_a_patch_of_a_remote_bases_workload_goes_back(tmp_path):
     assert is_restored(scene, scene.investigate(), culprit, REMOTE)
 
 
-def test_a_release_beside_an_unrelated_remote_base_is_read(tmp_path):
+@pytest.mark.parametrize(
+    "other",
+    [
+        "resources: ['https://git.example.test/acme/mail?ref=v1']",
+        "resources: ['https://git.example.test/acme/mail/releases/download/v1/all.yaml']",
+        "configMapGenerator: [{name: board, files: ['board.json=https://git.example.test/v1/a.json']}]",
+        "configMapGenerator: [{name: board, files: ['https://git.example.test/v1/a.json', mail.yaml]}]",
+        "resources: [mail.yaml]\ncomponents: ['https://git.example.test/acme/parts?ref=v1']",
+        "resources: [mail.yaml]\npatches: [{path: 'https://git.example.test/acme/v1/patch.yaml'}]",
+    ],
+    ids=["a base", "a manifest", "a generator's file", "one with no key", "a component", "a patch"],
+)
+def test_a_release_beside_an_unrelated_remote_base_is_read(tmp_path, other):
     members = "resources: [../eu/web.yaml, ../eu/charts.yaml, ../other]\n"
     files = RELEASE | {
         "all/kustomization.yaml": members,
-        "other/kustomization.yaml": REMOTE["other/kustomization.yaml"],
+        "other/kustomization.yaml": other,
+        "other/mail.yaml": DEPLOYMENT.replace("web", "mail"),
     }
     scene = Scene(tmp_path, files, template("1.0.0"))
     culprit = scene.change(FILE, "1.0.0", "2.0.0")
@@ -358,3 +381,123 @@ def test_a_source_that_needs_its_remote_base_to_build_is_not_called_broken(tmp_p
     summary = escalation(scene.investigate())
     assert "a doesn't build without its remote base" in summary
     assert "Correct the source" not in summary
+
+
+def test_the_map_lists_a_remote_base(tmp_path):
+    rows = map_workloads(Repo(tmp_path, REMOTE).gitops(), [])
+    assert [(row.workload, row.file) for row in rows] == [
+        ("shop/RemoteBase/other", "other/kustomization.yaml"),
+        ("shop/RemoteBase/web/base", "web/base/kustomization.yaml"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("/spec/minReadySeconds, value: 5", "/spec/template/spec/hostNetwork, value: false"),
+        ("images:", "patches: [{target: {kind: Role}, patch: '- {op: remove, path: /rules/0}'}]\nimages:"),
+        ("images:", "patches: [{patch: '{kind: Job, metadata: {name: gc}, $patch: delete}'}]\nimages:"),
+        ("images:", "namePrefix: new-\nimages:"),
+        ("  - settings", "  - https://git.example.test/acme/mail?ref=v1\n  - settings"),
+        (
+            "images:",
+            "patches: [{patch: '{kind: Secret, metadata: {name: s}, data: {a: zq81kk02}}'}]\nimages:",
+        ),
+    ],
+    ids=["privilege", "a role", "a deletion", "a rename", "another base", "a secret"],
+)
+def test_a_ref_does_not_carry_what_the_gate_would_block_back_with_it(tmp_path, old, new):
+    scene = Scene(tmp_path, REMOTE, template(image=f"example.test/web:{OLD_REF}"), {})
+    culprit = scene.change("web/base/kustomization.yaml", OLD_REF, NEW_REF, old, new)
+    scene.roll_out(template(image=f"example.test/web:{NEW_REF}"))
+    incident = scene.investigate()
+    assert (incident["outcome"], incident["cause"]["commit"]) == ("escalated", culprit)
+    assert "zq81" not in str(incident)
+
+
+def test_a_changed_template_of_a_chart_that_cannot_be_rendered_is_named_and_not_patched(tmp_path):
+    files = {"web/Chart.yaml": UMBRELLA, "web/templates/web.yaml": DEPLOYMENT}
+    scene = Scene(tmp_path, files, template(env=env(MODE="calm")))
+    culprit = scene.change("web/templates/web.yaml", "calm", "wild")
+    scene.roll_out(template(env=env(MODE="wild")))
+    incident = scene.investigate()
+    assert "a file that can't be rendered" in escalation(incident)
+    assert incident["cause"]["commit"] == culprit
+
+
+def bumped(tmp_path):
+    scene = Scene(tmp_path, RELEASE, template("1.0.0"))
+    culprit = scene.change(FILE, "1.0.0", "2.0.0")
+    scene.roll_out(template("2.0.0"))
+    return scene, culprit
+
+
+def test_a_downgrade_that_git_already_holds_is_called_unapplied(tmp_path):
+    scene, culprit = bumped(tmp_path)
+    fix = scene.change(FILE, "2.0.0", "1.0.0")
+    incident = scene.investigate()
+    assert fix[:7] in escalation(incident)
+    assert (incident["cause"]["category"], incident["cause"]["commit"]) == ("unapplied_fix", culprit)
+
+
+@pytest.mark.parametrize("is_by_hand", [False, True])
+def test_a_version_whose_service_misses_its_own_pods_goes_back(tmp_path, is_by_hand):
+    ports = [{"name": "http", "containerPort": 8080}]
+    scene = Scene(tmp_path, RELEASE, template("1.0.0", ports=ports))
+    culprit = scene.change(FILE, "1.0.0", "2.0.0")
+    writer = {"manager": "helm-controller", "time": scene.time(10)}
+    writer |= {"manager": "kubectl-edit", "fields": [["spec", "ports"]]} if is_by_hand else {}
+    metadata = {"name": "web", "namespace": "shop", "labels": {"helm.sh/chart": "web-2.0.0"}}
+    spec = {"selector": {"app": "web"}, "ports": [{"port": 80, "targetPort": "web"}]}
+    scene.others.append({"kind": "Service", "metadata": metadata | {"managedFields": [writer]}, "spec": spec})
+    scene.roll_out(template("2.0.0", ports=ports))
+    incident = scene.investigate(None, well=1)
+    assert escalation(incident) if is_by_hand else is_restored(scene, incident, culprit, RELEASE)
+
+
+def proposed(scene):
+    scene.save("FATAL start-up failed")
+    settings = load_settings(scene.settings_file(forge=LOCAL_FORGE))
+    steps = Stepper(build_fleet(settings, opens_pull_requests=True, only_for_namespaces=True))
+    return steps, steps.proposed(WORKLOAD)
+
+
+def test_the_pull_request_is_a_draft_that_warns_of_migrated_data_and_of_the_bots(tmp_path):
+    _, incident = proposed(bumped(tmp_path)[0])
+    body = page(incident)
+    assert incident.pull_request.draft
+    assert "may meet data that the newer version migrated" in body
+    assert "privilege and deletions weren't checked" in body
+    assert '- {dependency-name: "*web", versions: ["2.0.0"]}' in body
+    rule = json.loads(re.search(r"```json\n(.*)\n", body)[1])
+    names, versions = (
+        re.compile(each.lstrip("!")[1:-1]) for each in (*rule["matchPackageNames"], rule["allowedVersions"])
+    )
+    assert [bool(names.search(each)) for each in ("web", "ghcr.io/a/web", "cobweb")] == [True, True, False]
+    assert [bool(versions.search(each)) for each in ("2.0.0", "v2.0.0", "2.0.01")] == [True, True, False]
+    assert rule["allowedVersions"].startswith("!")
+
+
+@pytest.mark.parametrize(
+    ("texts", "good", "bad"),
+    [
+        (("1.0.0", "2.0.0"), template("1.0.0"), template("2.0.0")),
+        (("1.0.0", "2.0.0"), template(args=["serve"]), template(args=["serve", "--cluster"])),
+        (("false", "true"), template(checksum="a"), template(checksum="b")),
+        (("false", "true"), template(), template(args=["--metrics"])),
+    ],
+    ids=["a label", "an effect", "a checksum", "an added field"],
+)
+@pytest.mark.parametrize("outcome", [Outcome.NOT_APPLIED, Outcome.RECOVERED, Outcome.REVERT_PROPOSED])
+def test_the_verifier_follows_the_fix(tmp_path, texts, good, bad, outcome):
+    scene = Scene(tmp_path, RELEASE, good)
+    scene.change(FILE, *texts)
+    scene.roll_out(bad)
+    steps, incident = proposed(scene)
+    merge_in_bare(scene.repo.folder, incident.pull_request.branch)
+    if outcome is not Outcome.NOT_APPLIED:
+        scene.roll_out(good)
+        is_well = outcome is Outcome.RECOVERED
+        scene.save(None if is_well else "FATAL start-up failed", well=2 if is_well else None)
+    incident = steps.wait(incident, 2400, every=200)
+    assert incident.outcome is outcome, incident.reason

@@ -310,7 +310,7 @@ def test_the_map_gives_each_workload_a_line_or_a_reason(tmp_path):
             "releases/web.yaml",
             3,
             "Chart web lives at https://charts.example.test. Set `fetch_charts: true` to render it. "
-            "Warden can patch its values, but can't check the render.",
+            "Warden can patch its version and values, but can't check the render.",
         ),
         ("trial/Deployment/web", "base/web.yaml", 2, None),
     ]

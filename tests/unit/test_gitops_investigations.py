@@ -1,5 +1,6 @@
 """`warden investigate` with no --path, on each way of deploying a workload."""
 
+import contextlib
 import functools
 import io
 import json
@@ -9,7 +10,17 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from tests.support.repositories import Repo, application, applied, chart, declaration, flux, release
+from tests.support.releases import Scene, template
+from tests.support.repositories import (
+    DEPLOYMENT,
+    Repo,
+    application,
+    applied,
+    chart,
+    declaration,
+    flux,
+    release,
+)
 from tests.support.scenes import BAD_URL, GOOD_URL, WORKLOAD, broken_shop, incidents, warden
 
 pytestmark = pytest.mark.usefixtures("renderers")
@@ -29,29 +40,39 @@ def manifest(shop):
 
 @pytest.fixture
 def charts(manifest):
-    """A chart repository on loopback, with the paths that it was asked for."""
-    archive, asked = io.BytesIO(), []
+    with serving({"1.0.0": packed(chart("web", manifest("{{ .Values.url }}")))}) as served:
+        yield served
+
+
+def packed(files):
+    archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w:gz") as tar:
-        for path, text in chart("web", manifest("{{ .Values.url }}")).items():
+        for path, text in files.items():
             member = tarfile.TarInfo(path)
             member.size = len(text.encode())
             tar.addfile(member, io.BytesIO(text.encode()))
-    index = {
-        "apiVersion": "v1",
-        "entries": {"web": [{"name": "web", "version": "1.0.0", "urls": ["web.tgz"]}]},
-    }
+    return archive.getvalue()
+
+
+@contextlib.contextmanager
+def serving(archives):
+    """A repository on loopback with these versions of a chart, and the paths that it was asked for."""
+    entries = [{"name": "web", "version": version, "urls": [f"{version}.tgz"]} for version in archives]
+    index, asked = json.dumps({"apiVersion": "v1", "entries": {"web": entries}}).encode(), []
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             asked.append(self.path)
             self.send_response(404 if self.path.startswith("/gone") else 200)
             self.end_headers()
-            self.wfile.write(archive.getvalue() if self.path.endswith(".tgz") else json.dumps(index).encode())
+            self.wfile.write(archives.get(self.path[1:].removesuffix(".tgz"), index))
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield f"http://127.0.0.1:{server.server_port}", asked
-        server.shutdown()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}", asked
+        finally:
+            server.shutdown()
 
 
 def mended(shop, files, path, *, bad=None, **estate):
@@ -104,8 +125,8 @@ template:
   spec:
     destination: {{namespace: '{{{{env}}}}'}}
     source: {{path: chart, helm: {{values: 'url: {{{{url}}}}'}}}}"""
-    template = manifest("{{ .Values.url }}").replace("  namespace: shop\n", "")
-    files = chart(template=template) | {"argocd/web.yaml": declaration("ApplicationSet", "web", spec)}
+    text = manifest("{{ .Values.url }}").replace("  namespace: shop\n", "")
+    files = chart(template=text) | {"argocd/web.yaml": declaration("ApplicationSet", "web", spec)}
     assert mended(shop, files, "argocd/web.yaml") == ""
 
 
@@ -155,7 +176,24 @@ sources:
 def test_a_chart_is_fetched_once_where_the_estate_allows_it(shop, charts):
     url, asked = charts
     assert mended(shop, remote_release(url), "eu/web.yaml", fetch_charts=True) == ""
-    assert asked == ["/index.yaml", "/web.tgz"]
+    assert asked == ["/index.yaml", "/1.0.0.tgz"]
+
+
+def test_a_fetched_charts_version_goes_back_with_its_values_and_its_render_is_judged(tmp_path):
+    archives = {}
+    for version, args in (("1.0.0", "[serve]"), ("2.3.1", "[serve, --cluster, --shards=2]")):
+        text = f"{DEPLOYMENT.partition('          env:')[0]}          args: {args}\n"
+        files = chart("web", text.replace("1.9", "{{ .Values.tag }}"))
+        archives[version] = packed(files | {"web/Chart.yaml": f"name: web\nversion: {version}\n"})
+    with serving(archives) as (url, _):
+        files = remote_release(url, "tag: '1.9'\n  mode: calm")
+        scene = Scene(tmp_path, files, template(args=["serve"]))
+        scene.change("eu/web.yaml", "1.0.0", "2.3.1", "'1.9'", "'2.4'", "mode:", "mood:")
+        scene.roll_out(template(args=["serve", "--cluster", "--shards=2"], image="example.test/web:2.4"))
+        incident = scene.investigate("FATAL unknown flag --cluster", fetch_charts=True)
+    assert scene.mended(incident, *files) == files
+    assert UNCHECKED not in str(incident["warnings"])
+    assert "A downgrade may meet data that the newer version migrated." in incident["consequence"]["reasons"]
 
 
 def test_a_chart_that_cannot_be_fetched_is_asked_for_once_and_the_values_tell(shop, charts):

@@ -12,7 +12,7 @@ from warden.diagnosis.image_history import unrun_images, used_images
 from warden.diagnosis.ranking import Assessment
 from warden.diagnosis.remedies import Remedy, remedy_for
 from warden.diagnosis.unexplained import unexplained
-from warden.domain.changes import Commit, Delta
+from warden.domain.changes import Change, Commit, Delta
 from warden.domain.incidents import Category, Diagnosis, Fix, Ground
 from warden.domain.objects import WORKLOAD_KINDS, Object, at
 
@@ -36,6 +36,10 @@ def blamed(findings: Findings, suspects: Sequence[Suspect]) -> Diagnosis:
     )
     if drift := next((each.change for each in assessments if isinstance(each.change, Drift)), None):
         return replace(_out_of_step(findings, drift, worst), evidence=evidence)
+
+    for change in (each.change for each in assessments):
+        if isinstance(change, Declared) and change.replaced_by:
+            return replace(_already_replaced(findings, change, change.replaced_by, worst), evidence=evidence)
 
     commits = [findings.author_of(each.change) for each in assessments]
     grounds = tuple(map(_ground, assessments, commits))
@@ -130,6 +134,19 @@ def _fix(findings: Findings, remedies: Sequence[Remedy]) -> Fix:
         in_cluster=tuple(delta for remedy in remedies for delta in remedy.in_cluster),
         used_images=used_images(findings, {delta.ref for delta in deltas.values()}),
         unrun_images=unrun_images(findings),
+    )
+
+
+def _already_replaced(findings: Findings, bad: Declared, later: Change, failure: Failure) -> Diagnosis:
+    """The cluster still runs a chart's version that git has left."""
+    where = f"{later.delta.ref.kind} {later.delta.ref.name}"
+    fix = f"{findings.author_of(later).short} changed {where} ({later.delta})"
+    return Diagnosis(
+        category=Category.UNAPPLIED,
+        summary=f"{findings.what_fails(failure)}. Git already holds another version, but it isn't applied: "
+        f"{fix}. Check the pipeline.",
+        commit=findings.author_of(bad),
+        next_command=kubectl(bad.workload, f"get {target(bad.workload)} --show-labels"),
     )
 
 

@@ -21,7 +21,7 @@ from warden.domain.objects import (
     without_content_hash,
 )
 from warden.domain.redaction import MASK
-from warden.domain.unrendered import going_back_with, is_version
+from warden.domain.unrendered import going_back_with
 
 # What a script only prints, or says in a comment, shows in its log without being its fault.
 PRINTED = re.compile(r"""\b(?:echo|printf|log)\s+(?![=:])(?:"[^"]*"|'[^']*'|[^;|&>\n]*)|(?:^|\s)#.*""")
@@ -119,7 +119,7 @@ class Candidate:
             return []
         if self.opaque:
             keys = [key for key in delta.path[1:] if key not in ("enabled", "value") and not key.isdigit()]
-            return [] if is_version(delta) else keys[-1:]
+            return keys[-1:] if delta.path[0] == "values" else []
         if delta.ref.kind in SECRET_KINDS:
             return [delta.path[-1], *(use.variable for use in self._secret_uses if use.key and use.variable)]
         if delta.preceding is not None or self.is_field("command", "args"):

@@ -8,7 +8,7 @@ from warden.diagnosis.health.workloads import WorkloadState
 from warden.diagnosis.logs.wording import mentions
 from warden.domain.changes import Change, Delta, History, covers
 from warden.domain.objects import FieldPath, Object, Ref, at, leaves, ref_of
-from warden.domain.unrendered import declared_changes, is_version
+from warden.domain.unrendered import declared_changes
 
 _DISTINCTIVE_LENGTH = 6
 
@@ -20,7 +20,7 @@ def seen_in_cluster(history: History, workloads: Sequence[WorkloadState]) -> lis
     previous = {workload.ref: workload.revisions[1] for workload in workloads if workload.revisions[1:]}
     found: dict[object, list[Change]] = {}
     for change in declared_changes(history):
-        for origin in () if is_version(change.delta) else settings_in(change.delta):
+        for origin in settings_in(change.delta) if change.delta.path[0] == "values" else ():
             if not origin.holds_in(history.objects.get(origin.ref)):
                 continue
             for ref in sorted((refs & objects.keys()) - history.objects.keys()):
@@ -47,7 +47,7 @@ def settings_in(delta: Delta) -> Iterator[Delta]:
         ((key, block),) = block.items()
         keys = (*keys, key)
     is_added_block = delta.old is None and isinstance(block, dict) and block and "name" not in block
-    if is_version(delta) or not is_added_block:
+    if delta.path[0] != "values" or not is_added_block:
         yield delta
         return
     for key, value in block.items():

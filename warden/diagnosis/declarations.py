@@ -60,6 +60,7 @@ class Declared(Change):
     along: tuple[Delta, ...] = ()  # the rest of its commit that can't be told apart from it
     rolled_out: datetime | None = None  # None where it started no rollout
     written: datetime | None = None  # then, when it reached the cluster, if that was recorded
+    replaced_by: Change | None = None  # git holds another version by now, which the cluster doesn't
     signs: tuple[Delta, ...] = ()  # these hold in the cluster once it has been undone
 
     @property
@@ -103,11 +104,12 @@ def _stand_ins_of(workload: WorkloadState, history: History, *, is_subject: bool
 
 @dataclass(frozen=True)
 class _Arrival:
-    """One commit's changes to a declaration that git still holds, and the rollout that brought them."""
+    """One commit's changes to a declaration that are in force, and the rollout that brought them."""
 
     commit: Commit
     groups: list[list[Delta]]  # those that no live field repeats. Each group is one candidate
     rollout: Rollout | None
+    replaced_by: Change | None = None
 
 
 @dataclass(frozen=True)
@@ -132,12 +134,20 @@ class _Release:
         wanted, later = self.history.objects[self.stand_in], None
         own = (each for each in declared_changes(self.history) if each.delta.ref == self.stand_in)
         superseded: set[object] = set()
+        unapplied: Change | None = None
         for commit, changes in groupby(own, lambda change: change.commit):
             assert commit
             every = [setting for change in changes for setting in settings_in(change.delta)]
             held = [d for d in every if d.holds_in(wanted) and d.place not in superseded and _is_known(d)]
             superseded |= {delta.place for delta in every}
-            if held and not any(map(self._is_unapplied, held)):
+            if waiting := next(filter(self._is_unapplied, held), None):
+                unapplied = Change(delta=waiting, commit=commit)
+            elif unapplied and any(delta.path == unapplied.delta.path for delta in every):
+                yield _Arrival(
+                    commit, self._groups(every, commit), self._rollout(every, commit, None), unapplied
+                )
+                unapplied = None
+            elif held:
                 yield _Arrival(commit, self._groups(held, commit), self._rollout(held, commit, later))
             later = commit
 
@@ -231,6 +241,7 @@ class _Release:
             along=tuple(along),
             workload=self.workload.ref,
             rolled_out=arrival.rollout.since if arrival.rollout else None,
+            replaced_by=arrival.replaced_by,
             signs=labels,
         )
         yield from (replace(change, delta=effect, signs=(*labels, effect.inverse())) for effect in effects)
@@ -248,11 +259,13 @@ class _Release:
 
     def _labels(self, group: list[Delta]) -> Iterator[Delta]:
         ref, obj = self.workload.ref, self.workload.obj
-        for path in (("metadata",), (*template_path(ref.kind), "metadata")):
+        # The template's comes first, since it also tells the old pods from the new.
+        for path in ((*template_path(ref.kind), "metadata"), ("metadata",)):
             holder = {"metadata": at(obj, *path)}
             if any(_names_a_version(each) and _is_labelled(holder, each.new, each.old) for each in group):
                 label = next(key for key in _CHART_LABELS if at(obj, *path, "labels", key))
                 yield _no_longer(ref, obj, *path, "labels", label)
+                return
 
     def _checksums(self, rollout: Rollout) -> list[Delta]:
         """A chart restarts the pods for a changed ConfigMap or Secret by copying its digest to them."""

@@ -36,6 +36,8 @@ def downgrade_for(changes: Sequence[Change], failure: Failure, history: History)
         for delta in (*along, *undone):
             if delta.is_hidden:
                 obstacle = "A secret changed with it, which Warden neither shows nor writes."
+            elif delta.path[0] == "templates":
+                obstacle = "It changed a file that can't be rendered, so no edit to it can be checked."
             elif delta.holds_in(objects[delta.ref]):
                 objects = apply_all(objects, [delta.inverse()])
     return Downgrade(compare(history.objects, objects), earlier, obstacle)

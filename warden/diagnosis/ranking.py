@@ -20,6 +20,7 @@ from warden.diagnosis.evidence.hints import hints_for, shortens_a_wait
 from warden.diagnosis.evidence.naming import rejected
 from warden.diagnosis.evidence.reach import Reach, reach_of
 from warden.diagnosis.evidence.references import mends_reference
+from warden.diagnosis.evidence.releases import breaks_its_service
 from warden.diagnosis.evidence.traps import (
     Rival,
     has_unseen_inputs,
@@ -163,6 +164,7 @@ def _assess(failure: Failure, candidate: Candidate) -> Assessment | None:
     symptom = failure.symptom
     if symptom.kind is Kind.REFERENCE:
         found = None if candidate.delta.is_hidden else mends_reference(failure, candidate)
+        found = found or breaks_its_service(failure, candidate)
         return Assessment(failure, candidate, (found,)) if found else None
     said = [each for rule in _KUBERNETES_SAYS if (each := rule(failure, candidate))]
     if not failure.is_in_the_application:

@@ -22,7 +22,7 @@ from warden.domain.objects import (
     quantity,
     ref_of,
 )
-from warden.domain.unrendered import STAND_IN_KINDS
+from warden.domain.unrendered import STAND_IN_KINDS, is_version
 
 REVERT_MARK = "Take back"  # starts the subject of a revert's commit
 _SECURITY = re.compile(r"securityContext|serviceAccount|ServiceAccount|host(Network|PID|IPC|Path)\b")
@@ -170,7 +170,7 @@ def _obstacle(suspect: Assessment) -> str | None:
         and names_a_secret(delta.new, delta.path)
         and suspect.failure.symptom.kind is Kind.CONFIG
         and not suspect.candidate.halves
-        and not isinstance(suspect.change, Declared)
+        and not (suspect.change.origin and is_version(suspect.change.origin))
     ):
         return "It needs a Secret that isn't there, and creating that is likely the right fix."
     if delta.path == ("spec", "replicas"):

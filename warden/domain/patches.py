@@ -89,6 +89,7 @@ class Patch:
     is_restoring: bool = False  # every value that it sets is one that git held before
     used_images: tuple[tuple[Ref, str], ...] = ()
     unrun_images: tuple[tuple[Ref, str], ...] = ()
+    declared: Effect | None = None  # the change to a fetched chart's version, which no render shows as such
     undo: Undo | None = None
     doubt: str | None = None  # the fix's
     revert_command: str | None = None  # what a person can run instead, where the patch is too large

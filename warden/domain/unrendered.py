@@ -2,10 +2,11 @@
 
 A stand-in holds what git declares about them, so that each declared field has a history and can be patched:
 
-    ChartValues   chart, repository, version, digest, dependencies, lock, values
-    RemoteBase    bases, values
+    ChartValues   chart, repository, version, digest, dependencies, lock, templates, values
+    RemoteBase    bases, templates, values
 
-`values` is what the release, or the kustomizations around the base, set. The rest says which version it is.
+`values` is what the release, or the kustomizations around the base, set. `templates` has a digest of each
+file here that can't be rendered either. The rest says which version it is.
 """
 
 import re
@@ -15,17 +16,19 @@ from warden.domain.changes import Change, Delta, History
 from warden.domain.objects import REMOTE_BASE_KIND, VALUES_KIND, Object, containers, leaves, ref_of
 
 STAND_IN_KINDS = (VALUES_KIND, REMOTE_BASE_KIND)
+MIGRATED_DATA = "A downgrade may meet data that the newer version migrated."
 # Any base and any workload may have these in their names.
 _COMMON_WORDS = re.compile(
     r"\w{1,2}|\d+|https?|com|org|git(hub|lab)?|docker|quay|ghcr|ref|main|latest|apps?|bases?|config|default"
     r"|deploy(ment)?|manifests?|overlays?|controller|manager|operator|server|service|system"
 )
+_VERSION_FIELDS = ("chart", "repository", "version", "digest", "dependencies", "lock", "bases")
 _IMAGE_PARTS = {"registry", "repository", "name", "tag", "digest", "sha", "newName", "newTag"}
 
 
 def is_version(delta: Delta) -> bool:
     """Whether it changes which chart or base is deployed, and not a value that is passed to it."""
-    return delta.ref.kind in STAND_IN_KINDS and delta.path[:1] not in ((), ("values",), ("metadata",))
+    return delta.ref.kind in STAND_IN_KINDS and bool(delta.path) and delta.path[0] in _VERSION_FIELDS
 
 
 def declared_changes(history: History) -> list[Change]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from warden.diagnosis.images import is_image_field, repository_of
-from warden.domain.changes import Delta
+from warden.domain.changes import Delta, compare
 from warden.domain.objects import Object, at
 from warden.domain.patches import Patch
 from warden.domain.unrendered import STAND_IN_KINDS, is_version
@@ -17,8 +17,13 @@ _NUMBERED = re.compile(r"v?\d+(\.\d+)+[\w.+-]*")
 
 def holding_back(patch: Patch) -> list[str]:
     """The paragraphs that say how to stop that. None where the patch leaves no version."""
-    before = patch.effects[0].before if patch.effects and patch.is_restoring else {}
-    left = (each for delta in patch.deltas if delta.ref in before for each in _left(delta, before[delta.ref]))
+    effects = [*filter(None, [patch.declared]), *patch.effects[:1]] if patch.is_restoring else []
+    left = (
+        each
+        for effect in effects
+        for delta in compare(effect.before, effect.after)
+        for each in _left(delta, effect.before.get(delta.ref, {}))
+    )
     versions = list(dict.fromkeys(left))[:_MAX_SHOWN]
     if not versions:
         return []

@@ -127,7 +127,10 @@ def is_replaced(deltas: Sequence[Delta], objects: Mapping[Ref, Object]) -> bool:
 
 
 def _as_it_stands(incident: Incident, fix: tuple[Delta, ...]) -> tuple[Delta, ...]:
-    return tuple(delta.inverse() for delta in fix) if incident.is_reverted else fix
+    if not incident.is_reverted:
+        return fix
+    # A fix that shows only in an object's having been written again doesn't get its old resourceVersion back.
+    return tuple(delta if delta.path[-1:] == ("resourceVersion",) else delta.inverse() for delta in fix)
 
 
 def fresh_state(estate: Estate, incident: Incident) -> ClusterState:

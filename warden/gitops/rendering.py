@@ -55,6 +55,9 @@ class Renderer:
         self._cleared: Memo[Render] = Memo(20_000, lambda render: 5 + len(render.objects))
         self._manifests: Memo[tuple[list[Manifest], int]] = Memo(4 * 2**20, lambda parsed: parsed[1] + 100)
 
+    def without_fetching(self) -> "Renderer":
+        return Renderer(replace(self._programs, may_fetch_charts=False), self.redactor)
+
     def plan(self, folder: Folder, tree: Tree) -> Plan:
         """A folder that can't be rendered has a plan too, which says why and which files it is about."""
         try:

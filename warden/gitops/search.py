@@ -13,12 +13,13 @@ from warden.domain.changes import Delta, apply_all, compare, text_of
 from warden.domain.errors import Declined, RenderError
 from warden.domain.incidents import Fix
 from warden.domain.objects import REMOTE_BASE_KIND, Object, Ref, at, leaves
-from warden.domain.patches import FileChange, Patch
+from warden.domain.patches import Effect, FileChange, Patch
 from warden.domain.redaction import MASK
 from warden.domain.reverts import revert_advice
 from warden.gitops.deleted_files import DeletedFiles
 from warden.gitops.edits import Edit, words
 from warden.gitops.environments import DECLARATION_KINDS, Environment
+from warden.gitops.fetched_charts import as_declared
 from warden.gitops.guesses import Guesses, changed_words
 from warden.gitops.managed import why_edit_would_not_last, why_field_is_owned
 from warden.gitops.outline import repeats
@@ -51,7 +52,8 @@ def find_patch(environment: Environment, head: Tree, fix: Fix) -> Patch:
             f"No revert was opened, since it would remove {ref.kind} {ref.name}, and Warden removes no "
             "object. If it should go, revert the pull request by hand."
         )
-    found = _Search(environment, head, before, fix).run()
+    downgrade, declared = _downgrade(environment, head, fix) or (None, None)
+    found = downgrade or _Search(environment, head, before, fix).run()
     known = environment.renderer.redactor.known
     files = tuple(replace(file, secrets=known) for file in _changed_files(head, found.tree))
     secret_files = before.secret_files | found.render.secret_files
@@ -75,11 +77,24 @@ def find_patch(environment: Environment, head: Tree, fix: Fix) -> Patch:
         is_restoring=fix.kind in ("restore", "revert") and bool(fix.earlier_revisions),
         used_images=fix.used_images,
         unrun_images=fix.unrun_images,
+        declared=declared,
         doubt=fix.doubt,
         revert_command=_revert_command(fix, head),
     )
     rendered = [environment, *(other for other, effect in others if not effect.gap)]
     return replace(patch, undo=undo_of(patch, head, rendered))
+
+
+def _downgrade(environment: Environment, head: Tree, fix: Fix) -> "tuple[_Trial, Effect] | None":
+    """The edit that takes a fetched chart back to its earlier version, if that makes the whole fix."""
+    if (declared := as_declared(fix, environment, head)) is None:
+        return None
+    unfetched, its_fix = declared
+    tree = _Search(unfetched, head, unfetched.render(head), its_fix).run().tree
+    render = environment.render(tree)
+    if not all(delta.holds_in(render.objects.get(delta.ref)) for delta in fix.deltas):
+        return None
+    return _Trial(tree, render, []), effect_on(unfetched, head, tree, ())
 
 
 def _changed_files(head: Tree, edited: Tree) -> Iterator[FileChange]:

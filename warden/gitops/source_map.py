@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from os import cpu_count
 
 from warden.domain.errors import Declined, RenderError
-from warden.domain.objects import WORKLOAD_KINDS, Object, Ref, at
+from warden.domain.objects import REMOTE_BASE_KIND, WORKLOAD_KINDS, Object, Ref, at
 from warden.gitops.catalog import Entry
 from warden.gitops.gitops import GitOps
 from warden.gitops.managed import why_managed
@@ -26,6 +26,7 @@ _REQUIRED_FIELDS = (
     ("sourceRef",),
     ("destination",),
 )
+_REMOTE_BASE = "It isn't fetched. Warden can restore its ref and its patches, but can't check the render."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,12 +61,17 @@ def _rows(gitops: GitOps, tree: Tree, entry: Entry, namespaces: Sequence[str]) -
         raise entry.problem
     assert entry.folder
     if entry.folder.unrendered:
-        raise Declined(f"{entry.folder.unrendered} Warden can patch its values, but can't check the render.")
+        raise Declined(
+            f"{entry.folder.unrendered} Warden can patch its version and values, but can't check the render."
+        )
     namespace = entry.folder.namespace or next(iter(namespaces), "default")
     render = gitops.renderer.render(replace(entry.folder, namespace=namespace), tree)
     definitions = _Definitions(tree, render)
     for ref, obj in render.objects.items():
-        if _runs_pods(obj) and (not namespaces or ref.namespace in namespaces):
+        if ref.kind == REMOTE_BASE_KIND and (not namespaces or ref.namespace in namespaces):
+            file = kustomization_in(tree, joined("", ref.name))
+            yield Row(workload=str(ref), file=file, line=1, reason=_REMOTE_BASE, source=str(entry.source))
+        elif _runs_pods(obj) and (not namespaces or ref.namespace in namespaces):
             file, line = definitions.of(ref)
             reason = _why_unpatched(ref, file, tree)
             if file is None and entry.folder.release:

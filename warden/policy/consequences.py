@@ -10,7 +10,7 @@ from warden.domain.consequences import Consequence, Ruling, Tier
 from warden.domain.objects import WORKLOAD_KINDS
 from warden.domain.patches import Effect, Gap, Patch
 from warden.domain.text import printable, some
-from warden.domain.unrendered import STAND_IN_KINDS
+from warden.domain.unrendered import MIGRATED_DATA, STAND_IN_KINDS
 from warden.policy.addresses import ingress_addresses, ports_in_use, route_addresses, service_addresses
 from warden.policy.fields import unknown_fields
 from warden.policy.lasting import claims_left, evictions, fewer_replicas, images_left, immutable_fields, runs
@@ -61,6 +61,8 @@ def _concerns(patch: Patch) -> Iterator[Concern]:
         return
     own, others = patch.effects[0], sorted(patch.effects[1:], key=lambda effect: effect.environment)
     said = list(_in_environment(own, patch, is_own=True))
+    if patch.declared:
+        yield Concern(Tier.LASTING, MIGRATED_DATA)
     yield from said
     if changed := [effect for effect in others if not effect.gap]:
         yield Concern(Tier.SHARED, f"It edits a shared file, and also changes {_named(changed)}.")

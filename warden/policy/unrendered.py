@@ -7,6 +7,7 @@ import re
 
 from warden.domain.consequences import Tier
 from warden.domain.objects import REMOTE_BASE_KIND, WORKLOAD_KINDS, FieldPath, mapping_at
+from warden.domain.unrendered import MIGRATED_DATA
 from warden.policy.revisions import Concern, Revision
 
 # The names by which charts and patches take privilege and storage, or remove objects.
@@ -25,6 +26,7 @@ def unrendered(revision: Revision, *, is_restoring: bool) -> Concern:
     values = [path[1:] for path in revision.paths if path[0] == "values"]
     grave = [key for path in values for key in path if _GRAVE_KEY.search(key)]
     grave += [path[:2][-1] for path in values if is_base and path and not _is_about_a_workload(path)]
+    grave += ["a template" for path in revision.paths if path[0] == "templates"]
     if grave:
         return Concern(Tier.IRREVERSIBLE, f"{start}, and {grave[0]} may widen privilege or remove something.")
     for part in ("dependencies", "bases"):
@@ -32,9 +34,7 @@ def unrendered(revision: Revision, *, is_restoring: bool) -> Concern:
             return Concern(Tier.IRREVERSIBLE, f"{start}, and this adds or removes one of its {part}, whole.")
     unchecked = f"{start}, so privilege and deletions weren't checked."
     if len(values) < len(revision.paths) or any("image" in key.lower() for path in values for key in path):
-        return Concern(
-            Tier.LASTING, f"A downgrade may meet data that the newer version migrated. {unchecked}"
-        )
+        return Concern(Tier.LASTING, f"{MIGRATED_DATA} {unchecked}")
     return Concern(Tier.LASTING, unchecked)
 
 

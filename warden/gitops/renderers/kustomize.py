@@ -14,7 +14,7 @@ from warden.gitops.plans import CROWD, Plan
 from warden.gitops.programs import Programs
 from warden.gitops.renderers.plain import KUSTOMIZATION_NAMES, kustomization_in, members
 from warden.gitops.renderers.references import MEMBER_KEYS, References, references_in, references_of
-from warden.gitops.renderers.remote_bases import REMOTE, Layer, RemoteBases
+from warden.gitops.renderers.remote_bases import REMOTE, Layer, RemoteBases, can_do_without
 from warden.gitops.tree import Tree, is_within, joined, name_of, parent_of
 
 _MAX_NESTING = 40
@@ -37,7 +37,9 @@ def plan(folder: Folder, tree: Tree, programs: Programs) -> Plan:
             f"{top or '.'} builds its transformers, and reads files above a kustomization. Do one or neither."
         )
 
-    remote_bases = tuple(address for layer in inputs.layers for address in layer.remote)
+    remote_bases = tuple(
+        address for layer in inputs.layers for address in (*layer.remote, *layer.remote_files)
+    )
 
     def run() -> list[tuple[str, str]]:
         files = {path: tree.read(path) for path in inputs.files}
@@ -102,6 +104,7 @@ class _Inputs:
         self._tree = tree
         self._only = dict(folder.only)
         self._reached: dict[str, frozenset[str]] = {}
+        self._remote_files: dict[str, list[str]] = {}
         self._depth = 0
 
     @contextmanager
@@ -136,9 +139,15 @@ class _Inputs:
             config=config,
             local=chosen,
             remote=remote,
+            remote_files=self._remote_files.get(folder, []),
             reached=self._reached[folder],
         )
         self.layers.append(layer)
+        if not can_do_without(layer, self._tree, is_top=self._depth == 0):
+            raise Declined(
+                f"{folder or '.'} applies a remote component or file, and rendering fetches nothing. "
+                "Vendor it."
+            )
         if len(self._reached[folder]) > CROWD and not self.problem:
             self.crowds[folder] = {joined(folder, member): files for member, files in reached.items()}
         if config is not None or chosen != found.members:
@@ -188,11 +197,9 @@ class _Inputs:
 
     def _add(self, folder: str, reference: str) -> frozenset[str]:
         with self.noting_problems():
-            if REMOTE.search(reference):  # unlike a base, it would change the local objects too
-                raise Declined(
-                    f"{folder or '.'} applies a remote component or file, and rendering fetches nothing. "
-                    "Vendor it."
-                )
+            if REMOTE.search(reference):
+                self._remote_files.setdefault(folder, []).append(reference)
+                return frozenset()
             path = joined(folder, reference)
             if self._tree.is_folder(path):
                 return self.add_folder(path)

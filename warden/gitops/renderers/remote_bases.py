@@ -2,6 +2,9 @@
 
 The local objects are built as usual. What a kustomization says about the remote ones is kept from failing
 that build, and goes into a stand-in for them, beside the base's address.
+
+A file that a generator takes from a URL is masked, as any value that git doesn't have. A remote component or
+patch changes the local objects in unknown ways, so a stand-in takes the place of the folder that applies it.
 """
 
 import json
@@ -12,6 +15,7 @@ from functools import cached_property, reduce
 from typing import Any
 
 from warden.domain.objects import REMOTE_BASE_KIND, SECRET_KINDS, Object, at, keyed, list_at, mapping_at
+from warden.domain.redaction import MASK
 from warden.domain.text import decode
 from warden.gitops.documents import documents_in, first_in, read_documents
 from warden.gitops.narrowing import spans
@@ -21,6 +25,8 @@ from warden.gitops.tree import Tree, joined, name_of
 
 REMOTE = re.compile(r"://|^[\w.-]+@[\w.-]+[:/]|^git::|^(github\.com|gitlab\.com|bitbucket\.org)[/:]")
 _BEFORE_HOST = re.compile(r"^(git::)?(\w+://)?([^/@]+@)?")
+_OPERATORS = re.compile(r"toolkit\.fluxcd\.io/v|argoproj\.io/v")
+_GENERATORS = ("configMapGenerator", "secretGenerator")
 # These rewrite every object, in ways that no single value shows.
 _TRANSFORMATIONS = ("namePrefix", "nameSuffix", "commonLabels", "labels", "commonAnnotations", "replacements")
 
@@ -34,7 +40,17 @@ class Layer:
     config: Object | None  # where it differs from the file
     local: list[str]  # the members to build
     remote: list[str]
+    remote_files: list[str]  # any other address that it names
     reached: frozenset[str]  # every file that it leads to
+
+
+def can_do_without(layer: Layer, tree: Tree, *, is_top: bool) -> bool:
+    """False where leaving a folder out would leave nothing to build, or hide a release that it declares."""
+    if not layer.remote_files or not _applied(layer, tree):
+        return True
+    is_component = _config(layer, tree).get("kind") == "Component"
+    declares = any(_OPERATORS.search(tree.searchable(path)) for path in layer.reached)
+    return not (is_top or is_component or declares)
 
 
 class RemoteBases:
@@ -42,21 +58,25 @@ class RemoteBases:
         """`layers` has each kustomization before those that build on it."""
         self._layers = {layer.folder: layer for layer in layers}
         self._tree = tree
-        self._holders = [layer for layer in layers if layer.remote]
+        self._holders = [layer for layer in layers if layer.remote or _applied(layer, tree)]
 
     def kustomizations(self) -> dict[str, Object]:
         """By path, each one that applies to a remote base, in a form that builds without it."""
         layers = {layer.path: layer for holder in self._holders for layer in self._applying_to(holder)}
+        layers |= {layer.path: layer for layer in self._layers.values() if layer.remote_files}
         return {path: self._without_remote(layer) for path, layer in layers.items()}
 
     def stand_ins(self) -> Iterator[Object]:
         for holder in self._holders:
             layers = self._applying_to(holder)
             namespaces = [name for layer in layers if (name := self._config(layer).get("namespace"))]
+            applied = _applied(holder, self._tree)
+            left_out = holder.reached - {holder.path} if applied else frozenset()
             yield {
                 "kind": REMOTE_BASE_KIND,
                 "metadata": {"name": holder.folder or ".", "namespace": namespaces[-1] if namespaces else ""},
-                "bases": _by_repository(holder.remote),
+                "bases": _by_repository([*holder.remote, *applied]),
+                "templates": {path: {"file": self._tree.identity(path)[:12]} for path in sorted(left_out)},
                 "values": reduce(merged, (each for layer in layers for each in self._values(layer)), {}),
             }
 
@@ -73,11 +93,14 @@ class RemoteBases:
         return found[1:]
 
     def _config(self, layer: Layer) -> Object:
-        return mapping_at(first_in(self._tree, layer.path)) if layer.config is None else layer.config
+        return _config(layer, self._tree)
 
     def _without_remote(self, layer: Layer) -> Object:
         """kustomize fails where a patch, a count or a merge finds no object, unless a patch has a target."""
+        if _applied(layer, self._tree):
+            return {"resources": []}
         config = self._config(layer)
+        config = config | {key: list(map(_masked, list_at(config, key))) for key in _GENERATORS}
         left_out = (*MEMBER_KEYS, "patchesstrategicmerge")
         patches: list[Any] = []
         for entry in _patch_entries(config, "patchesStrategicMerge", "patches"):
@@ -120,12 +143,16 @@ class RemoteBases:
         yield {key: config[key] for key in _TRANSFORMATIONS if key in config}
 
     def _documents(self, layer: Layer, entry: Object) -> list[Any]:
+        if REMOTE.search(str(entry.get("path"))):
+            return []
         if entry.get("path"):
             return list(documents_in(self._tree, joined(layer.folder, str(entry["path"]))))
         return read_documents(str(entry.get("patch") or ""), layer.path)
 
     def _data(self, layer: Layer, generator: Object) -> Object:
         def read(path: str) -> str:
+            if REMOTE.search(path):
+                return MASK
             return decode(self._tree.read(joined(layer.folder, path)))
 
         rows = [row for path in list_at(generator, "envs") for row in read(str(path)).splitlines()]
@@ -133,8 +160,8 @@ class RemoteBases:
         pairs = (row.partition("=") for row in rows if "=" in row and not row.lstrip().startswith("#"))
         data = {key: value for key, _, value in pairs}
         for entry in list_at(generator, "files"):
-            key, _, path = str(entry).rpartition("=")
-            data[key or name_of(path)] = read(path)
+            key, path = _file_entry(entry)
+            data[key] = read(path)
         return data
 
     def _amends_remote(self, generator: Any, kind: str = "ConfigMap") -> bool:
@@ -158,6 +185,34 @@ class RemoteBases:
         return found
 
 
+def _config(layer: Layer, tree: Tree) -> Object:
+    return mapping_at(first_in(tree, layer.path)) if layer.config is None else layer.config
+
+
+def _applied(layer: Layer, tree: Tree) -> list[str]:
+    """The remote files that it applies to its objects, which is all but those that a generator copies."""
+    if not layer.remote_files:
+        return []
+    generators = [each for key in _GENERATORS for each in list_at(_config(layer, tree), key)]
+    copied = {_file_entry(entry)[1] for each in generators for entry in list_at(each, "files")}
+    return [address for address in layer.remote_files if address not in copied]
+
+
+def _file_entry(entry: Any) -> tuple[str, str]:
+    """The key and the path of `[key=]path`."""
+    key, _, path = str(entry).partition("=")
+    return (key, path) if path else (name_of(key), key)
+
+
+def _masked(generator: Any) -> Any:
+    entries = list_at(generator, "files")
+    remote = [entry for entry in entries if REMOTE.search(_file_entry(entry)[1])]
+    if not remote:
+        return generator
+    literals = [*list_at(generator, "literals"), *(f"{_file_entry(entry)[0]}={MASK}" for entry in remote)]
+    return generator | {"files": [entry for entry in entries if entry not in remote], "literals": literals}
+
+
 def _amends(generator: Any) -> bool:
     return at(generator, "behavior") in ("merge", "replace")
 
@@ -168,7 +223,7 @@ def _patch_entries(config: Object, *keys: str) -> Iterator[Object]:
         if isinstance(entry, dict):
             yield entry
         else:
-            yield {"patch" if ":" in str(entry) else "path": entry}
+            yield {"patch" if ": " in str(entry) or "{" in str(entry) else "path": entry}
 
 
 def _target_of(patch: Any) -> Object:

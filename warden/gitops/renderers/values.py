@@ -24,6 +24,9 @@ def plan(folder: Folder, tree: Tree, programs: Programs) -> Plan:
             "metadata": {"name": folder.release or "release", "namespace": folder.namespace},
             **_remote_chart(folder),
             **_dependencies(chart_files, tree),
+            "templates": {
+                path.removeprefix(f"{top}/"): {"file": tree.identity(path)[:12]} for path in templates
+            },
             "values": merged_values(folder, tree),
         }
         return [(f"The values of {folder.release}", json.dumps(obj, ensure_ascii=False))]
@@ -31,7 +34,14 @@ def plan(folder: Folder, tree: Tree, programs: Programs) -> Plan:
     files = _files(folder, tree)
     paths = () if folder.chart else (joined(folder.path, name) for name in (*_LISTS, *_LOCKS))
     chart_files = list(filter(tree.is_file, paths))
-    return Plan(files=frozenset([*files, *chart_files]), own_files=frozenset(files[-1:]), run=run)
+    top = joined(folder.path, "templates")
+    templates = list(tree.walk(top)) if chart_files and tree.is_folder(top) else []
+    return Plan(
+        files=frozenset([*files, *chart_files, *templates]),
+        folders=frozenset([top] if chart_files else []),
+        own_files=frozenset(files[-1:]),
+        run=run,
+    )
 
 
 def merged_values(folder: Folder, tree: Tree) -> Object:
