@@ -199,6 +199,13 @@ def test_an_added_block_goes_whole(tmp_path):
     assert is_restored(scene, scene.investigate(), culprit, RELEASE)
 
 
+def test_a_key_that_is_set_to_null_is_a_change_and_is_never_left_behind(tmp_path):
+    scene = Scene(tmp_path, RELEASE, template(checksum="a"))
+    culprit = scene.change(FILE, "    maxBody", "    resources: null\n    maxBody")
+    scene.roll_out(template(checksum="b"))
+    assert is_restored(scene, scene.investigate(), culprit, RELEASE)
+
+
 def test_a_value_that_left_no_trace_is_not_blamed(tmp_path):
     scene = Scene(tmp_path, RELEASE, template())
     scene.change(FILE, "shop.example", "store.example")
@@ -356,6 +363,15 @@ def test_a_release_beside_an_unrelated_remote_base_is_read(tmp_path, other):
     assert is_restored(scene, scene.investigate(), culprit, RELEASE)
 
 
+def test_a_patch_loses_its_last_variable_along_with_the_key_that_would_delete_the_others(tmp_path):
+    arguments = {"args": ["serve", "--workers=2"]}
+    scene = Scene(tmp_path, REMOTE, template(**arguments), {})
+    added = "          env:\n          - name: POOL\n            value: plenty\n"
+    culprit = scene.repo.commit({"web/base/size.yaml": SIZE + added})
+    scene.roll_out(template(**arguments, env=env(POOL="plenty")))
+    assert is_restored(scene, scene.investigate(), culprit, REMOTE)
+
+
 def test_a_local_workload_beside_a_remote_base_is_rendered_and_patched_as_ever(tmp_path):
     members = (
         "resources: [web.yaml, 'https://git.example.test/acme/mail?ref=v1']\npatches: [{path: size.yaml}]\n"
@@ -499,5 +515,5 @@ def test_the_verifier_follows_the_fix(tmp_path, texts, good, bad, outcome):
         scene.roll_out(good)
         is_well = outcome is Outcome.RECOVERED
         scene.save(None if is_well else "FATAL start-up failed", well=2 if is_well else None)
-    incident = steps.wait(incident, 2400, every=200)
+    incident = steps.wait(incident, 2400, every=120)
     assert incident.outcome is outcome, incident.reason

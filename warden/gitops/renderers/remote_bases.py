@@ -20,7 +20,7 @@ from warden.domain.text import decode
 from warden.gitops.documents import documents_in, first_in, read_documents
 from warden.gitops.narrowing import spans
 from warden.gitops.renderers.references import MEMBER_KEYS
-from warden.gitops.renderers.values import merged
+from warden.gitops.renderers.values import merged, with_nulls_spelt
 from warden.gitops.tree import Tree, joined, name_of
 
 REMOTE = re.compile(r"://|^[\w.-]+@[\w.-]+[:/]|^git::|^(github\.com|gitlab\.com|bitbucket\.org)[/:]")
@@ -235,7 +235,8 @@ def _patch_values(patch: Any, kind: Any) -> Object:
     if kind in SECRET_KINDS:
         return {"secret": json.dumps(patch)}  # the key has redaction hide all of it
     if isinstance(patch, dict):
-        values: Object = keyed({k: v for k, v in patch.items() if k not in ("apiVersion", "kind")})
+        fields = {key: value for key, value in patch.items() if key not in ("apiVersion", "kind")}
+        values: Object = keyed(with_nulls_spelt(fields))
         return values
     operations: Object = {}
     for operation in list_at(patch):

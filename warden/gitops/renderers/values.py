@@ -27,7 +27,7 @@ def plan(folder: Folder, tree: Tree, programs: Programs) -> Plan:
             "templates": {
                 path.removeprefix(f"{top}/"): {"file": tree.identity(path)[:12]} for path in templates
             },
-            "values": merged_values(folder, tree),
+            "values": with_nulls_spelt(merged_values(folder, tree)),
         }
         return [(f"The values of {folder.release}", json.dumps(obj, ensure_ascii=False))]
 
@@ -53,6 +53,15 @@ def merged_values(folder: Folder, tree: Tree) -> Object:
         layers.append(nested(tuple(keys), value if isinstance(typed, float) else typed))
     values: Object = reduce(merged, (layer for layer in layers if isinstance(layer, dict)), {})
     return values
+
+
+def with_nulls_spelt(value: Any) -> Any:
+    """In values and in patches, a key with no value deletes what lies below. So it is not a missing key."""
+    if isinstance(value, dict):
+        return {key: with_nulls_spelt(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [with_nulls_spelt(item) for item in value]
+    return json.dumps(value) if value is None or value == "null" else value
 
 
 def _remote_chart(folder: Folder) -> Object:
