@@ -215,6 +215,36 @@ def test_a_value_that_left_no_trace_is_not_blamed(tmp_path):
     escalation(scene.investigate())
 
 
+def test_what_a_floating_version_brought_is_not_blamed_on_a_value(tmp_path):
+    files = CHARTS | {FILE: RELEASE[FILE].replace("1.0.0", "1.x")}
+    scene = Scene(tmp_path, files, template("1.0.0", args=["serve"]))
+    scene.change(FILE, "shop.example", "store.example")
+    scene.roll_out(template("1.1.0", args=["serve", "--cluster"]))
+    incident = scene.investigate("FATAL unknown flag --cluster")
+    escalation(incident)
+    assert any("floats" in warning for warning in incident["warnings"])
+
+
+@pytest.mark.parametrize("is_labelled", [True, False])
+def test_with_no_old_pod_left_the_earlier_version_is_presumed_good(tmp_path, is_labelled):
+    scene = Scene(tmp_path, RELEASE, template(is_labelled and "1.0.0", checksum="a"))
+    culprit = scene.change(FILE, "1.0.0", "2.0.0")
+    scene.roll_out(template(is_labelled and "2.0.0", checksum="b"))
+    incident = scene.investigate(well=None)
+    assert is_restored(scene, incident, culprit, RELEASE)
+    assert "only presumed" in incident["consequence"]["reasons"][0]
+
+
+@pytest.mark.parametrize("is_moved", [True, False])
+def test_a_call_that_fails_is_blamed_on_a_version_only_if_that_moved_the_address(tmp_path, is_moved):
+    scene = Scene(tmp_path, RELEASE, template("1.0.0", env=env(DB_URL="postgres://db.example.com/shop")))
+    culprit = scene.change(FILE, "1.0.0", "2.0.0")
+    host = "sql.example.com" if is_moved else "db.example.com"
+    scene.roll_out(template("2.0.0", env=env(DB_URL=f"postgres://{host}/shop"), image="example.test/web:2.4"))
+    incident = scene.investigate(f"FATAL {host}: connection refused")
+    assert is_restored(scene, incident, culprit, RELEASE) if is_moved else escalation(incident)
+
+
 def test_a_rollout_days_later_is_not_the_commits(tmp_path):
     scene = Scene(tmp_path, RELEASE, template(args=["serve"]))
     scene.change(FILE, "shop.example", "store.example")

@@ -45,6 +45,7 @@ _TOGETHER = timedelta(hours=1)  # commits further apart than this are taken to h
 _CLOCK_SKEW = timedelta(seconds=1)
 _MAX_EFFECTS = 30
 _CHART_LABELS = ("helm.sh/chart", "chart")
+_CHECKSUM = re.compile(r"(?i)checksum|hash")
 _LABELLED_VERSION = re.compile(r"-(v?\d+\.\d+.*)")
 # Controllers and charts stamp these on every revision, and Reloader sets a variable to restart the pods.
 _STAMP = re.compile(r"(hash|uid|job-name|generation|version|chart)$|^STAKATER_")
@@ -77,6 +78,11 @@ def declared_in_cluster(history: History, workloads: Sequence[WorkloadState]) ->
             for stand_in in _stand_ins_of(workload, history, is_subject=workload is workloads[0]):
                 found += _Release(history, stand_in, workload, echoes).changes()
     return found
+
+
+def is_defined_in(history: History, workload: WorkloadState) -> bool:
+    """Whether git renders it, or declares the chart or the base that it comes from."""
+    return workload.ref in history.objects or bool(_stand_ins_of(workload, history, is_subject=False))
 
 
 def _stand_ins_of(workload: WorkloadState, history: History, *, is_subject: bool) -> list[Ref]:
@@ -185,7 +191,16 @@ class _Release:
         if not since or since[-1].since > commit.time + _PIPELINE:
             return None
         is_overtaken = later and commit.time + _TOGETHER < later.time <= since[-1].since
-        return None if is_overtaken else since[-1]
+        has_floated = self._brought_another_chart(since[-1]) and not any(map(is_version, deltas))
+        return None if is_overtaken or has_floated else since[-1]
+
+    def _brought_another_chart(self, rollout: Rollout) -> bool:
+        """Then its effects are the chart's, whether a commit chose that version or a range let it in."""
+        versions = {_labelled_version(each.template) for each in (rollout, self._before(rollout) or rollout)}
+        return len(versions) > 1 and "version" in self.history.objects[self.stand_in]
+
+    def _before(self, rollout: Rollout) -> Rollout | None:
+        return next(iter(self._rollouts[self._rollouts.index(rollout) + 1 :]), None)
 
     def _rollouts_with(self, delta: Delta) -> list[Rollout]:
         """The latest ones, back to the one that brought this change of the pod's template."""
@@ -206,10 +221,9 @@ class _Release:
     def _differences(self, rollout: Rollout) -> list[Delta]:
         """From the revision before, as far as the workload still has them, and no person made them."""
         ref, obj = self.workload.ref, self.workload.obj
-        earlier = self._rollouts[self._rollouts.index(rollout) + 1 :]
-        if not earlier:
+        if not (earlier := self._before(rollout)):
             return []
-        old, new = ({ref: nested(template_path(ref.kind), each.template)} for each in (earlier[0], rollout))
+        old, new = ({ref: nested(template_path(ref.kind), each.template)} for each in (earlier, rollout))
         managers = list_at(obj, "metadata", "managedFields")
         by_hand = [tuple(path) for manager in managers for path in list_at(manager, "fields") if path]
         return [
@@ -269,15 +283,13 @@ class _Release:
 
     def _checksums(self, rollout: Rollout) -> list[Delta]:
         """A chart restarts the pods for a changed ConfigMap or Secret by copying its digest to them."""
-        earlier = self._rollouts[self._rollouts.index(rollout) + 1 :]
-        if not earlier:
+        if not (earlier := self._before(rollout)):
             return []
-        was, now = (mapping_at(each.template, "metadata", "annotations") for each in (earlier[0], rollout))
+        was, now = (mapping_at(each.template, "metadata", "annotations") for each in (earlier, rollout))
         ref, obj = self.workload.ref, self.workload.obj
         path = (*template_path(ref.kind), "metadata", "annotations")
-        changed = (
-            key for key, value in now.items() if DIGEST.fullmatch(str(value)) and was.get(key) != value
-        )
+        sums = [key for key, value in now.items() if _CHECKSUM.search(key) or DIGEST.fullmatch(str(value))]
+        changed = (key for key in sums if was.get(key) != now[key])
         return [_no_longer(ref, obj, *path, key) for key in changed if at(obj, *path, key)]
 
     def _config_written_after(self, commit: Commit) -> Ref | None:
@@ -301,15 +313,18 @@ def _names_a_version(delta: Delta) -> bool:
 
 def _is_labelled(obj: Object, version: object, unless: object) -> bool:
     """Whether Helm's label gives this version of the chart, and not the other. A subchart's gives neither."""
+    return _labelled_version(obj) == _bare(version) != _bare(unless)
+
+
+def _labelled_version(obj: Object) -> str | None:
     labels = mapping_at(obj, "metadata", "labels")
     match = _LABELLED_VERSION.search(str(next(filter(None, map(labels.get, _CHART_LABELS)), "")))
-    if not match:
-        return False
-    # A label can't hold the + of build metadata, which Flux adds to the version of an OCI chart.
-    shown, one, other = (
-        re.split("[+_]", str(each).removeprefix("v"))[0] for each in (match[1], version, unless)
-    )
-    return shown == one != other
+    return _bare(match[1]) if match else None
+
+
+def _bare(version: object) -> str:
+    """A label can't hold the + of build metadata, which Flux adds to the version of an OCI chart."""
+    return re.split("[+_]", str(version).removeprefix("v"))[0]
 
 
 def _no_longer(ref: Ref, obj: Object, *path: str) -> Delta:

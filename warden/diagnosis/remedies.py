@@ -76,7 +76,8 @@ def remedy_for(suspect: Assessment) -> Remedy:
 def _in_the_declaration(suspect: Assessment, changes: list[Change]) -> Remedy:
     """Where there is no render, it is the declared fields behind these changes that go back."""
     # The gate can't see what that does to the pods, but the workload's own revisions show some of it.
-    if any(_is_about_privilege(each.delta) for each in changes if each.delta.ref.kind in WORKLOAD_KINDS):
+    live = (each.delta for each in changes if each.delta.ref.kind not in (*STAND_IN_KINDS, "ConfigMap"))
+    if any(map(_is_about_privilege, live)):
         return Remedy(obstacle=_CHANGES_PRIVILEGE)
     downgrade = downgrade_for(changes, suspect.failure, suspect.candidate.in_force.history)
     if downgrade.obstacle:

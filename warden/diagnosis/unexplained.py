@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from warden.diagnosis.declarations import is_defined_in
 from warden.diagnosis.escalation import explain, kubectl, look_closer, target
 from warden.diagnosis.evidence.facts import Failure, Weight
 from warden.diagnosis.findings import Findings, Suspect
@@ -70,7 +71,7 @@ def unexplained(findings: Findings, failures: Sequence[Failure]) -> Diagnosis:
     elif category not in _CERTAIN and findings.history:
         diagnosis = _misspelt(findings, failure, felt) or _outgrown(findings, own)
         diagnosis = diagnosis or (_never_worked(findings, failure) if category is Category.UNKNOWN else None)
-        if workload is not findings.subject and workload.ref not in findings.history.objects:
+        if workload is not findings.subject and not is_defined_in(findings.history, workload):
             category, sentence = Category.OUTSIDE, "This repository doesn't define that workload."
     mismatch = mismatch_in(findings, failure)
     is_named_side = failure.symptom.kind is Kind.REFERENCE and category in (Category.UNKNOWN, Category.NODE)
