@@ -163,6 +163,7 @@ class Lull:
     looked: datetime
     mark: str
     ending: str | None = None  # why the pull request is no longer needed, once that is so
+    is_only_in_git: bool = False  # the cluster no longer has the fault, as after a rollback by hand
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -67,7 +67,7 @@ def lull_of(estate: Estate, store: Store, incident: Incident, now: datetime) -> 
     is_resolved = resolved and resolved > incident.opened - _OUT_OF_ORDER
     if runs_with_fault and (is_resolved or now - lull.since >= estate.patience.quiet):
         return replace(lull, ending=f"{how} without this change, and has been since {lull.since:%H:%M} UTC.")
-    return lull
+    return replace(lull, is_only_in_git=not runs_with_fault)
 
 
 def is_needless(store: Store, incident: Incident) -> bool:

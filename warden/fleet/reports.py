@@ -122,12 +122,6 @@ class Report(BaseModel):
 def report(incident: Incident) -> Report:
     diagnosis, seen, usage = incident.diagnosis, incident.verification, incident.usage
     commit = diagnosis.commit if diagnosis else None
-    command = seen.next_command if seen else diagnosis.next_command if diagnosis else None
-    command = revert_command_in(incident.reason) or command
-    if incident.outcome is Outcome.PROPOSED and incident.consequence and not seen:
-        command = restart_command(incident, incident.consequence.restarts) or command
-    if commit and not command and not seen and incident.outcome is Outcome.ESCALATED:
-        command = f"git show {commit.short}"
     idea = diagnosis.suggestion if diagnosis else None
     return Report(
         id=incident.id,
@@ -159,7 +153,7 @@ def report(incident: Incident) -> Report:
             Remembered(belief=each.id, rank=each.rank, headline=each.headline, text=each.text)
             for each in incident.remembered
         ],
-        next_command=command,
+        next_command=next_command(incident),
         mitigation=bool(incident.diff and diagnosis and diagnosis.fix and diagnosis.fix.kind == "mitigation"),
         diff=incident.diff,
         readable_diff=incident.readable_diff,
@@ -189,6 +183,18 @@ def report(incident: Incident) -> Report:
             seconds=round(usage.seconds, 2),
         ),
     )
+
+
+def next_command(incident: Incident) -> str | None:
+    diagnosis, seen = incident.diagnosis, incident.verification
+    commit = diagnosis.commit if diagnosis else None
+    command = seen.next_command if seen else diagnosis.next_command if diagnosis else None
+    command = revert_command_in(incident.reason) or command
+    if incident.outcome is Outcome.PROPOSED and incident.consequence and not seen:
+        command = restart_command(incident, incident.consequence.restarts) or command
+    if commit and not command and not seen and incident.outcome is Outcome.ESCALATED:
+        command = f"git show {commit.short}"
+    return command
 
 
 def _evidence(incident: Incident) -> list[Evidence]:

@@ -159,7 +159,7 @@ class Router:
             return Routing("resolved", "Resolved, with no open incident.")
         for each in waiting:
             wake(self._store, each.id, self._fleet.clock())
-        return Routing("resolved", "Resolved. Its incident closes once the cluster agrees.", waiting[0].id)
+        return Routing("resolved", "Resolved. Warden looks at its incident again.", waiting[0].id)
 
     def _situation(self, alert: Alert) -> Situation:
         if alert.subject and alert.subject.kind == "Node":
