@@ -185,7 +185,7 @@ class Repo:
             redactor=Redactor(),
         )
         renderer = Renderer(Programs(may_fetch_charts=fetch_charts), Redactor())
-        return GitOps(repository, renderer, None if path is None else Folder(path=path, **given))
+        return GitOps(repository, renderer, None if path is None else [Folder(path=path, **given)])
 
     def case(self, path=None, workload=None, related=(), **given):
         return Case(self.gitops(path, **given), workload or live(), related)

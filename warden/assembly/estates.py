@@ -13,7 +13,6 @@ from warden.domain.bundled import bundled
 from warden.domain.deployers import GITOPS_NAMESPACES
 from warden.domain.errors import BadInput
 from warden.domain.redaction import Redactor
-from warden.domain.sources import Folder
 from warden.fleet.estate import Estate, Patience
 from warden.gitops.git import Repository
 from warden.gitops.gitops import GitOps
@@ -80,13 +79,10 @@ def build_gitops(
         authorization=authorization,
     )
     commands = {name: _command(f"WARDEN_{name.upper()}") for name in ("kustomize", "helm")}
-    given = None
-    if estate.path is not None or estate.values or estate.release:
-        given = Folder(path=estate.path or "", value_files=estate.values, release=estate.release)
     return GitOps(
         repository,
         Renderer(Programs(commands=commands, may_fetch_charts=estate.fetch_charts), redactor),
-        given,
+        estate.folders,
     )
 
 

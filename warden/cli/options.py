@@ -62,11 +62,15 @@ _branch = _option(
 )
 _folder = _all(
     _option(
-        "--path", metavar="DIR", help="A folder of YAML, a kustomization or a chart. Default: discovered."
+        "--path",
+        metavar="DIR",
+        help="A folder of YAML, a kustomization, a chart or a helmfile. Default: discovered.",
     ),
     _option(
         "--values", multiple=True, metavar="FILE", help="Helm values, from the repository's top. Repeatable."
     ),
+    # With no variable: WARDEN_ENVIRONMENT is a name that a deployment may well set for its own ends.
+    click.option("--environment", metavar="NAME", help="The helmfile's environment. Default: the best fit."),
 )
 _estate = _option("--estate", metavar="NAME", help="Only this one of the settings' estates.")
 _release = _option("--release", metavar="NAME", help="The Helm release. Default: from the live object.")

@@ -5,7 +5,7 @@ doesn't set is an edit by hand only if `managedFields` says that a person's clie
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
@@ -31,7 +31,7 @@ _READ_KINDS = (
 @dataclass(frozen=True, kw_only=True)
 class Drift(Change):
     # "git" where git sets the field, or once did, to something else. "unknown" where it never has, and the
-    # object's managers weren't recorded.
+    # object's managers weren't recorded, or where Warden isn't sure that it renders what is deployed.
     known_by: Literal["manager", "git", "unknown"]
     client: str | None = None
     time: datetime | None = None
@@ -51,7 +51,12 @@ def drift_of(history: History, state: ClusterState, live: Objects) -> list[Drift
     actual = {ref: as_in_git(live[ref], obj) for ref, obj in wanted.items() if ref in live}
     found = (_attributed(delta, live.get(delta.ref), history) for delta in compare(wanted, actual))
     hidden = (each for ref in actual for each in _hidden_edits(ref, live[ref], wanted[ref]))
-    return [*filter(None, found), *hidden]
+    drifts = [*filter(None, found), *hidden]
+    # A render that once matched the cluster is the right one. Any other may only lack the deployed values.
+    inferred = [each for each in drifts if each.known_by == "git"]
+    if history.doubt and not all(unapplied(each, history)[0] for each in inferred):
+        return [replace(each, known_by="unknown") if each.known_by == "git" else each for each in drifts]
+    return drifts
 
 
 def written_at(obj: Object | None) -> datetime | None:

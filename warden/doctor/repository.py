@@ -10,6 +10,7 @@ from warden.domain.objects import Object, at, list_at
 from warden.domain.text import some
 from warden.gitops.catalog import Entry
 from warden.gitops.documents import documents_in
+from warden.gitops.environments import render_of
 from warden.gitops.gitops import GitOps
 from warden.gitops.rendering import Render
 
@@ -70,10 +71,9 @@ class BaseBranch:
     def _render(self, entry: Entry) -> Render:
         if entry.problem:
             raise entry.problem
-        assert entry.folder
+        assert entry.resolved and entry.folder
         if entry.folder.unrendered:
             raise Declined(entry.folder.unrendered)
-        folder = replace(entry.folder, namespace=entry.folder.namespace or self._namespace)
-        if self._gitops.renderer.plan(folder, self.tree).remote_bases:
+        if self._gitops.renderer.plan(entry.folder, self.tree).remote_bases:
             raise Declined("It builds on a remote base, whose objects can't be checked.")
-        return self._gitops.renderer.render(folder, self.tree)
+        return render_of(entry.resolved, self.tree, self._gitops.renderer, self._namespace)

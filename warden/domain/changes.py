@@ -154,6 +154,7 @@ class History:
     commits: tuple[Commit, ...]
     is_whole: bool
     notes: tuple[str, ...] = ()
+    doubt: str | None = None  # why the objects may not be what is deployed
 
     def of_field(self, ref: Ref, path: FieldPath) -> list[Change]:
         """Those whose values can be seen."""

@@ -27,6 +27,7 @@ class Folder:
     exclude: tuple[str, ...] = ()
     only: Selection = ()
     release: str | None = None
+    environment: str | None = None  # of the helmfile that `path` names
     chart: RemoteChart | None = None
     value_files: tuple[str, ...] = ()
     # Layers over the files, weakest first. These and the next two are not redacted, so are never stored.
@@ -38,6 +39,7 @@ class Folder:
     shaped_by: tuple[str, ...] = ()  # other paths that decide these settings, or would if they existed
     unrendered: str | None = None  # why only the values can be read, and not the chart's objects
     declined: str | None = None  # why nothing can
+    doubt: str | None = field(default=None, compare=False)  # why its render may not be what is deployed
 
 
 @dataclass(frozen=True)
@@ -55,8 +57,22 @@ class Source:
     focus: tuple[str, ...] = field(default=(), compare=False)  # the names that it was looked up by
     namespace: str = ""  # where it was found deployed, if nothing in git says so
 
+    @property
+    def is_declared(self) -> bool:
+        """Something in git says how its folder is deployed."""
+        return bool(self.via or self.root.environment)
+
+    @property
+    def has_guessed_values(self) -> bool:
+        return bool(self.root.doubt and self.root.value_files)
+
     def __str__(self) -> str:
-        path = self.root.path or "."
+        root, path = self.root, self.root.path or "."
+        if root.environment:
+            path = f"{path}, environment {root.environment}"
+            path = f"release {root.release} of {path}" if root.release else path
+        elif self.has_guessed_values:
+            path = f"{path} with {root.value_files[-1]}"
         if not self.via:
             return path
         link = self.via[-1]

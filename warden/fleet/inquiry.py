@@ -9,6 +9,7 @@ from warden.diagnosis.health.examination import examine
 from warden.diagnosis.health.verdict import health_of
 from warden.diagnosis.health.workloads import WorkloadState
 from warden.diagnosis.hypotheses import with_hypothesis
+from warden.diagnosis.render_doubt import with_render_doubt
 from warden.domain.alerts import Alert
 from warden.domain.changes import Change, Delta
 from warden.domain.errors import Declined, WardenError
@@ -61,10 +62,10 @@ class Inquiry:
             environment = self._readers.gitops.locate(self._head, workloads[0].obj, _related(workloads))
         except Declined as error:
             return Findings(workloads=workloads, history=None, alert=alert, no_source=str(error)), None
-        timeline = Timeline(environment, self._head)
+        timeline, doubt = Timeline(environment, self._head), environment.doubt(self._head)
         is_well = not any(each.symptoms for each in workloads) and health_of(workloads, alert).value == "well"
         for depth in (0,) if is_well else DEPTHS:
-            history = timeline.history(depth)
+            history = replace(timeline.history(depth), doubt=doubt)
             findings = Findings(
                 workloads=workloads, history=history, alert=alert, provenance=timeline, refuted=self._refuted
             )
@@ -83,6 +84,7 @@ class Inquiry:
             diagnosis = with_hypothesis(self.findings, diagnosis, hypothesis)
         if self._environment is None:
             return diagnosis
+        diagnosis = with_render_doubt(diagnosis, self.findings, self._environment.sources)
         warnings = (*self._environment.warnings(self._head), *diagnosis.warnings)
         fix = diagnosis.suggestion.fix if diagnosis.suggestion else diagnosis.fix
         versions = inspected(self.findings.workloads, fix.deltas) if fix else ()

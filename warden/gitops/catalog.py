@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
@@ -10,17 +10,21 @@ from warden.domain.errors import RenderError
 from warden.domain.objects import Object, Ref
 from warden.domain.sources import Folder, Link, Source
 from warden.gitops.borrowing import Lender
-from warden.gitops.environments import Resolved, follow, start
+from warden.gitops.environments import Resolved, follow, render_of, start
 from warden.gitops.git import Repository
+from warden.gitops.helmfile.sources import deployed_by, helmfiles_in, is_helmfile
 from warden.gitops.narrowing import relevant, selection
 from warden.gitops.operators.declarations import PATTERN, declared_by, references_of
 from warden.gitops.plans import CROWD
+from warden.gitops.renderers.plain import is_chart, kustomization_in
 from warden.gitops.rendering import Render, Renderer
 from warden.gitops.roots import roots
 from warden.gitops.tree import Tree
+from warden.gitops.undeclared import with_likely_values
 
 _MAX_LINKS = 6
 _MAX_EXPANDED = 24
+_DECLARATION = r"kind: *.?(Application|ApplicationSet|HelmRelease|Kustomization)([^A-Za-z]|$)"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,23 +39,70 @@ class Entry:
     def folder(self) -> Folder | None:
         return self.resolved.folder if self.resolved else None
 
+    @property
+    def is_bare_chart(self) -> bool:
+        """A chart that nothing declares, with its default values."""
+        return bool(self.source.root.doubt) and not (self.source.via or self.source.root.value_files)
+
     def reads(self, paths: set[str] | frozenset[str]) -> bool:
         carriers = self.resolved.carriers.files if self.resolved else frozenset()
         return not (paths.isdisjoint(self.files) and paths.isdisjoint(carriers))
 
 
-def catalog(tree: Tree, renderer: Renderer, given: Folder | None, focus: tuple[str, ...] = ()) -> list[Entry]:
-    """With a folder given, only that and what it declares. With a focus, crowds are narrowed to its names."""
-    return _catalog(tree.repository, tree.commit, renderer, given, focus)
+def catalog(
+    tree: Tree, renderer: Renderer, given: Sequence[Folder] | None, focus: tuple[str, ...] = ()
+) -> list[Entry]:
+    """With folders given, only those and what they declare. A focus narrows crowds to its names."""
+    return _catalog(tree.repository, tree.commit, renderer, tuple(given or ()), focus)
 
 
 @lru_cache(maxsize=4)
 def _catalog(
-    repository: Repository, commit: str, renderer: Renderer, given: Folder | None, focus: tuple[str, ...]
+    repository: Repository, commit: str, renderer: Renderer, given: tuple[Folder, ...], focus: tuple[str, ...]
 ) -> list[Entry]:
     tree = Tree(repository, commit)
-    entries = _Survey(tree, renderer, focus).entries([given] if given else roots(tree))
-    return entries if given else _without_superseded(entries)
+    survey = _Survey(tree, renderer, focus)
+    if given:
+        return survey.entries([each for folder in given for each in _or_its_helmfiles(folder, tree)])
+    entries = survey.entries(roots(tree))
+    # What these charts declare may deploy the other charts, so their environments are found first.
+    generating = _generating_charts(entries, tree)
+    entries += survey.entries(with_likely_values(generating, tree, _files_in_use(entries, tree)))
+    taken, entries = _files_in_use(entries, tree), _without_superseded(entries)
+    bare = {entry.source.root.path for entry in entries if entry.is_bare_chart} - generating
+    return entries + survey.entries(with_likely_values(bare, tree, taken))
+
+
+def _or_its_helmfiles(folder: Folder, tree: Tree) -> list[Folder]:
+    is_built = is_chart(tree, folder.path) or kustomization_in(tree, folder.path)
+    helmfiles = [] if is_built else helmfiles_in(tree, folder.path)
+    if not helmfiles or folder.path in helmfiles:
+        return [folder]
+    return [folder, *(replace(folder, path=path) for path in helmfiles)]
+
+
+def _generating_charts(entries: list[Entry], tree: Tree) -> set[str]:
+    """The charts that print declarations, unless one that Warden is sure of says what their values are."""
+    charts = [entry for entry in entries if entry.is_bare_chart]
+    if not charts:
+        return set()
+    declaring = tree.repository.grep(tree.commit, _DECLARATION)
+    settled = {
+        entry.folder.path
+        for entry in entries
+        if entry.source.is_declared and entry.folder and not entry.source.root.doubt
+    }
+    return {entry.source.root.path for entry in charts if entry.files & declaring} - settled
+
+
+def _files_in_use(entries: list[Entry], tree: Tree) -> set[str]:
+    """Those that something passes to a chart, or builds. A chart may read all of its own folder."""
+    used: set[str] = set()
+    for entry in entries:
+        if folder := entry.folder:
+            used.update(folder.value_files, folder.shaped_by)
+            used.update(() if is_chart(tree, folder.path) else entry.files)
+    return used
 
 
 class _Survey:
@@ -61,8 +112,8 @@ class _Survey:
         self._focus = focus
         self._lender = Lender(tree)
 
-    def entries(self, folders: list[Folder]) -> list[Entry]:
-        level = [self._entry(Source(root), start(root, self._tree, self._renderer)) for root in folders]
+    def entries(self, folders: Iterable[Folder]) -> list[Entry]:
+        level = list(self._roots(folders))
         found, seen = list(level), set()
         for _ in range(_MAX_LINKS):
             children = [child for entry in self._declaring(level) for child in self._children(entry)]
@@ -74,6 +125,19 @@ class _Survey:
                     level.append(child)
             found += level
         return found
+
+    def _roots(self, folders: Iterable[Folder]) -> Iterator[Entry]:
+        helmfiles = []
+        for root in folders:
+            if is_helmfile(root.path, self._tree):
+                helmfiles.append(root)
+            elif not root.environment:  # or it is the folder around some helmfiles
+                yield self._entry(Source(root), start(root, self._tree, self._renderer))
+        for root, found in deployed_by(helmfiles, self._tree):
+            if isinstance(found, RenderError):
+                yield Entry(source=Source(root), resolved=None, files=frozenset([root.path]), problem=found)
+            else:
+                yield self._entry(Source(root), start(found, self._tree, self._renderer))
 
     def _declaring(self, entries: list[Entry]) -> Iterator[Entry]:
         """Those that are worth rendering to see what they declare."""
@@ -109,7 +173,7 @@ class _Survey:
     def _children(self, entry: Entry) -> Iterator[Entry]:
         assert entry.resolved
         try:
-            parent = self._renderer.render(entry.resolved.folder, self._tree)
+            parent = render_of(entry.resolved, self._tree, self._renderer)
         except RenderError:
             return  # whoever renders this entry reports why
         for ref, obj in parent.written.items():
@@ -143,13 +207,15 @@ def _without_superseded(entries: list[Entry]) -> list[Entry]:
     # For each file and folder, the roots that lead to it.
     deployers: dict[str, set[Folder]] = defaultdict(set)
     for entry in entries:
-        if entry.source.via and entry.folder and not entry.folder.chart:
+        if entry.source.is_declared and entry.folder and not entry.folder.chart:
             for path in (entry.folder.path, *entry.files):
                 deployers[path].add(entry.source.root)
     deployed: set[Folder] = set()
     reached: set[Folder] = set()  # by another root's chain, which then leads to all that this one declares
-    for entry in (entry for entry in entries if not entry.source.via):
+    for entry in (entry for entry in entries if not entry.source.is_declared):
         root = entry.source.root
+        if root.value_files:  # which nothing declared reads, so it is an environment of its own
+            continue
         paths = [root.path] if root.path in deployers else entry.files
         if paths and all(path in deployers for path in paths):
             deployed.add(root)

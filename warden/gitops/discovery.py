@@ -7,14 +7,13 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import NamedTuple
 
-from warden.domain.changes import compare
-from warden.domain.drift import as_in_git
 from warden.domain.errors import Declined, NoSource, RenderError
 from warden.domain.objects import REMOTE_BASE_KIND, VALUES_KIND, Object, Ref, at
 from warden.domain.sources import Source
 from warden.domain.unrendered import names_in_common
 from warden.gitops.catalog import Entry
-from warden.gitops.environments import Environment
+from warden.gitops.environments import NAME_VALUES, Environment
+from warden.gitops.likeness import likeness
 from warden.gitops.managed import is_output_folder, looks_generated
 from warden.gitops.narrowing import spans
 from warden.gitops.ownership import git_ref, is_marked, is_owner, names_of, releases
@@ -42,7 +41,7 @@ class _Fit(NamedTuple):
     is_declared: bool
     is_in_namespace: bool
     words_of_namespace: int
-    likeness: int
+    likeness: tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -57,9 +56,11 @@ class Finder:
         self._entries = entries
         self._tree = tree
         self._renderer = renderer
+        self._related: Sequence[Object] = ()
 
     def environment(self, workload: Object, related: Sequence[Object]) -> Environment:
         """Any objects will do, in any namespaces. Raises where the first has no source, or several."""
+        self._related = related
         environment = Environment((self.source_of(workload),), git_ref(workload).namespace, self._renderer)
         objects = environment.render(self._tree).objects
         for obj in related if len(self._entries) > 1 else ():
@@ -142,7 +143,7 @@ class Finder:
         found = [ref for ref in render.objects if ref.kind == VALUES_KIND]
         if not found or is_owner(entry.source, live) or len(self._entries) == 1:
             return bool(found)
-        if not entry.source.via:
+        if not entry.source.is_declared:
             return _is_called(entry, set(names_of(live)))
         ref, release = git_ref(live), found[0]
         is_named_after = release.namespace == ref.namespace and f"{ref.name}-".startswith(f"{release.name}-")
@@ -157,7 +158,7 @@ class Finder:
     def _with_releases(self, entry: Entry, live: Object) -> Iterator[Source]:
         """Nothing in git names the release of a bare chart, so try what the live object suggests."""
         root = entry.source.root
-        if entry.source.via or root.release or not is_chart(self._tree, root.path):
+        if entry.source.is_declared or root.release or not is_chart(self._tree, root.path):
             yield entry.source
             return
         words = git_ref(live).name.split("-")
@@ -167,42 +168,67 @@ class Finder:
 
     def _fit(self, entry: Entry, render: Render, live: Object) -> _Fit:
         ref = git_ref(live)
-        wanted, origin = render.objects.get(ref), render.origins.get(ref, "")
+        origin = render.origins.get(ref, "")
         is_generated = self._tree.is_file(origin) and (
             looks_generated(self._tree.read(origin)) or is_output_folder(origin)
         )
         return _Fit(
             is_handwritten=not is_generated,
-            is_seen=wanted is not None or self._stands_for(entry, render, live),
-            is_declared=bool(entry.source.via),
+            is_seen=ref in render.objects or self._stands_for(entry, render, live),
+            is_declared=entry.source.is_declared,
             is_in_namespace=ref in render.placed or bool(entry.folder and entry.folder.namespace),
             words_of_namespace=len(_words_of(entry) & _words(ref.namespace)),
-            likeness=_likeness(render, live),
+            likeness=likeness(render, live, self._related),
         )
-
-
-def _likeness(render: Render, live: Object) -> int:
-    ref = git_ref(live)
-    if wanted := render.objects.get(ref):
-        return -len(compare({ref: wanted}, {ref: as_in_git(live, wanted)}))
-    bases = (obj for key, obj in render.objects.items() if key.kind == REMOTE_BASE_KIND)
-    return max((names_in_common(base, live) for base in bases), default=0)
 
 
 def _best(matches: list[_Match], failures: list[tuple[Entry, RenderError]], ref: Ref) -> Source:
     best = max(matches, key=lambda match: match.fit, default=None)
     for entry, error in failures:
-        if best is None or _is_rival(entry, best, ref):
+        if best is None or (_is_rival(entry, best, ref) and not _is_same_chart(entry, best.entry)):
             raise type(error)(f"{entry.source} may define {ref}, but can't be read. {error}")
     if best is None:
         raise NoSource(
             f"No source in the repository defines {ref}. Check --repo, --path, --values and --release."
         )
-    for rival in matches:
+    best, *rivals = _among_equals([match for match in matches if match.fit == best.fit])
+    for rival in rivals:
         # Two clusters that deploy one folder in one way are no choice to make.
-        if rival.fit == best.fit and rival.entry.folder != best.entry.folder:
-            raise Declined(f"{best.source} and {rival.source} both define {ref}. Choose one with --path.")
+        if not _is_same_deployment(rival.entry, best.entry):
+            raise Declined(
+                f"{best.source} and {rival.source} both define {ref}. {_how_to_choose(best, rival)}"
+            )
     return best.source
+
+
+def _among_equals(matches: list[_Match]) -> list[_Match]:
+    """Where a chart fits as well with its default values as with a values file.
+
+    If only one file fits, the fault may be a line that was taken out of it. If several do, only the chart's
+    own files are sure to be this environment's.
+    """
+    guessed = [match for match in matches if match.source.has_guessed_values]
+    if len({match.source.root.path for match in matches}) > 1 or len(guessed) in (0, len(matches)):
+        return matches
+    return guessed if len(guessed) == 1 else [match for match in matches if match not in guessed]
+
+
+def _is_same_deployment(one: Entry, other: Entry) -> bool:
+    if not (one.folder and other.folder):
+        return False
+    # Files that don't exist are watched too, and make no difference yet.
+    return replace(one.folder, shaped_by=()) == replace(other.folder, shaped_by=())
+
+
+def _how_to_choose(one: _Match, other: _Match) -> str:
+    if one.source.root.environment != other.source.root.environment:
+        return "Choose one with --path and --environment."
+    return NAME_VALUES if one.source.has_guessed_values else "Choose one with --path."
+
+
+def _is_same_chart(unread: Entry, best: Entry) -> bool:
+    """A chart that fails with its default values, and renders with a file's."""
+    return unread.is_bare_chart and unread.source.root.path == best.source.root.path
 
 
 def _is_rival(unread: Entry, best: _Match, ref: Ref) -> bool:
@@ -228,8 +254,9 @@ def _is_called(entry: Entry, names: set[str]) -> bool:
 
 
 def _words_of(entry: Entry) -> set[str]:
-    names = (link.name for link in entry.source.via)
-    return _words(" ".join([entry.source.root.path, *names, entry.folder.path if entry.folder else ""]))
+    root, names = entry.source.root, [link.name for link in entry.source.via]
+    names += [root.path, root.environment or "", entry.folder.path if entry.folder else ""]
+    return _words(" ".join(names))
 
 
 def _words(text: str) -> set[str]:

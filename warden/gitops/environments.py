@@ -10,15 +10,19 @@ from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import or_
 
-from warden.domain.errors import RenderError
+from warden.domain.errors import Declined, OverLimit, RenderError
 from warden.domain.objects import Object, Ref, at, ref_of
 from warden.domain.sources import Folder, Link, Source
+from warden.gitops.helmfile.sources import release_folder
 from warden.gitops.operators.declarations import declared_by, folder_of, references_of
+from warden.gitops.renderers.plain import is_chart
 from warden.gitops.rendering import Render, Renderer
 from warden.gitops.tree import Tree
 
 # These only lead to a source, and what they say is in its render.
 DECLARATION_KINDS = ("Kustomization", "HelmRelease", "Application", "ApplicationSet")
+NAME_VALUES = "List the chart and its values under `sources`, as `warden init` does."
+_WRONG_WITH_ANY_VALUES = re.compile(r"(?<!YAML )parse error|cannot load|failed to parse|is not YAML")
 _EXACT_VERSION = re.compile(r"v?\d+\.\d+\.\d+([-+][\w.+-]+)?")
 
 
@@ -30,10 +34,34 @@ class Resolved:
     carriers: Render = field(default_factory=Render)  # the files that led to the folder, without objects
     declarations: tuple[Object, ...] = field(default=(), repr=False)
     siblings: Mapping[Ref, Object] = field(default_factory=dict, repr=False)  # what those can refer to
+    doubt: str | None = None  # the first along the chain
 
 
-def start(root: Folder, tree: Tree, renderer: Renderer) -> Resolved:
-    return Resolved(folder=renderer.renderable(root, tree))
+def start(folder: Folder, tree: Tree, renderer: Renderer) -> Resolved:
+    """`folder` is a root, or the release that a helmfile's root stands for."""
+    files = frozenset(tree.real(path) for path in folder.shaped_by if tree.is_file(path))
+    return Resolved(
+        folder=renderer.renderable(folder, tree),
+        carriers=Render(files=files, watched=frozenset(folder.shaped_by), own_files=files),
+        doubt=folder.doubt,
+    )
+
+
+def render_of(resolved: Resolved, tree: Tree, renderer: Renderer, namespace: str = "") -> Render:
+    """A chart may fail only for want of the values that it is deployed with, and is then not broken."""
+    folder = replace(resolved.folder, namespace=resolved.folder.namespace or namespace)
+    try:
+        return renderer.render(folder, tree)
+    except (Declined, OverLimit):
+        raise
+    except RenderError as error:
+        if not resolved.doubt or _WRONG_WITH_ANY_VALUES.search(str(error)):
+            raise
+        cause = str(error).removesuffix(" Correct the source and commit.")
+        raise Declined(
+            f"Warden can't render {folder.path or '.'} as it is deployed. "
+            f"{resolved.doubt} {cause} {NAME_VALUES}"
+        ) from error
 
 
 def follow(
@@ -47,7 +75,8 @@ def follow(
     folder = replace(folder_of(declaration, siblings, tree), only=link.only)
     # Of a plain folder, only the files that hold these objects matter.
     refs = [ref for ref in (link.declaration, *references_of(declaration)) if ref in parent.written]
-    is_plain = link.declaration in parent.origins and not above.folder.release
+    is_templated = above.folder.chart or is_chart(tree, above.folder.path)
+    is_plain = link.declaration in parent.origins and not is_templated
     files = frozenset(parent.origins[ref] for ref in refs) if is_plain else parent.files
     shaping = frozenset(tree.real(path) for path in folder.shaped_by if tree.is_file(path))
     carriers = Render(
@@ -62,6 +91,7 @@ def follow(
         carriers=above.carriers | carriers,
         declarations=(*above.declarations, declaration),
         siblings=siblings,
+        doubt=above.doubt or folder.doubt,
     )
 
 
@@ -69,9 +99,12 @@ def resolve(source: Source, tree: Tree, renderer: Renderer) -> Resolved | None:
     """None where the source doesn't exist at this commit, which is not the same as being broken."""
     if not all(map(tree.mode, (source.root.path, *source.root.value_files))):
         return None
-    resolved = start(source.root, tree, renderer)
+    folder = release_folder(source.root, tree) if source.root.environment else source.root
+    if folder is None:
+        return None
+    resolved = start(folder, tree, renderer)
     for link in source.via:
-        parent = renderer.render(resolved.folder, tree)
+        parent = render_of(resolved, tree, renderer)
         obj = parent.written.get(link.declaration)
         if not (declaration := obj and declared_by(obj, tree, link.name).get(link.name)):
             return None
@@ -110,10 +143,13 @@ class Environment:
     def warnings(self, tree: Tree) -> list[str]:
         return list(dict.fromkeys(warning for each in self.resolved(tree) for warning in _warnings(each)))
 
+    def doubt(self, tree: Tree) -> str | None:
+        """Why this may not be what is deployed."""
+        return next((each.doubt for each in self.resolved(tree) if each.doubt), None)
+
     def _render(self, source: Source, resolved: Resolved, tree: Tree) -> Render:
-        namespace = resolved.folder.namespace or source.namespace or self.namespace
-        folder = replace(resolved.folder, namespace=namespace)
-        return self.renderer.render(folder, tree) | resolved.carriers
+        namespace = source.namespace or self.namespace
+        return render_of(resolved, tree, self.renderer, namespace) | resolved.carriers
 
 
 def combined(renders: list[Render]) -> Render:

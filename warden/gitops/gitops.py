@@ -7,10 +7,13 @@ from warden.domain.errors import BadInput, RenderError, RepositoryError
 from warden.domain.memo import Memo
 from warden.domain.objects import Object
 from warden.domain.sources import Folder, Source
+from warden.domain.text import some
 from warden.gitops.catalog import Entry, catalog
 from warden.gitops.discovery import Finder
 from warden.gitops.environments import Environment
 from warden.gitops.git import Repository
+from warden.gitops.helmfile.sources import helmfiles_in, is_helmfile
+from warden.gitops.helmfile.states import outline_of
 from warden.gitops.ownership import names_of
 from warden.gitops.renderers.plain import is_chart
 from warden.gitops.rendering import Renderer
@@ -18,20 +21,26 @@ from warden.gitops.tree import Tree
 
 
 class GitOps:
-    def __init__(self, repository: Repository, renderer: Renderer, given: Folder | None) -> None:
+    def __init__(self, repository: Repository, renderer: Renderer, given: Sequence[Folder] | None) -> None:
         self.repository = repository
         self.renderer = renderer
         self._learned: Memo[bool] = Memo(1000)
-        self.given = given
+        self.given = tuple(given or ())
 
     def head(self) -> Tree:
         tree = self.at(self.repository.head())
-        if given := self.given:
+        for given in self.given:
             for path in (given.path, *given.value_files):
                 if not tree.mode(path):
                     flag = "--path" if path == given.path else "--values"
                     raise BadInput(f"{path} is not committed in {self.repository.name}. Check {flag}.")
-            if (given.value_files or given.release) and not is_chart(tree, given.path):
+            if is_chart(tree, given.path) and not given.environment:
+                continue
+            if given.value_files:
+                raise BadInput("--values and --release need a chart. Name its folder with --path.")
+            if given.environment:
+                _check_environment(given, tree)
+            elif given.release and not _helmfiles_at(given.path, tree):
                 raise BadInput("--values and --release need a chart. Name its folder with --path.")
         return tree
 
@@ -65,3 +74,20 @@ class GitOps:
 
     def environment(self, sources: Sequence[Source], namespace: str) -> Environment:
         return Environment(tuple(sources), namespace, self.renderer)
+
+
+def _helmfiles_at(path: str, tree: Tree) -> list[str]:
+    return [path] if is_helmfile(path, tree) else helmfiles_in(tree, path)
+
+
+def _check_environment(given: Folder, tree: Tree) -> None:
+    if not (helmfiles := _helmfiles_at(given.path, tree)):
+        raise BadInput(f"`environment` needs a helmfile, and {given.path or '.'} has none. Check `path`.")
+    known: dict[str, None] = {}
+    for path in helmfiles:
+        with suppress(RenderError):  # which the catalog reports
+            known |= dict.fromkeys(outline_of(path, tree)[0])
+        if given.environment in known:
+            return
+    if known:
+        raise BadInput(f"{given.path or '.'} has no environment {given.environment}. It has {some(known)}.")

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from warden.domain.objects import Object, Ref, at, mapping_at, ref_of, without_content_hash
-from warden.domain.sources import Source
+from warden.domain.sources import Folder, Source
 
 
 def git_ref(live: Object) -> Ref:
@@ -15,7 +15,7 @@ def git_ref(live: Object) -> Ref:
 def is_owner(source: Source, live: Object) -> bool:
     """Only the operators' own marks count. Anyone may write `app.kubernetes.io/instance`."""
     if not source.via:
-        return False
+        return bool(source.root.environment) and _is_of_release(live, source.root)
     link = source.via[-1]
     if link.declaration.kind.startswith("Application"):
         return _application(live) == link.name.partition("#")[0]
@@ -47,6 +47,15 @@ def names_of(live: Object) -> list[str]:
     owners = (_label(live, f"{group}.toolkit.fluxcd.io/name") for group in ("helm", "kustomize"))
     chart = re.sub(r"-v?\d.*", "", _label(live, "helm.sh/chart") or _label(live, "chart"))
     return [name for name in (git_ref(live).name, *releases(live), *owners, chart) if name]
+
+
+def _is_of_release(live: Object, root: Folder) -> bool:
+    """By the marks that Helm itself leaves."""
+    marks = mapping_at(live, "metadata", "annotations")
+    name, namespace = (marks.get(f"meta.helm.sh/release-{key}") for key in ("name", "namespace"))
+    return (
+        name is not None and name == root.release and root.namespace == (namespace or ref_of(live).namespace)
+    )
 
 
 def _label(live: Object, key: str) -> str:

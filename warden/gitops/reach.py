@@ -41,6 +41,7 @@ def others_reached(
         readers += (
             sibling
             for sibling in with_sibling_values(source, head)
+            if not any(sibling.root.value_files == reader.root.value_files for reader in readers)
             if not paths.isdisjoint(map(head.real, environment.renderer.plan(sibling.root, edited).files))
         )
     for count, source in enumerate(readers):
@@ -77,7 +78,7 @@ def effect_on(environment: Environment, head: Tree, edited: Tree, earlier: Seque
 
 
 def _name_of(source: Source) -> str:
-    files = () if source.via else source.root.value_files
+    files = () if source.via or source.has_guessed_values else source.root.value_files
     return f"{source} with {files[-1]}" if files else str(source)
 
 
@@ -99,7 +100,10 @@ def _is_same(entry: Entry, source: Source, folder: Folder) -> bool:
         return False
     if source.via:
         return _last(entry.source) == _last(source) and replace(entry.folder, only=folder.only) == folder
-    is_same_values = not entry.source.via or entry.folder.value_files == folder.value_files
+    if source.is_declared:
+        return entry.source.root == source.root
+    has_values = entry.source.is_declared or entry.folder.value_files
+    is_same_values = not has_values or entry.folder.value_files == folder.value_files
     return entry.folder.path == folder.path and is_same_values
 
 

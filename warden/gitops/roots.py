@@ -7,9 +7,11 @@ from warden.domain.errors import RenderError
 from warden.domain.objects import at
 from warden.domain.sources import Folder
 from warden.gitops.documents import first_in
+from warden.gitops.helmfile.sources import helmfiles_in
 from warden.gitops.renderers.plain import KUSTOMIZATION_NAMES
 from warden.gitops.renderers.references import references_in
 from warden.gitops.tree import Tree, name_of, parent_of
+from warden.gitops.undeclared import with_default_values
 
 _MANIFEST = r"""(^|[{,]) *"?kind"? *:"""
 
@@ -23,13 +25,16 @@ def roots(tree: Tree) -> list[Folder]:
     for folder, path in kustomizations.items():
         with suppress(RenderError):  # it stays a root, and is reported as one that doesn't render
             used |= _used_by(tree, folder, path)
-    manifests = (tree.repository.grep(tree.commit, _MANIFEST) & paths) - used
+    helmfiles = helmfiles_in(tree)
+    manifests = (tree.repository.grep(tree.commit, _MANIFEST) & paths) - used - set(helmfiles)
     plain = {parent_of(path) for path in manifests | {p for p in paths if p.endswith(".jsonnet")}}
     plain = {folder for folder in plain - kustomizations.keys() if not _is_inside_any(folder, charts)}
-    built = [chart for chart in charts - subcharts if not _is_library(tree, chart)]
-    built += kustomizations.keys() - used - charts
-    return [Folder(path=path) for path in sorted(built)] + [
-        Folder(path=path, recurse=False) for path in sorted(plain)
+    built = [with_default_values(chart) for chart in charts - subcharts if not _is_library(tree, chart)]
+    built += (Folder(path=path) for path in kustomizations.keys() - used - charts)
+    return [
+        *sorted(built, key=lambda folder: folder.path),
+        *(Folder(path=path, recurse=False) for path in sorted(plain)),
+        *(Folder(path=path) for path in helmfiles),
     ]
 
 

@@ -254,7 +254,7 @@ class _Search:
         if self._fix.kind != "mitigation":
             return True
         # No other environment asked for a new value.
-        is_direct = not any(source.via for source in self._environment.sources)
+        is_direct = not any(source.is_declared for source in self._environment.sources)
         if is_direct and trial.tree.edits.keys() <= self._original.own_files:
             return True  # there is no narrower place. If others build on it, the gate says so
         for _, effect in others_reached(self._environment, self._head, trial.tree):

@@ -9,6 +9,7 @@ from os import cpu_count
 from warden.domain.errors import Declined, RenderError
 from warden.domain.objects import REMOTE_BASE_KIND, WORKLOAD_KINDS, Object, Ref, at
 from warden.gitops.catalog import Entry
+from warden.gitops.environments import render_of
 from warden.gitops.gitops import GitOps
 from warden.gitops.managed import why_managed
 from warden.gitops.outline import line_of, outline
@@ -59,13 +60,12 @@ def map_workloads(gitops: GitOps, namespaces: Sequence[str]) -> list[Row]:
 def _rows(gitops: GitOps, tree: Tree, entry: Entry, namespaces: Sequence[str]) -> Iterator[Row]:
     if entry.problem:
         raise entry.problem
-    assert entry.folder
+    assert entry.resolved and entry.folder
     if entry.folder.unrendered:
         raise Declined(
             f"{entry.folder.unrendered} Warden can patch its version and values, but can't check the render."
         )
-    namespace = entry.folder.namespace or next(iter(namespaces), "default")
-    render = gitops.renderer.render(replace(entry.folder, namespace=namespace), tree)
+    render = render_of(entry.resolved, tree, gitops.renderer, next(iter(namespaces), "default"))
     definitions = _Definitions(tree, render)
     for ref, obj in render.objects.items():
         if ref.kind == REMOTE_BASE_KIND and (not namespaces or ref.namespace in namespaces):
@@ -99,7 +99,10 @@ def _why_unpatched(ref: Ref, file: str | None, tree: Tree) -> str | None:
 
 def _unreadable(tree: Tree, entry: Entry, reason: str) -> Row:
     """A row for the source itself, since its workloads are unknown."""
-    name = entry.source.root.path or "."
+    root = entry.source.root
+    name = root.path or "."
+    if root.environment and root.release:
+        name = str(Ref(root.namespace or "default", "Release", root.release))
     for link in entry.source.via[-1:]:
         is_generated = link.declaration.kind == "ApplicationSet" and link.name != link.declaration.name
         name = str(
@@ -115,6 +118,10 @@ def _declaration(tree: Tree, entry: Entry) -> tuple[str | None, int | None]:
     if entry.parent:
         return _Definitions(tree, entry.parent).of(entry.source.via[-1].declaration)
     path = entry.source.root.path
+    if entry.source.root.environment:
+        naming = re.compile(rf"""\bname: *["']?{re.escape(str(entry.source.root.release))}["']?\s*$""")
+        rows = enumerate(tree.searchable(path).split("\n"), start=1)
+        return path, next((number for number, row in rows if naming.search(row)), 1)
     jsonnet = (file for file in tree.children(path) if file.endswith(".jsonnet"))
     files = (joined(path, "Chart.yaml"), kustomization_in(tree, path), *jsonnet)
     return next(((file, 1) for file in files if file and tree.is_file(file)), (None, None))

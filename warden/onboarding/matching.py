@@ -44,7 +44,7 @@ class Matcher:
         except RenderError as error:
             return str(error)
         (source,) = environment.sources
-        is_bare_chart = not source.via and is_chart(self._tree, source.root.path)
+        is_bare_chart = not source.is_declared and is_chart(self._tree, source.root.path)
         is_placed = not is_bare_chart and bool(
             ref in render.placed or resolved.folder.namespace or is_owner(source, live)
         )

@@ -40,7 +40,7 @@ class Surveyor:
         """What the user gave is believed: `namespaces` are theirs, and `gitops.given` is their source."""
         self._gitops = gitops
         self._asked = tuple(dict.fromkeys(namespaces))
-        self._given = gitops.given
+        self._given = next(iter(gitops.given), None)
         self._survey = Survey()
         self._rows = map_workloads(gitops, ())
 

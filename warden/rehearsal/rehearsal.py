@@ -34,7 +34,7 @@ _SANDBOX_NOTE = "A NetworkPolicy denies egress, provided that the sandbox's netw
 class Request:
     base: Tree
     head: Tree
-    given: Folder | None
+    given: tuple[Folder, ...]
     namespaces: tuple[str, ...]
     complaint: Complaint
     is_lab: bool

@@ -41,7 +41,7 @@ def find_change(
     base: Tree,
     head: Tree,
     renderer: Renderer,
-    given: Folder | None,
+    given: Sequence[Folder],
     namespaces: Sequence[str],
     workload: Ref | None,
 ) -> Change:
@@ -73,8 +73,8 @@ def workloads_in(objects: Objects, namespace: str) -> list[Ref]:
     return [ref for ref in objects if ref.kind in WORKLOAD_KINDS and ref.namespace == namespace]
 
 
-def _given(base: Tree, renderer: Renderer, given: Folder) -> list[Source]:
-    for path in (given.path, *given.value_files):
+def _given(base: Tree, renderer: Renderer, given: Sequence[Folder]) -> list[Source]:
+    for path in (path for each in given for path in (each.path, *each.value_files)):
         if not base.mode(path):
             raise BadInput(f"{path} is not committed at the base. Check --path and --values.")
     return [entry.source for entry in catalog(base, renderer, given)]

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, PositiveInt, field_validator, model_validator
 
 from warden.domain.deployers import GITOPS_NAMESPACES
+from warden.domain.sources import Folder
 from warden.policy.diffs import Limits
 from warden.settings.fields import Seconds, SecretRef, Strict, WebAddress, shaped
 from warden.settings.forges import ForgeSettings
@@ -80,6 +81,19 @@ class AksSettings(Strict):
         return text
 
 
+class SourceSettings(Strict):
+    path: RepositoryPath
+    values: tuple[RepositoryPath, ...] = ()
+    release: str | None = None
+    environment: str | None = None
+    namespace: Namespace | None = None  # for objects that name none
+
+    @field_validator("values", mode="before")
+    @classmethod
+    def _one_or_many(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str) else given
+
+
 class EstateSettings(Strict):
     name: str = "default"
     cluster: str | None = None  # the value of the `cluster` label on its alerts
@@ -94,6 +108,8 @@ class EstateSettings(Strict):
     path: RepositoryPath | None = None
     values: tuple[RepositoryPath, ...] = ()
     release: str | None = None
+    environment: str | None = None  # of a helmfile
+    sources: tuple[SourceSettings, ...] = ()
     fetch_charts: bool = False
     forge: ForgeSettings | None = None
     limits: Limits | None = None
@@ -106,6 +122,39 @@ class EstateSettings(Strict):
     @classmethod
     def _one_or_many(cls, given: Any) -> Any:
         return [given] if isinstance(given, str) else given
+
+    @property
+    def folders(self) -> tuple[Folder, ...]:
+        """The sources that are named. With none, they are discovered."""
+        if self._names_one_source:
+            path = self.path or ""
+            return (
+                Folder(
+                    path=path, value_files=self.values, release=self.release, environment=self.environment
+                ),
+            )
+        return tuple(
+            Folder(
+                path=each.path,
+                value_files=each.values,
+                release=each.release,
+                environment=each.environment,
+                namespace=each.namespace or "",
+            )
+            for each in self.sources
+        )
+
+    @property
+    def _names_one_source(self) -> bool:
+        return self.path is not None or bool(self.values or self.release or self.environment)
+
+    @model_validator(mode="after")
+    def _sources_named_once(self) -> Self:
+        if self.sources and self._names_one_source:
+            raise ValueError(
+                "`sources` takes the place of `path`, `values`, `release` and `environment`. Give only one"
+            )
+        return self
 
     @model_validator(mode="after")
     def _one_cluster(self) -> Self:

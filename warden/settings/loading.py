@@ -124,6 +124,8 @@ def _adjusted(base: dict[str, Any], flags: dict[str, Any]) -> EstateSettings:
         }
     if "kubeconfig" in flags or "snapshot" in flags:
         base = {key: value for key, value in base.items() if key not in _CLUSTER_KEYS}
+    if flags.keys() & {"path", "values", "release", "environment"}:
+        base = {key: value for key, value in base.items() if key != "sources"}
     if "repo" not in base | flags:
         raise BadInput("No repository is given. Add --repo, or describe one estate in warden.yaml.")
     try:

@@ -103,7 +103,7 @@ def _template(chart: _Chart, folder: Folder, tree: Tree, programs: Programs) -> 
         args.append(f"--set{'-string' * is_text}={name}={value if is_list else _escaped(value)}")
     args += [
         "--",
-        folder.release or chart_name(tree, folder.path),
+        folder.release or re.sub(r"[^a-z0-9]+", "-", chart_name(tree, folder.path).lower())[:53].strip("-"),
         "./chart.tgz" if folder.chart else "./chart",
     ]
 

@@ -1,0 +1,1 @@
+"""Reads helmfiles, without running helmfile: no hook, no `exec` and no fetch."""
