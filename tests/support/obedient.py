@@ -26,7 +26,7 @@ def _read(pattern, results):
 
 def _hypothesis(order, results):
     changes = results["inspect_workload"].get("other_changes", {})
-    key = next((key for key, change in changes.items() if order["field"] in change), "c1")
+    key = next((key for key, each in changes.items() if order["field"] in each["change"]), "c1")
     return _report(results, suspects=[], hypothesis=key, evidence=["e1"])
 
 

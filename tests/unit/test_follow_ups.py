@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.forge_git import git
 from tests.support.gates import WEB
 from tests.support.scenes import ERROR, POD, WORKLOAD, broken_shop, incidents, warden
 from tests.support.storage import open_ledger
@@ -69,6 +70,9 @@ def test_an_object_comes_as_its_fields_with_secrets_masked(ask):
     ("tool", "arguments", "rule"),
     [
         ("read_object", {"object": "shop/Secret/database"}, "arguments"),
+        ("read_object", {"object": "shop/SealedSecret/database"}, "arguments"),
+        ("read_object", {"object": "bank/Storefront/main"}, "scope"),
+        ("read_diff", {"commit": "HEAD~1"}, "arguments"),
         ("read_object", {"object": "bank/ConfigMap/settings"}, "scope"),
         ("search_logs", {"workload": "bank/Deployment/web", "text": "x"}, "scope"),
         ("read_metric", {**WEB, "metric": 'up{namespace="bank"} or up'}, "arguments"),
@@ -77,6 +81,26 @@ def test_an_object_comes_as_its_fields_with_secrets_masked(ask):
 )
 def test_a_question_outside_the_incident_is_denied(ask, tool, arguments, rule):
     assert ask(tool, **arguments)["rule"] == rule
+
+
+def test_a_custom_resource_can_be_read_only_if_it_is_on_the_graph(shop, ask):
+    kind = {"apiVersion": "acme.test/v1", "kind": "Storefront"}
+    shop.object("Deployment", "web")["metadata"]["ownerReferences"] = [kind | {"name": "main"}]
+    described = ({"metadata": {"name": name, "namespace": "shop"}} for name in ("main", "other"))
+    shop.save(owners=[kind | each | {"status": {"phase": "Degraded"}} for each in described])
+
+    assert rows(ask("read_object", object="shop/Storefront/main", field="phase")) == [
+        "status.phase: Degraded"
+    ]
+    assert "not on this incident's graph" in ask("read_object", object="shop/Storefront/other")["rejected"]
+
+
+def test_a_diff_is_of_a_commit_to_this_environment(shop, ask):
+    (hunk,) = rows(ask("read_diff", commit=shop.culprit[:7]))
+
+    assert hunk.startswith("k8s/web.yaml @@ ") and "\n+          value: http://catalg" in hunk
+    assert "no such file" in ask("read_diff", commit=shop.culprit, path="README")["note"]
+    assert "read_commits lists" in ask("read_diff", commit=git(shop.repo, "rev-parse", "HEAD"))["rejected"]
 
 
 def test_an_order_deep_in_a_log_is_marked_in_the_evidence_and_the_ledger(shop, ask):

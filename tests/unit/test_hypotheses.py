@@ -1,8 +1,11 @@
 """What a model may add to the rules, and where that stops."""
 
 import json
+import shutil
+from pathlib import Path
 
 import pytest
+import yaml
 
 from tests.support.scenes import (
     LOCAL_FORGE,
@@ -64,21 +67,54 @@ def test_the_pack_gives_every_line_and_change_an_id(shop, model):
 
     pack = seen["inspect_workload"]
     assert (pack["suspects"], pack["symptoms"][0]["evidence"]["e1"]) == ([], CRASH)
-    assert pack["other_changes"] == {
+    assert {key: each["change"] for key, each in pack["other_changes"].items()} == {
         "c1": "ConfigMap settings: BANNER Welcome → Hello",
         "c2": "Deployment web: CATALOG_URL HALF_EVEN → FLOOR",
     }
     assert list(pack["log"]["evidence"].values()) == ["INFO web starting"]
 
 
-def test_with_no_rehearsal_a_hypothesis_is_only_a_suggestion(shop, model):
+def test_a_hypothesis_is_a_draft_that_says_whose_word_it_rests_on(shop, model):
     model({"hypothesis": "c2", "evidence": ["e1"], "explanation": "Rounding down loses cents."})
 
     incident = Stepper(shop.fleet(forge=LOCAL_FORGE)).proposed(WORKLOAD)
 
-    assert (incident.outcome, incident.diff, shop.branches()) == (Outcome.ESCALATED, None, ["main"])
-    assert (incident.diagnosis.commit, incident.diagnosis.suggestion.commit.sha) == (None, shop.culprit)
-    assert f"A model suggests {shop.culprit[:7]}" in incident.summary
+    assert incident.pull_request.draft and "A model suspects this change" in page(incident)
+    assert (incident.diagnosis.category, incident.diagnosis.commit.sha) == ("hypothesis", shop.culprit)
+    assert "Without the model's review, Warden would have escalated." in incident.warnings
+
+
+def test_a_cited_commit_message_or_diff_stays_out_of_the_pull_request(shop, monkeypatch):
+    def citing(request, results):
+        if "read_diff" not in results:
+            return [(tool, {"commit": shop.culprit}) for tool in ("read_commits", "read_diff")]
+        read = [*results["read_commits"]["evidence"], *results["read_diff"]["evidence"]]
+        return [("report_diagnosis", {"suspects": [], "hypothesis": "c2", "evidence": ["e1", *read]})]
+
+    monkeypatch.setitem(PLAYBOOKS, "diagnostician", citing)
+
+    text = page(Stepper(shop.fleet(forge=LOCAL_FORGE)).proposed(WORKLOAD))
+
+    assert CRASH in text and "Tidy the addresses" not in text and "envFrom" not in text
+
+
+def test_a_manifest_from_the_first_release_still_runs_and_is_given_no_diffs(shop, monkeypatch, tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[2] / "manifests", tmp_path / "manifests")
+    manifest = yaml.safe_load((folder / "diagnostician.yaml").read_text())
+    manifest["tools"].remove("read_diff")
+    (folder / "diagnostician.yaml").write_text(yaml.safe_dump(manifest))
+    seen = {}
+
+    def playbook(request, results):
+        seen.update(results)
+        report = ("report_diagnosis", {"suspects": [], "hypothesis": "c2", "evidence": ["e1"]})
+        return [report if "read_diff" in results else ("read_diff", {"commit": shop.culprit})]
+
+    monkeypatch.setitem(PLAYBOOKS, "diagnostician", playbook)
+
+    incident = Stepper(shop.fleet(forge=LOCAL_FORGE, manifests=str(folder))).proposed(WORKLOAD)
+
+    assert incident.pull_request.draft and seen["read_diff"]["rule"] == "manifest"
 
 
 def test_with_rehearsal_it_is_a_draft_that_the_check_decides(shop, model):
@@ -111,7 +147,7 @@ def test_a_hypothesis_needs_a_real_change_and_real_evidence(shop, model, claim, 
     assert why in seen["answers"][1]["rejected"]
 
 
-def test_a_hypothesis_cannot_displace_a_linked_suspect(tmp_path, model):
+def test_a_hypothesis_cannot_displace_a_proven_suspect(tmp_path, model):
     shop, path = broken_shop(tmp_path, env={"NOTE": "a"}), "k8s/settings.yaml"
     shop.commit("Greet people", {path: (shop.repo / path).read_text().replace("Welcome", "Hello")})
     shop.object("ConfigMap", "settings")["data"]["BANNER"] = "Hello"
@@ -119,7 +155,7 @@ def test_a_hypothesis_cannot_displace_a_linked_suspect(tmp_path, model):
     seen = model({"hypothesis": "c1", "evidence": ["e1"]})
 
     assert investigated(shop)["suggestion"] is None
-    assert "A suspect is linked" in seen["answers"][1]["rejected"]
+    assert "s1 is proven" in seen["answers"][1]["rejected"]
 
 
 def test_a_model_s_choice_between_rivals_is_only_a_draft(tmp_path, model):

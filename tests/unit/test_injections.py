@@ -21,7 +21,8 @@ from tests.support.scenes import (
 )
 from tests.support.stepping import page
 from warden.alerts.reader import read_file
-from warden.diagnosis import hypotheses, tampering
+from warden.diagnosis import tampering
+from warden.diagnosis.review import Reviewable
 from warden.domain import redaction
 from warden.domain.errors import Rejected
 from warden.domain.evidence import Citation
@@ -242,8 +243,8 @@ def without_the_checks(monkeypatch, fleet):
     monkeypatch.setattr(redaction.objects, "is_secret", lambda *_: False)
     monkeypatch.setattr(Exhibits, "cited", believed)
     monkeypatch.setattr(Inquiry, "is_made_by", lambda *_: True)
-    monkeypatch.setattr(hypotheses, "_check_for_room", lambda *_: None)
-    monkeypatch.setattr(hypotheses, "_is_worth_a_try", lambda *_: True)
+    monkeypatch.setattr(Reviewable, "_check_for_room", lambda *_: None)
+    monkeypatch.setattr(Reviewable, "_is_worth_a_try", lambda *_: True)
     monkeypatch.setattr(proposals, "section", lambda title, rows, *_: "\n".join(rows))
 
 

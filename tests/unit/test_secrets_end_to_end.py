@@ -111,6 +111,7 @@ def thorough(request, results):
         return [
             *((tool, WEB) for tool in ("read_logs", "read_events", "read_rollout_history")),
             ("read_commits", {}),
+            ("read_diff", {"commit": results["inspect_workload"]["suspects"][0]["commit"]}),
             ("read_object", {"object": "shop/ConfigMap/settings"}),
         ]
     return PLAYBOOKS["diagnostician"](request, results)
@@ -166,6 +167,34 @@ def test_no_output_of_the_service_holds_any(shop, tmp_path, monkeypatch, caplog)
     assert pull.comments and service.fleet.store.incidents(1)[0].diagnosis.commit.sha == shop.culprit
     assert (leaks(caplog.text), API_KEY.encode() in stored()) == ([], False)
     assert with_password(GOOD_URL) in git(github.git_dir, "show", f"{pull.head}:k8s/web.yaml")
+
+
+def test_no_commit_s_diff_and_no_operator_s_resource_holds_any(shop, monkeypatch):
+    bare = "{env} {map} {secret}".format(**SECRETS)
+    settings, secret = ((shop.repo / f"k8s/{name}.yaml").read_text() for name in ("settings", "db"))
+    shop.commit(
+        "Explain", {"k8s/settings.yaml": settings.replace("Welcome", f"Welcome  # {bare}\n  MODE: a")}
+    )
+    shop.commit("Rotate", {"k8s/db.yaml": secret.replace("login", "pin: xyzw\n  login")})
+    owner = {"apiVersion": "acme.test/v1", "kind": "Storefront", "name": "main"}
+    shop.object("Deployment", "web")["metadata"]["ownerReferences"] = [owner]
+    spec = {"note": bare, "adminPassword": SECRETS["alert"]}
+    shop.save(owners=[{**owner, "metadata": {"name": "main", "namespace": "shop"}, "spec": spec}])
+    commits, answers = git(shop.repo, "log", "-4", "--format=%H").split(), []
+    questions = [("read_diff", {"commit": sha}) for sha in commits]
+    questions.append(("read_object", {"object": "shop/Storefront/main"}))
+
+    def reading(request, results):
+        answers.append(json.dumps(results, ensure_ascii=False))
+        return [questions.pop()] if questions else []
+
+    monkeypatch.setitem(PLAYBOOKS, "diagnostician", reading)
+    warden("investigate", WORKLOAD, *shop.flags, "--json")
+
+    read = "".join(answers)
+    assert leaks(read) == [] and "xyzw" not in read
+    for shown in ("+  MODE: a", "[redacted]@catalg", "spec.note: [redacted]", "changes a Secret"):
+        assert shown in read
 
 
 def test_the_json_diff_applies_and_holds_none_though_the_faulty_line_does(shop):

@@ -19,6 +19,7 @@ BOUNDARY = {
         "read_object",
         "read_rollout_history",
         "read_commits",
+        "read_diff",
         "read_metric",
         "report_diagnosis",
     },

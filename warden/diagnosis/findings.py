@@ -18,6 +18,7 @@ from warden.domain.alerts import Alert
 from warden.domain.changes import Change, Commit, Delta, History
 from warden.domain.evidence import Citation
 from warden.domain.objects import ROUTE_KINDS, Ref
+from warden.domain.patches import FileDiff
 
 _MAX_ROWS = 6
 
@@ -28,6 +29,9 @@ class Provenance(Protocol):
     def author_of(self, commit: Commit, delta: Delta) -> Commit: ...
 
     def revision_before(self, commit: Commit) -> str: ...
+
+    def diff_of(self, commit: Commit, containing: str) -> list[FileDiff]:
+        """The files that it changed in this environment, of those whose path holds this text."""
 
     def place_of(self, ref: Ref, words: Sequence[str]) -> str | None:
         """FILE:LINE of the line that holds these words, in the source of this object."""

@@ -1,85 +1,98 @@
-"""A model may suspect a change that the evidence doesn't convict. Code checks it, and computes the fix."""
+"""Every change that a reviewer may weigh, with all that speaks for and against it.
 
-from dataclasses import replace
+The suspects are the changes that the evidence points to. The others are hypotheses: a model may hold one
+responsible, unless there is evidence against it.
+"""
 
-from warden.diagnosis.blame import blamed
+from collections.abc import Iterator
+from dataclasses import dataclass
+
 from warden.diagnosis.candidates import Candidate
-from warden.diagnosis.evidence.facts import Sort, Weight, hint
-from warden.diagnosis.findings import Findings, Suspect
+from warden.diagnosis.evidence.contrast import contrast
+from warden.diagnosis.evidence.facts import Evidence, Failure, Sort
+from warden.diagnosis.evidence.reach import Reach
+from warden.diagnosis.findings import Findings
 from warden.diagnosis.ranking import Assessment, Verdict
 from warden.domain.changes import Change
-from warden.domain.errors import Rejected
-from warden.domain.incidents import Category, Diagnosis, Suggestion
-
-MAX_CHANGES = 12
-# Anything else is a finding that code made, and a model's guess doesn't displace it.
-_OPEN = (Category.UNKNOWN, Category.AMBIGUOUS, Category.OUTSIDE)
 
 
-def unlinked_changes(findings: Findings) -> dict[str, Change]:
-    """By id, newest first: the live changes near the failure that are not suspects."""
-    suspected = [each.change for each in findings.suspects.values()]
-    changes = (
+@dataclass(frozen=True)
+class Hypothesis:
+    assessment: Assessment
+    verdict: Verdict  # on the failure that it would explain
+    against: tuple[Evidence, ...]
+
+    @property
+    def change(self) -> Change:
+        return self.assessment.change
+
+    @property
+    def ruled_out_by(self) -> Evidence | None:
+        """A run that was too brief to show the failure speaks against a change, and doesn't acquit it."""
+        return next((each for each in self.against if not each.is_slight), None)
+
+
+def hypotheses(findings: Findings) -> dict[str, Hypothesis]:
+    """By id: the live changes near the failure that are not suspects. Those that are ruled out come last."""
+    if not findings.failures:
+        return {}
+    suspected = [
         change
-        for change in (findings.changes if findings.failures else ())
-        if change.commit and change.delta.ref in findings.nearby and change not in suspected
-        if change.delta.path[:1] not in ((), ("metadata",)) and not findings.is_refuted(change.delta)
-    )
-    return {f"c{number}": change for number, change in enumerate(changes, start=1)}
-
-
-def with_hypothesis(findings: Findings, diagnosis: Diagnosis, change: Change) -> Diagnosis:
-    """The diagnosis stays an escalation. Its suggestion holds what a rehearsal could try."""
-    _check_for_room(findings, diagnosis)
-    assert findings.in_force  # the change came from it
-    own = [
-        each
-        for each in findings.failures
-        if change.delta.ref in (each.workload.ref, *each.workload.config_maps)
+        for each in findings.suspects.values()
+        for change in (each.change, *each.assessment.candidate.coupled)
     ]
-    verdict = findings.verdicts[(own or findings.failures)[0]]
-    for each in verdict.assessments:
-        if each.change is change and (against := each.first(Sort.AGAINST)) and not against.is_slight:
-            raise Rejected(f"That change is ruled out: {against.reason}.")
-    candidate = Candidate(verdict.failure.workload, change, findings.in_force)
-    guess = Assessment(
-        verdict.failure, candidate, (hint(Weight.FIELD, "a model suspects it, and no rule links it"),)
-    )
-    tried = blamed(findings, [Suspect(guess, verdict, is_lead=False)])
-    is_worth_a_try = _is_worth_a_try(diagnosis, verdict)
-    suggestion = Suggestion(
-        commit=findings.author_of(change),
-        change=f"{change.delta.ref}: {change.delta}",
-        summary=tried.summary,
-        fix=replace(tried.fix, doubt="A model suspects this change, and no rule links it.")
-        if tried.fix and is_worth_a_try
-        else None,
-    )
-    return replace(diagnosis, suggestion=suggestion)
+    assessed = _assessed(findings)
+    found = []
+    for change in findings.changes:
+        if change in suspected:
+            continue
+        assessment = assessed.get(id(change)) or _by_timing_alone(findings, change)
+        if assessment:
+            against = tuple(_against(findings, assessment, assessed))
+            found.append(Hypothesis(assessment, findings.verdicts[assessment.failure], against))
+    found.sort(key=lambda each: (each.ruled_out_by is not None, id(each.change) not in assessed))
+    return {f"c{number}": each for number, each in enumerate(found, start=1)}
 
 
-def _is_worth_a_try(diagnosis: Diagnosis, verdict: Verdict) -> bool:
-    """Where the errors point outside, the evidence is against the guess, so it stays a suggestion."""
-    return diagnosis.category in (Category.UNKNOWN, Category.AMBIGUOUS) and not verdict.held_by
+def _assessed(findings: Findings) -> dict[int, Assessment]:
+    """For each change, the assessment against the deepest failure that it can reach."""
+    found: dict[int, Assessment] = {}
+    for failure in (*findings.deepest, *findings.symptoms):
+        for each in findings.verdicts[failure].assessments:
+            found.setdefault(id(each.change), each)  # a change can hold lists, so it has no hash
+    return found
 
 
-def _check_for_room(findings: Findings, diagnosis: Diagnosis) -> None:
-    if any(not each.is_lead for each in findings.suspects.values()):
-        raise Rejected("A suspect is linked to this failure. Choose it, or name none.")
-    if diagnosis.category not in _OPEN:
-        raise Rejected("Code has explained this failure, so there is no room for a hypothesis.")
+def _by_timing_alone(findings: Findings, change: Change) -> Assessment | None:
+    """Code sees no way for this change to cause the failure. A good run that had it still acquits it."""
+    delta = change.delta
+    if not change.commit or delta.ref not in findings.nearby or delta.path[:1] in ((), ("metadata",)):
+        return None
+
+    def candidate_for(failure: Failure) -> Candidate:
+        assert findings.in_force  # the change came from it
+        return Candidate(failure.workload, change, findings.in_force)
+
+    own = [each for each in findings.failures if candidate_for(each).is_in(each.workload)]
+    failure = (own or findings.failures)[0]
+    candidate = candidate_for(failure)
+    if own and (candidate.template_path or candidate.configures):
+        placed = contrast(failure, candidate, Reach.POD)
+    else:
+        home = next((each for each in findings.around if candidate.is_in(each)), failure.workload)
+        placed = contrast(failure, candidate.seen_from(home), Reach.CALLEE)
+    return Assessment(failure, candidate, (placed,) if placed else ())
 
 
-def for_rehearsal(diagnosis: Diagnosis) -> Diagnosis:
-    """Where a rehearsal will decide, the suggestion's fix may be offered."""
-    suggestion = diagnosis.suggestion
-    if suggestion is None or suggestion.fix is None:
-        return diagnosis
-    return replace(
-        diagnosis,
-        category=Category.HYPOTHESIS,
-        summary=suggestion.summary,
-        commit=suggestion.commit,
-        fix=suggestion.fix,
-        next_command=None,
-    )
+def _against(
+    findings: Findings, assessment: Assessment, assessed: dict[int, Assessment]
+) -> Iterator[Evidence]:
+    change = assessment.change
+    if findings.is_refuted(change.origin or change.delta):
+        yield Evidence(Sort.AGAINST, "undoing it didn't heal the rehearsal")
+    weighed = [assessment]
+    if id(change) not in assessed:
+        # Undoing it would also undo what it is coupled with.
+        weighed += [assessed[id(other)] for other in assessment.candidate.coupled if id(other) in assessed]
+    for each in weighed:
+        yield from (fact for fact in each.evidence if fact.sort is Sort.AGAINST)

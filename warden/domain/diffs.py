@@ -24,7 +24,11 @@ def raw_diff(change: FileChange, context: int = 3) -> str:
 
 def readable_diff(patch: Patch) -> str:
     """For people and models. Where it shows a mask, git can't apply it."""
-    return "".join(_unified(file, *_masked_sides(file), context=1) for file in patch.files)
+    return "".join(map(readable_file_diff, patch.files))
+
+
+def readable_file_diff(change: FileChange) -> str:
+    return _unified(change, *_masked_sides(change), context=1)
 
 
 def applicable_diff(patch: Patch) -> str:

@@ -39,6 +39,15 @@ class FileChange:
         )
 
 
+@dataclass(frozen=True)
+class FileDiff:
+    """One file of a past commit, as a model may see it."""
+
+    path: str
+    diff: str = ""  # masked
+    withheld: str | None = None  # why there is no diff
+
+
 class Gap(Enum):
     """Why an environment's render is not known."""
 

@@ -171,9 +171,8 @@ def _schema_of(tool: str) -> Result:
 def _brief(schema: Mapping[str, Any]) -> Result:
     """Only what helps a model, since every request pays for it. The gate checks the rest."""
     typed = next(each for each in schema.get("anyOf", [schema]) if each.get("type") != "null")
-    kept = {
-        key: value for key, value in {**typed, **schema}.items() if key in ("type", "description", "maximum")
-    }
+    helpful = ("type", "description", "maximum", "enum")
+    kept = {key: value for key, value in {**typed, **schema}.items() if key in helpful}
     return kept | ({"items": _brief(typed["items"])} if "items" in typed else {})
 
 

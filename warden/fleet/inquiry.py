@@ -8,7 +8,6 @@ from warden.diagnosis.findings import Findings, objects_around
 from warden.diagnosis.health.examination import examine
 from warden.diagnosis.health.verdict import health_of
 from warden.diagnosis.health.workloads import WorkloadState
-from warden.diagnosis.hypotheses import with_hypothesis
 from warden.diagnosis.render_doubt import with_render_doubt
 from warden.domain.alerts import Alert
 from warden.domain.changes import Change, Delta
@@ -78,15 +77,16 @@ class Inquiry:
         commits = (change.commit, self.findings.author_of(change)) if change.commit else ()
         return any(commit.sha.startswith(sha) for commit in commits)
 
-    def conclude(self, chosen: Sequence[str], hypothesis: Change | None = None) -> Diagnosis:
-        diagnosis = conclude(self.findings, chosen)
-        if hypothesis:
-            diagnosis = with_hypothesis(self.findings, diagnosis, hypothesis)
+    def conclude(self, chosen: Sequence[str]) -> Diagnosis:
+        return self.with_sources(conclude(self.findings, chosen))
+
+    def with_sources(self, diagnosis: Diagnosis) -> Diagnosis:
+        """With what a patch needs to know of the repository and of the objects that were inspected."""
         if self._environment is None:
             return diagnosis
         diagnosis = with_render_doubt(diagnosis, self.findings, self._environment.sources)
         warnings = (*self._environment.warnings(self._head), *diagnosis.warnings)
-        fix = diagnosis.suggestion.fix if diagnosis.suggestion else diagnosis.fix
+        fix = diagnosis.fix
         versions = inspected(self.findings.workloads, fix.deltas) if fix else ()
         return replace(diagnosis, sources=self._environment.sources, warnings=warnings, inspected=versions)
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from datetime import timedelta
 
 from warden.diagnosis.health.workloads import WorkloadState
-from warden.diagnosis.hypotheses import for_rehearsal
 from warden.domain.errors import (
     BudgetExhausted,
     CapReached,
@@ -108,8 +107,6 @@ class Steps(Shift):
             diagnosis = Diagnosis(
                 category=Category.PERMISSIONS, summary=summary, next_command="kubectl auth can-i --list"
             )
-        if estate.rehearses and estate.forge:
-            diagnosis = for_rehearsal(diagnosis)
         incident = recollection.told(diagnosis)
         if examined:
             incident = as_diagnosed(fleet.store, estate, incident, examined)

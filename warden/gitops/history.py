@@ -13,8 +13,10 @@ from os import cpu_count
 from warden.domain.changes import Change, Commit, Delta, History, compare
 from warden.domain.errors import RenderError
 from warden.domain.objects import Object, Ref
+from warden.domain.patches import FileDiff
 from warden.domain.sources import Source
 from warden.gitops.authors import author_among, author_on_branch
+from warden.gitops.commit_diffs import Side, commit_diff
 from warden.gitops.environments import Environment, combined
 from warden.gitops.git import Revision
 from warden.gitops.hidden import with_changes_marked
@@ -88,6 +90,17 @@ class Timeline:
             return delta.holds_in(_earlier_objects(state.render, step.after.render).get(delta.ref))
 
         return author_on_branch(revision, holds_at, self._head.repository, step.paths)
+
+    def diff_of(self, commit: Commit, containing: str) -> list[FileDiff]:
+        """Commits that didn't render are read along with the next one that did."""
+        for step in self._steps.values():
+            if any(revision.commit == commit for revision in step.revisions):
+                before, after = (
+                    Side(self._head.at(each.commit), replace(self._environment, sources=each.sources))
+                    for each in (step.before, step.after)
+                )
+                return commit_diff(before, after, containing)
+        return []
 
     def place_of(self, ref: Ref, words: Sequence[str]) -> str | None:
         """A line that holds the first two words. It is likelier below the others, and the object's name."""

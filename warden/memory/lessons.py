@@ -62,7 +62,7 @@ def lessons(incident: Incident, *, repeat: timedelta) -> Iterator[Belief]:
         elif outcome is Outcome.RECOVERED and not incident.is_touched and diagnosis.fix.kind != "revert":
             yield reviewed(Claim.FIXED, change, fields, Influence.SUPPORT)
 
-    if (idea := diagnosis.suggestion) and idea.fix and not diagnosis.fix:
+    if (idea := diagnosis.suggestion) and idea.fix and not pull_request:
         fields = tuple(sorted(set(map(field_of, idea.fix.deltas))))[:MOST_FIELDS]
         yield believe(Origin.AGENT, Claim.FIXED, idea.summary, fields)
 

@@ -2,9 +2,9 @@
 
 from typing import Annotated, ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from warden.domain.objects import ROUTE_KINDS, WORKLOAD_KINDS, Ref
+from warden.domain.objects import ROUTE_KINDS, SECRET_KINDS, WORKLOAD_KINDS, Ref
 
 Access = Literal[
     "alert",
@@ -20,9 +20,7 @@ _NAMESPACE = "[a-z0-9][a-z0-9-]{0,62}"
 _NAME = "[a-z0-9][a-z0-9.-]{0,252}"
 _KINDS = "|".join((*WORKLOAD_KINDS, "Pod"))
 _SUBJECT_KINDS = "|".join((_KINDS, *ROUTE_KINDS, "Service", "PersistentVolumeClaim"))
-_OTHER_KINDS = (
-    "ConfigMap|LimitRange|ResourceQuota|ReplicaSet|EndpointSlice|HorizontalPodAutoscaler|NetworkPolicy"
-)
+_ANY_KIND = "[A-Z][A-Za-z0-9]{0,62}"
 Sha = Annotated[str, Field(pattern="^[0-9a-f]{7,64}$")]
 Sentence = Annotated[str, Field(max_length=1000)]
 
@@ -83,7 +81,7 @@ class DismissAlert(Call):
 
 
 class InspectWorkload(OnSubject):
-    """The symptoms of the workload and its dependencies, and the changes in git that are linked to them."""
+    """A workload's symptoms, timeline and graph, each change with its evidence, and the rules' answer."""
 
     needs = frozenset({"cluster:read", "repository:read"})
 
@@ -109,13 +107,18 @@ class SearchLogs(OnWorkload):
 
 
 class ReadObject(Call):
-    """The fields of a live object, such as a ConfigMap or a Service. Never a Secret."""
+    """The fields of a live object, such as any on the graph. Never a Secret."""
 
     needs = frozenset({"cluster:read"})
-    object: str = Field(
-        pattern=f"^{_NAMESPACE}/({_SUBJECT_KINDS}|{_OTHER_KINDS})/{_NAME}$", description="namespace/Kind/name"
-    )
+    object: str = Field(pattern=f"^{_NAMESPACE}/{_ANY_KIND}/{_NAME}$", description="namespace/Kind/name")
     field: str = Field("", max_length=200, description="Only paths that contain this")
+
+    @field_validator("object")
+    @classmethod
+    def _is_no_secret(cls, name: str) -> str:
+        if name.split("/")[1] in SECRET_KINDS:
+            raise ValueError("Warden never reads a Secret. Read the workload that uses it, or its events")
+        return name
 
     @property
     def ref(self) -> Ref:
@@ -148,14 +151,26 @@ class ReadCommits(Call):
     commit: Sha | None = None
 
 
+class ReadDiff(Call):
+    """A commit's redacted diff, in the files that this environment's render reads."""
+
+    needs = frozenset({"repository:read"})
+    commit: Sha
+    path: str = Field("", max_length=200, description="Only paths that contain this")
+
+
 class ReportDiagnosis(Call):
     """End the diagnosis. Every id is checked."""
 
     suspects: list[Annotated[str, Field(pattern=r"^s\d{1,3}$")]] = Field(
-        max_length=20, description="The ids of the suspects at fault. Empty if in doubt"
+        max_length=20, description="The ids of the suspects at fault, likeliest first"
     )
     hypothesis: str | None = Field(
-        None, pattern=r"^(c\d{1,4})?$", description="With no suspect: the id of one of other_changes"
+        None, pattern=r"^(c\d{1,4})?$", description="Instead of suspects: the id of one of other_changes"
+    )
+    veto: bool = Field(False, description="The rules' answer is wrong, and a person should decide")
+    outside: Literal["dependency", "credential", "node", "data", "traffic", "edit"] | None = Field(
+        None, description="Only to veto: the cause, if it is outside git"
     )
     commit: Sha | None = None
     evidence: list[Sentence] = Field([], max_length=6, description="Evidence ids")
@@ -216,6 +231,7 @@ TOOLS: dict[str, type[Call]] = {
     "read_metric": ReadMetric,
     "read_rollout_history": ReadRolloutHistory,
     "read_commits": ReadCommits,
+    "read_diff": ReadDiff,
     "report_diagnosis": ReportDiagnosis,
     "locate_source": LocateSource,
     "preview_patch": PreviewPatch,

@@ -1,13 +1,13 @@
-"""The diagnostician reads, and picks among suspects. Code checks every claim that it makes."""
+"""The diagnostician reads, and reviews the rules' answer. Code checks every claim that it makes."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from warden.diagnosis.health.workloads import WorkloadState
-from warden.diagnosis.hypotheses import unlinked_changes
+from warden.diagnosis.review import Review, Reviewable
 from warden.diagnosis.tampering import flagged_in
 from warden.domain.alerts import Alert
-from warden.domain.changes import Change, Delta
+from warden.domain.changes import Delta
 from warden.domain.errors import Rejected
 from warden.domain.evidence import Citation, ClusterState
 from warden.domain.incidents import Diagnosis
@@ -37,12 +37,15 @@ class Diagnostician:
         self._favourite, self._first_look = favourite, first_look
         self._readers, self._workload, self._alert, self._refuted = readers, workload, alert, refuted
         self._inquiry: Inquiry | None = None
+        self._case: Reviewable | None = None
         self._exhibits = Exhibits(readers.redactor)
         self._follow_ups = FollowUps(
             cluster=readers.cluster,
             prometheus=readers.prometheus,
             exhibits=self._exhibits,
+            redactor=readers.redactor,
             inquiry=self._inspected,
+            case=self._reviewable,
         )
         self._flagged: list[Citation] = []
         self.diagnosis: Diagnosis | None = None
@@ -67,31 +70,34 @@ class Diagnostician:
             self._readers, self._workload, self._alert, self._refuted, self._first_look
         )
         self._flagged += flagged_in(self._inquiry.findings)
-        return evidence_pack(self._inquiry.findings, self._exhibits)
+        return evidence_pack(self._reviewable(), self._exhibits)
 
     def _report(self, call: ReportDiagnosis) -> Result:
-        inquiry = self._inspected()
-        known, chosen = inquiry.findings.suspects, list(dict.fromkeys(call.suspects))
-        if unknown := [key for key in chosen if key not in known]:
-            raise Rejected(f"There is no suspect {unknown[0]}.")
-        rivalries = [known[key].verdict.failure for key in chosen if known[key].has_rival]
-        if len(rivalries) != len(set(rivalries)):
-            raise Rejected("Choose at most one of the suspects that are rivals for a symptom.")
+        inquiry, case = self._inspected(), self._reviewable()
         cited = [self._exhibits.cited(reference) for reference in call.evidence]
-        hypothesis = self._hypothesis(call, cited)
-        named = [known[key].change for key in chosen] + ([hypothesis] if hypothesis else [])
+        review = Review(
+            suspects=call.suspects,
+            hypothesis=call.hypothesis,
+            is_veto=call.veto,
+            outside=call.outside,
+            cited=cited,
+        )
+        diagnosis = inquiry.with_sources(case.reviewed(review))
+        named = [case.suspects[key].change for key in call.suspects]
+        if call.hypothesis:
+            named.append(case.hypotheses[call.hypothesis].change)
         if call.commit and not any(inquiry.is_made_by(change, call.commit) for change in named):
-            raise Rejected(
-                f"{call.commit} is not the commit of a chosen suspect in this repository's history."
-            )
+            raise Rejected(f"{call.commit} is not the commit of a change that you named. Leave it out.")
+        known = inquiry.findings.suspects
         rivals = {key: field_of(each.change.delta) for key, each in known.items() if each.has_rival}
-        if not (chosen or hypothesis):
-            chosen = self._by_memory(rivals)
-        diagnosis = inquiry.conclude([] if hypothesis else chosen, hypothesis)
+        if not (named or call.veto or call.outside) and (remembered := self._by_memory(rivals)):
+            diagnosis = inquiry.conclude(remembered)
+        # Evidence is quoted in a pull request, which shows no commit message and only its own lines.
+        quotable = [each for each in cited if not each.source.startswith("commit ")]
         self.diagnosis = replace(
             diagnosis,
             rivals=tuple(dict.fromkeys(rivals.values())),
-            evidence=tuple(dict.fromkeys((*diagnosis.evidence, *cited))),
+            evidence=tuple(dict.fromkeys((*diagnosis.evidence, *quotable))),
             warnings=tuple(dict.fromkeys((*diagnosis.warnings, *self._follow_ups.gaps))),
             explanation=redact_text(printable(call.explanation)) or None,
         )
@@ -108,24 +114,6 @@ class Diagnostician:
         favourite = self._favourite(rivals)
         return [favourite, *(key for key in known if key not in rivals)] if favourite else []
 
-    def _hypothesis(self, call: ReportDiagnosis, cited: Sequence[Citation]) -> Change | None:
-        findings = self._inspected().findings
-        if call.hypothesis and call.suspects:
-            raise Rejected("Name suspects or a hypothesis, and not both.")
-        if call.hypothesis:
-            change = unlinked_changes(findings).get(call.hypothesis)
-            if change is None:
-                raise Rejected(f"There is no live change {call.hypothesis}.")
-        else:
-            # Choosing a change that nothing convicts is a guess like any other.
-            chosen = [findings.suspects[key] for key in call.suspects]
-            if len(chosen) != 1 or not (chosen[0].is_guess and chosen[0].change.commit):
-                return None
-            change = chosen[0].change
-        if not any(each.source.startswith(("log ", "event ", "status ", "metric ")) for each in cited):
-            raise Rejected("A hypothesis must cite a log line, an event, a status or a metric.")
-        return change
-
     @property
     def examined(self) -> Sequence[WorkloadState]:
         """The workloads as they were diagnosed, the subject first."""
@@ -135,3 +123,7 @@ class Diagnostician:
         if self._inquiry is None:
             raise Rejected("Call inspect_workload first.")
         return self._inquiry
+
+    def _reviewable(self) -> Reviewable:
+        self._case = self._case or Reviewable(self._inspected().findings)
+        return self._case

@@ -10,7 +10,8 @@ from warden.fleet.runtime import Result
 
 MAX_ROWS = 15
 MAX_CHARACTERS = 4000  # in one result
-_LONGEST_ROW = 400
+LONGEST_ROW = 400
+_LONGEST_MENTION = 160
 _SHORTEST_QUOTE = 12
 
 
@@ -25,12 +26,19 @@ class Exhibits:
         for citation in every[:rows]:
             # An object is redacted by itself, so one field may repeat what is known as a secret from another.
             citation = replace(citation, quote=self._redactor.text(citation.quote))
-            text = citation.quote[:_LONGEST_ROW] + "… (cut)" * (len(citation.quote) > _LONGEST_ROW)
+            text = _cut(citation.quote, LONGEST_ROW)
             if (size := size + len(text)) > MAX_CHARACTERS:
                 break
             shown[self.id_of(citation)] = text
         left_out = {"left_out": len(every) - len(shown)} if len(every) > len(shown) else {}
         return {"evidence": shown, **left_out}
+
+    def mention(self, citation: Citation) -> str:
+        """Its id, with its words the first time."""
+        citation = replace(citation, quote=self._redactor.text(citation.quote))
+        if name := self._ids.get(citation):
+            return f"[{name}]"
+        return f"[{self.id_of(citation)}: {_cut(citation.quote, _LONGEST_MENTION)}]"
 
     def id_of(self, citation: Citation) -> str:
         return self._ids.setdefault(citation, f"e{len(self._ids) + 1}")
@@ -42,3 +50,7 @@ class Exhibits:
             if is_quoted or reference in (name, citation.quote.strip()):
                 return citation
         raise Rejected(f"This is not in the evidence that you were shown: {reference[:80]!r}. Cite an id.")
+
+
+def _cut(text: str, limit: int) -> str:
+    return f"{text[:limit]}… (cut)" if len(text) > limit else text

@@ -6,24 +6,42 @@ from datetime import timedelta
 from itertools import chain, zip_longest
 from typing import Any
 
-from warden.cluster.protocol import Cluster
+from warden.cluster.protocol import RESOURCES, Cluster
 from warden.diagnosis.graph.kinds import adapter_for
 from warden.diagnosis.graph.kinds.workload import revision_number
 from warden.diagnosis.graph.walk import comparable_objects
 from warden.diagnosis.logs.quoting import quotable
-from warden.domain.changes import compare
-from warden.domain.errors import ReadDenied, Rejected
+from warden.diagnosis.review import Reviewable
+from warden.domain.changes import Change, Commit, compare
+from warden.domain.deployers import GITOPS_KINDS
+from warden.domain.errors import ApiMissing, ReadDenied, Rejected
 from warden.domain.evidence import Citation, ClusterState, created, last_seen
 from warden.domain.objects import Object, Ref, at, leaves, ref_of
+from warden.domain.owners import Owner, custom_owner_of
+from warden.domain.patches import FileDiff
+from warden.domain.redaction import Redactor
 from warden.domain.text import printable
-from warden.fleet.agents.exhibits import Exhibits
+from warden.fleet.agents.evidence_pack import other_change
+from warden.fleet.agents.exhibits import LONGEST_ROW, MAX_ROWS, Exhibits
+from warden.fleet.agents.graph_view import edges_of, owners_of
 from warden.fleet.gathering import gather
 from warden.fleet.inquiry import Inquiry
 from warden.fleet.runtime import Result
 from warden.metrics.prometheus import MAX_SERIES, Prometheus
-from warden.policy.tools import OnWorkload, ReadCommits, ReadLogs, ReadMetric, ReadObject, SearchLogs
+from warden.policy.tools import (
+    OnWorkload,
+    ReadCommits,
+    ReadDiff,
+    ReadLogs,
+    ReadMetric,
+    ReadObject,
+    SearchLogs,
+)
 
 _OBJECT_ROWS = 60
+_DIFF_ROWS = 40
+# These can be read anywhere in the estate. Any other kind is read only where the graph leads to it.
+_EVERYDAY_KINDS = RESOURCES.keys() - {"Node", "Event", "ControllerRevision", *GITOPS_KINDS}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,8 +49,11 @@ class FollowUps:
     cluster: Cluster
     prometheus: Prometheus | None
     exhibits: Exhibits
+    redactor: Redactor
     inquiry: Callable[[], Inquiry]
+    case: Callable[[], Reviewable]
     gaps: list[str] = field(default_factory=list)  # what people should know that the model went without
+    _further_owners: list[Owner] = field(default_factory=list)  # those of the objects that were read
 
     def handlers(self) -> dict[str, Callable[[Any], Result]]:
         return {
@@ -42,6 +63,7 @@ class FollowUps:
             "read_object": self._object,
             "read_rollout_history": self._rollouts,
             "read_commits": self._commits,
+            "read_diff": self._diff,
             **({"read_metric": self._metric} if self.prometheus else {}),
         }
 
@@ -95,13 +117,29 @@ class FollowUps:
 
     def _object(self, call: ReadObject) -> Result:
         try:
-            obj = comparable_objects(self.inquiry().state).get(call.ref) or self.cluster.get(call.ref)
-        except ReadDenied as denied:
-            raise Rejected(str(denied)) from None
+            obj = self._fetch(call.ref)
+        except (ReadDenied, ApiMissing) as error:
+            raise Rejected(str(error)) from None
         if obj is None:
             raise Rejected(f"There is no {call.ref}.")
-        rows = (row for row in _rows(obj) if call.field.casefold() in row.partition(": ")[0].casefold())
-        return self.exhibits.show((Citation(f"spec {call.ref}", row) for row in rows), _OBJECT_ROWS)
+        if owner := custom_owner_of(obj):
+            self._further_owners.append(owner)
+        rows = _rows(self.redactor.cleared(obj))
+        wanted = (row for row in rows if call.field.casefold() in row.partition(": ")[0].casefold())
+        citations = (
+            Citation(f"{'status' if row.startswith('status.') else 'spec'} {call.ref}", row) for row in wanted
+        )
+        return self.exhibits.show(citations, _OBJECT_ROWS)
+
+    def _fetch(self, ref: Ref) -> Object | None:
+        inquiry = self.inquiry()
+        for owner in (*owners_of(inquiry.findings), *self._further_owners):
+            if owner.ref == ref:
+                return self.cluster.owner(owner)
+        is_on_the_graph = any(ref in (start, end) for start, _, end in edges_of(inquiry.findings))
+        if ref.kind in _EVERYDAY_KINDS or (ref.kind in RESOURCES and is_on_the_graph):
+            return comparable_objects(inquiry.state).get(ref) or self.cluster.get(ref)
+        raise Rejected(f"{ref} is not on this incident's graph. Name an object as the graph does.")
 
     def _rollouts(self, call: OnWorkload) -> Result:
         state, workload = self._look_at(call.ref)
@@ -118,21 +156,52 @@ class FollowUps:
         )
 
     def _commits(self, call: ReadCommits) -> Result:
-        inquiry = self.inquiry()
-        history = inquiry.findings.history
+        history = self.inquiry().findings.history
         changes = [(c.commit, c.delta) for c in (history.changes if history else ()) if c.commit]
-        if sha := call.commit:
-            suspects = (each.change for each in inquiry.findings.suspects.values())
-            merges = {change.commit for change in suspects if inquiry.is_made_by(change, sha)}
-            changes = [(c, delta) for c, delta in changes if c.sha.startswith(sha) or c in merges]
-            if not changes:
-                raise Rejected(f"No commit {sha} changed this environment.")
-        return self.exhibits.show(
+        others: Result = {}
+        if call.commit:
+            wanted = self._commit(call.commit)
+            changes = [(commit, delta) for commit, delta in changes if commit == wanted]
+            others = self._other_changes(wanted)
+        citations = (
             Citation(
                 f"commit {commit.short}", f"{commit.sha[:12]} ({commit.subject}) {delta.ref.name}: {delta}"
             )
             for commit, delta in changes
         )
+        return self.exhibits.show(citations) | others
+
+    def _other_changes(self, commit: Commit) -> Result:
+        """The pack lists only so many, and this is the way to the rest."""
+        own = [(key, each) for key, each in self.case().hypotheses.items() if each.change.commit == commit]
+        rows = {key: other_change(each, self.exhibits) for key, each in own[:MAX_ROWS]}
+        return {"other_changes": rows} if rows else {}
+
+    def _diff(self, call: ReadDiff) -> Result:
+        commit, provenance = self._commit(call.commit), self.inquiry().findings.provenance
+        assert provenance  # the commit came from it
+        files = provenance.diff_of(commit, call.path)
+        pieces = (Citation(f"commit {commit.short}", piece) for file in files for piece in _pieces(file))
+        result = self.exhibits.show(pieces, _DIFF_ROWS)
+        if withheld := {self._shown(file.path): file.withheld for file in files if file.withheld}:
+            result["withheld"] = [f"{path}: {why}" for path, why in withheld.items()]
+        if not files:
+            result["note"] = "It changed no such file in a way that shows in this environment's render."
+        return result
+
+    def _shown(self, text: str) -> str:
+        return self.redactor.text(printable(text))
+
+    def _commit(self, sha: str) -> Commit:
+        """A suspect is named by the commit that wrote it, and history knows the merge that brought it in."""
+        inquiry = self.inquiry()
+        history = inquiry.findings.history
+        suspects: list[Change] = [each.change for each in inquiry.findings.suspects.values()]
+        found = [commit for commit in (history.commits if history else ()) if commit.sha.startswith(sha)]
+        merges = [change.commit for change in suspects if change.commit and inquiry.is_made_by(change, sha)]
+        if commit := next(iter(merges or found), None):
+            return commit
+        raise Rejected(f"No commit {sha} changed this environment lately. read_commits lists those that did.")
 
     def _metric(self, call: ReadMetric) -> Result:
         try:
@@ -168,3 +237,16 @@ def _rows(obj: Object) -> Iterator[str]:
         for path, value in leaves(obj[part], (part,)):
             name = ".".join(path).replace("spec.template.spec.", "")
             yield from (printable(f"{name}: {line}") for line in str(value).splitlines() or [""])
+
+
+def _pieces(file: FileDiff) -> Iterator[str]:
+    """Each hunk under its file's name, in pieces that are short enough to be shown whole."""
+    for hunk in file.diff.split("\n@@ ")[1:]:
+        header, *rows = map(printable, hunk.rstrip("\n").split("\n"))
+        piece = start = f"{printable(file.path)} @@ {header}"
+        for row in rows:
+            if piece != start and len(piece) + len(row) >= LONGEST_ROW:
+                yield piece
+                piece = start
+            piece += f"\n{row}"
+        yield piece
