@@ -12,6 +12,7 @@ from tests.support.scenes import LOCAL_FORGE, WORKLOAD
 from tests.support.stepping import Stepper, page
 from warden.assembly.fleet import build_fleet
 from warden.domain.incidents import Outcome
+from warden.gitops.history import Timeline
 from warden.gitops.source_map import map_workloads
 from warden.settings import load_settings
 
@@ -96,6 +97,23 @@ def test_a_digest_goes_back_with_its_tag(tmp_path):
     assert is_restored(scene, scene.investigate(), culprit, files)
 
 
+@pytest.mark.parametrize(("asked", "is_locked"), [("1.0.0", False), ("1.0.0", True), ("~1.0", True)])
+def test_a_helmfiles_release_goes_back_with_its_lock(tmp_path, asked, is_locked):
+    text = f"""\
+repositories: [{{name: acme, url: 'https://charts.example.test'}}]
+releases:
+  - name: web
+    namespace: shop
+    chart: acme/web
+    version: '{asked}'
+"""
+    files = {"helmfile.yaml": text} | ({"helmfile.lock": LOCK} if is_locked else {})
+    scene = Scene(tmp_path, files, template("1.0.0"))
+    culprit = scene.repo.commit({path: text.replace("1.0", "2.3") for path, text in files.items()})
+    scene.roll_out(template("2.3.0"))
+    assert is_restored(scene, scene.investigate(), culprit, files)
+
+
 def bumped_with_lock(tmp_path):
     files = {"web/Chart.yaml": UMBRELLA, "web/Chart.lock": LOCK, "a/web.yaml": application("web", "web")}
     scene = Scene(tmp_path, files, template("1.0.0"))
@@ -153,6 +171,19 @@ def test_a_version_that_a_healthy_pod_has_is_not_blamed(tmp_path):
     scene.roll_out(template("2.0.0", image="example.test/web:2.4"))
     kept = {FILE: RELEASE[FILE].replace("1.0.0", "2.0.0")}
     assert is_restored(scene, scene.investigate(well=1), culprit, kept)
+
+
+def test_commits_from_long_before_the_bad_rollout_are_not_read(tmp_path, monkeypatch):
+    scene = Scene(tmp_path, RELEASE, template("1.0.0"))
+    for number in range(40):
+        scene.change(FILE, f"maxBody: {500000 + number}", f"maxBody: {500001 + number}")
+    scene.wait(2 * DAY)
+    scene.change(FILE, "1.0.0", "2.0.0")
+    scene.roll_out(template("2.0.0"))
+    depths, history = [], Timeline.history
+    monkeypatch.setattr(Timeline, "history", lambda self, depth: depths.append(depth) or history(self, depth))
+    assert scene.investigate()["outcome"] == "proposed"
+    assert max(depths) < 40
 
 
 def test_a_version_that_has_not_reached_the_cluster_is_not_blamed(tmp_path):

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Protocol
 
 from warden.diagnosis.candidates import Candidate
 from warden.diagnosis.chains import explained_by, is_beside_the_point
+from warden.diagnosis.drift import written_at
 from warden.diagnosis.evidence.facts import Failure, Weight
 from warden.diagnosis.graph.walk import services_of, targets
 from warden.diagnosis.health.workloads import WorkloadState
@@ -193,8 +194,8 @@ class Findings:
                 if not verdict.convicted and (failure.symptom.is_certain or not self.suspects):
                     return True
             elif not any(each.weight >= Weight.NEAR_LINE or not each.reach for each in verdict.convicted):
-                good = failure.timeline.good
-                if not good or oldest > good[0].started - timedelta(days=1):
+                earliest = _earliest_effect(verdict)
+                if earliest is None or oldest > earliest - timedelta(days=1):
                     return True
         return False
 
@@ -217,6 +218,21 @@ class Findings:
         own = [each for each in self.failures if each.workload is self.subject]
         found = dict.fromkeys([*also, *(c for each in (*failures, *own) for c in each.symptom.citations)])
         return tuple(sorted(found, key=lambda citation: not citation.source.startswith("log ")))[:_MAX_ROWS]
+
+
+def _earliest_effect(verdict: Verdict) -> datetime | None:
+    """The earliest that a change to the failing workload can have reached the cluster, and be a candidate."""
+    timeline, workload = verdict.failure.timeline, verdict.failure.workload
+    if not timeline.good:
+        return None
+    good = timeline.good[0]
+    is_declared = verdict.convicted and all(each.change.origin for each in verdict.convicted)
+    if not (is_declared and good.is_observed):
+        return good.started
+    # A release's earlier commits matter only through a later rollout, or a ConfigMap written since.
+    later = [each.since for each in timeline.rollouts if each.since > good.started]
+    written = [written_at(workload.objects.get(ref)) or good.started for ref in workload.config_maps]
+    return min([*later, *(time for time in written if time >= good.started)], default=good.started)
 
 
 def around(workloads: Sequence[WorkloadState]) -> list[WorkloadState]:

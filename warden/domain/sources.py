@@ -14,6 +14,7 @@ class RemoteChart:
     name: str
     version: str
     digest: str | None = None  # where set, it decides which version is deployed
+    lock: tuple[str, str] | None = None  # the versions that are asked for, and the one that a lock file has
 
 
 @dataclass(frozen=True, kw_only=True)

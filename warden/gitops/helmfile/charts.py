@@ -12,6 +12,8 @@ from warden.gitops.helmfile.states import State
 from warden.gitops.renderers.plain import is_chart
 from warden.gitops.tree import Tree, joined, name_of, parent_of
 
+_EXACT_VERSION = re.compile(r"v?\d+\.\d+\.\d+\S*")
+
 
 def chart_folder(state: State, release: Object, inputs: Inputs) -> Folder:
     tree, chart, version = inputs.tree, release["chart"], release["version"]
@@ -28,8 +30,10 @@ def chart_folder(state: State, release: Object, inputs: Inputs) -> Folder:
     if repository:
         url = str(at(repository, "url")).rstrip("/")
         url = f"oci://{url}" if at(repository, "oci") and "://" not in url else url
-        version = _locked(state, name, version, inputs) or version or "*"
-        return Folder(path="", chart=RemoteChart(url=url, name=name, version=version))
+        locked = _locked(state, name, inputs)
+        settled = version if _EXACT_VERSION.fullmatch(version) else locked or version or "*"
+        lock = (version, locked) if locked else None
+        return Folder(path="", chart=RemoteChart(url=url, name=name, version=settled, lock=lock))
     path = joined(state.folder, chart)
     if tree.is_folder(path):
         return Folder(path=path)
@@ -41,10 +45,8 @@ def chart_folder(state: State, release: Object, inputs: Inputs) -> Folder:
     return Folder(path="", chart=RemoteChart(url=f"repository {alias}", name=name, version=version or "*"))
 
 
-def _locked(state: State, chart: str, version: str, inputs: Inputs) -> str | None:
+def _locked(state: State, chart: str, inputs: Inputs) -> str | None:
     """`helmfile deps` settles a range of versions in a file beside the helmfile."""
-    if re.fullmatch(r"v?\d+\.\d+\.\d+\S*", version):
-        return None
     name = (
         state.spec.get("lockFilePath") or re.sub(r"(\.ya?ml)?(\.gotmpl)?$", "", name_of(state.path)) + ".lock"
     )

@@ -68,7 +68,8 @@ def _remote_chart(folder: Folder) -> Object:
     if not (chart := folder.chart):
         return {}
     repository = chart.url if "://" in chart.url else None  # otherwise git doesn't say where it is
-    return {"chart": chart.name, "repository": repository, "version": chart.version, "digest": chart.digest}
+    fields = {"chart": chart.name, "repository": repository, "version": chart.version, "digest": chart.digest}
+    return fields | ({"lock": dict(zip(("asked", "locked"), chart.lock, strict=True))} if chart.lock else {})
 
 
 def _dependencies(files: list[str], tree: Tree) -> Object:
