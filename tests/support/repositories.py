@@ -138,7 +138,7 @@ class Repo:
         for part in ("objects", "refs"):
             (self.folder / part).mkdir(parents=True)
         (self.folder / "HEAD").write_text("ref: refs/heads/main\n")
-        (self.folder / "config").write_text("[core]\nbare = true\n")
+        (self.folder / "config").write_text("[core]\nrepositoryformatversion = 0\nbare = true\n")
         self._tips, self._files, self.time = {}, {}, 1773100000
         self.first = self.commit(files)
 

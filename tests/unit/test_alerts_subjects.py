@@ -21,6 +21,16 @@ def path(subject):
         ("namespace=shop workload=db workload_type=statefulset", "shop/StatefulSet/db"),
         ("namespace=shop owner_name=agent owner_kind=DaemonSet", "shop/DaemonSet/agent"),
         ("namespace=shop workload=web", "shop/-/web"),
+        ("namespace=flux-system kind=Kustomization name=apps pod=ctl-1", "flux-system/Kustomization/apps"),
+        (
+            "namespace=mon exported_namespace=shop customresource_kind=HelmRelease name=web",
+            "shop/HelmRelease/web",
+        ),
+        ("alertname=HelmReleaseNotReady namespace=shop name=web service=metrics", "shop/HelmRelease/web"),
+        ("namespace=argocd name=web health_status=Degraded service=argocd-metrics", "argocd/Application/web"),
+        ("alertname=ArgoCDAppSyncFailed name=web", "-/Application/web"),
+        ("alertname=RolloutDegraded namespace=shop name=web pod=argo-rollouts-1", "shop/Rollout/web"),
+        ("namespace=shop customresource_kind=Kafka name=events", "shop/Kafka/events"),
         ("namespace=shop app_kubernetes_io_name=web job=scraper", "shop/-/web"),
         ("namespace=shop cronjob=export job_name=export-1", "shop/CronJob/export"),
         ("namespace=shop job_name=export-1 job=kube-state-metrics", "shop/Job/export-1"),
@@ -155,3 +165,25 @@ def test_an_alert_in_a_covered_namespace_is_never_dismissed(tmp_path, labels, su
     (incident,) = incidents(warden("investigate", file, "--config", config, "--json"))
 
     assert incident["outcome"] == outcome
+
+
+@pytest.mark.parametrize("through_alertmanager", [False, True])
+@pytest.mark.parametrize(
+    ("message", "subject"),
+    [
+        ("health check failed after 5m: [Deployment/shop/web status: 'Failed']", "shop/Deployment/web"),
+        ("timeout waiting for: [Rollout/shop/web status: 'InProgress']", "shop/Rollout/web"),
+        ("kustomize build failed: accumulating resources from base/web", "flux-system/Kustomization/apps"),
+        ("dependency 'flux-system/infra' is not ready", "flux-system/Kustomization/apps"),
+    ],
+)
+def test_a_flux_event_is_about_the_workload_that_it_names_or_else_its_own_object(
+    message, subject, through_alertmanager
+):
+    involved = {"kind": "Kustomization", "namespace": "flux-system", "name": "apps"}
+    body = {"involvedObject": involved, "severity": "error", "reason": "Failed", "message": message}
+    if through_alertmanager:
+        labels = involved | {"alertname": "FluxKustomizationFailed"}
+        body = {"alerts": [{"labels": labels, "annotations": {"message": message}}]}
+    (alert,) = read_delivery(json.dumps(body).encode()).alerts
+    assert path(alert.subject) == subject

@@ -302,7 +302,7 @@ def test_the_map_gives_each_workload_a_line_or_a_reason(tmp_path):
             2,
             "A Job is immutable, so Warden names the cause and escalates.",
         ),
-        ("default/Rollout/web", "jobs/all.yaml", 6, "Warden doesn't patch a Rollout."),
+        ("default/Rollout/web", "jobs/all.yaml", 6, None),
         ("lib", "lib/main.jsonnet", 1, "lib is jsonnet, which Warden doesn't render. Patch it by hand."),
         ("shop/Deployment/web", "base/web.yaml", 2, None),
         (

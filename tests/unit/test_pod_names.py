@@ -10,6 +10,7 @@ from warden.metrics.pod_names import pod_pattern
 
 ENDINGS = {
     "Deployment": "796dcccf75-69gh2",
+    "Rollout": "796dcccf75-69gh2",
     "StatefulSet": "12",
     "DaemonSet": "x7k2p",
     "Job": "3-x7k2p",

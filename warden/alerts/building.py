@@ -11,6 +11,8 @@ from warden.alerts.fields import Status, clean, clean_line
 from warden.alerts.labels import Target
 from warden.alerts.prose import read_prose
 from warden.domain.alerts import Alert, Hint, Subject
+from warden.domain.deployers import GITOPS_KINDS
+from warden.domain.objects import WORKLOAD_KINDS
 
 _HEARTBEAT = "a heartbeat, which always fires"
 _IGNORED = {
@@ -40,11 +42,19 @@ def build_alert(
     hint = None if target.subject else read_prose(f"{name}\n{text}")
     subject = target.subject or target.resource
     workload, hinted = target.workload, False
-    if target.fallback and not _outweighs(hint, target.fallback, text):
+    fallback = target.fallback
+    if target.resource and target.resource.kind in GITOPS_KINDS and not target.subject:
+        # Its namespace says nothing about where its workloads are, and its messages are full of other names.
+        if hint and hint.name and hint.namespace and hint.kind in WORKLOAD_KINDS:
+            subject, hinted = Subject(namespace=hint.namespace, kind=hint.kind, name=hint.name), True
+            fallback = target.resource
+        else:
+            hint = None
+    elif target.fallback and not _outweighs(hint, target.fallback, text):
         namespace = target.fallback.namespace or (hint.namespace if hint else None)
         subject, workload = replace(target.fallback, namespace=namespace), target.fallback.name
     elif hint and hint.name:
-        # A Flux object's namespace says nothing about where its workloads are.
+        # The namespace of another object that reports says nothing about where the named one is.
         labelled = None if target.resource else target.namespace
         namespace = None if hint.kind == "Node" else labelled or hint.namespace
         subject, hinted = Subject(namespace=namespace, kind=hint.kind, name=hint.name), True
@@ -64,7 +74,7 @@ def build_alert(
         container=target.container,
         resource=target.resource,
         hint=hint,
-        fallback=target.fallback if hinted else None,
+        fallback=fallback if hinted else None,
         started=started,
     )
 

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 
 from warden.alerts.subjects import kind_named, valid_name, valid_namespace
 from warden.domain.alerts import Subject
-from warden.domain.objects import ROUTE_KINDS, WORKLOAD_KINDS
+from warden.domain.deployers import GITOPS_KINDS
+from warden.domain.objects import BUILT_IN_WORKLOAD_KINDS, ROUTE_KINDS, WORKLOAD_KINDS
 
 _EXPORTER = re.compile(r"kube-state-metrics|node-exporter|blackbox-exporter|pushgateway|cadvisor|kubelet$")
 # A scrape job that measures other things than itself, or that is the control plane's.
@@ -23,6 +24,10 @@ _URL = re.compile(r"https?://(?:[^/@]*@)?(?P<host>[^/:?#]+)")
 _NO_DESTINATION = ("unknown", "passthroughcluster", "blackholecluster")
 _ABOUT_A_POD = re.compile(r"Kube(?:Pod|Container)")
 _ABOUT_A_NODE = re.compile(r"(?:Kube)?Node[A-Z]|Kubelet")
+_ABOUT_AN_APPLICATION = re.compile(r"(?i)argo_?(cd)?_?app")
+_ABOUT_A_ROLLOUT = re.compile(r"(?i)(argo)?_?rollout")
+_ARGO_CD_STATUSES = ("Healthy", "Degraded", "Progressing", "Suspended", "Missing", "Synced", "OutOfSync")
+_KIND = re.compile(r"[A-Z][A-Za-z0-9]{0,62}")
 _SPELLING = re.compile(r"(exported)?(?:label)?(kubernetes|k8s|kube)?(.+?)(name)?")
 _ALIASES = {
     "ns": "namespace",
@@ -80,6 +85,14 @@ def read_labels(raw: Mapping[str, str], alert_name: str) -> Target:
     node = named("node", "Node")
     if node and _ABOUT_A_NODE.match(alert_name):
         return Target(cluster=cluster, resource=node, subject=node)
+    # The pod, Service and job of such a series are its controller's.
+    custom = named("name", kind) if (kind := _custom_kind(labels, alert_name)) else None
+    if custom and custom.kind in GITOPS_KINDS:
+        return Target(cluster=cluster, namespace=namespace, resource=custom)
+    if custom and custom.kind == "Rollout":
+        return Target(cluster=cluster, namespace=namespace, workload=custom.name, subject=custom)
+    if custom:
+        return Target(cluster=cluster, namespace=namespace, resource=custom, subject=custom)
     workloads = [named(kind.lower(), kind) for kind in WORKLOAD_KINDS]
     for label, kind_labels in _TYPED_NAMES.items():
         kinds = (kind_named(labels[kind_label]) for kind_label in kind_labels if kind_label in labels)
@@ -104,6 +117,22 @@ def read_labels(raw: Mapping[str, str], alert_name: str) -> Target:
         subject=subject,
         fallback=fallback,
     )
+
+
+def _custom_kind(labels: Mapping[str, str], alert_name: str) -> str | None:
+    """The kind of the custom resource in the `name` label, as controllers and exporters write it."""
+    if _KIND.fullmatch(given := labels.get("customresourcekind", "")):  # from kube-state-metrics
+        return kind_named(given) or given
+    if (kind := kind_named(labels.get("kind", ""))) in GITOPS_KINDS:  # Flux's own metrics and events
+        return kind
+    if any(kind.lower() in labels for kind in BUILT_IN_WORKLOAD_KINDS):
+        return None  # the signs below are too weak to outweigh that
+    has_status = any(labels.get(key) in _ARGO_CD_STATUSES for key in ("healthstatus", "syncstatus"))
+    if has_status or "destserver" in labels or _ABOUT_AN_APPLICATION.match(alert_name):
+        return "Application"
+    if labels.get("strategy") in ("canary", "blueGreen") or _ABOUT_A_ROLLOUT.match(alert_name):
+        return "Rollout"
+    return next((kind for kind in ("HelmRelease", "Kustomization") if kind in alert_name), None)
 
 
 def _probed(labels: Mapping[str, str], namespace: str | None) -> Subject | None:

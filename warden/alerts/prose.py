@@ -22,6 +22,8 @@ _WORD = r"[a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?(?![\w-])"
 _START = r"(?<![\w./:@-])"
 _QUOTE = r"[\"'`*]{0,2}"
 _KIND = r"(?P<kind>(?i:deploy(?:ment)?|statefulset|sts|daemonset|ds|cronjob|job|pod|service|svc|node))"
+# These are everyday words too, so they count only before a namespace and a name.
+_PATH_KIND = _KIND.replace("|node", "|node|rollout|helmrelease|kustomization|application")
 _NAME = rf"(?P<name>{_WORD})"
 _NAMESPACE = rf"(?P<namespace>{_WORD})"
 _VERB = r"(?:is|are|has|was|keeps|crash\w*|fail\w*|down|restart\w*|OOM\w*|CrashLoop\w*)\b"
@@ -30,9 +32,9 @@ _VERB = r"(?:is|are|has|was|keeps|crash\w*|fail\w*|down|restart\w*|OOM\w*|CrashL
 _SUBJECTS = tuple(
     re.compile(_START + pattern)
     for pattern in (
-        rf"{_KIND}/{_NAMESPACE}/{_NAME}",
-        rf"{_NAMESPACE}/{_KIND}/{_NAME}",
-        rf"{_KIND}:? {_QUOTE}{_NAMESPACE}/{_NAME}",
+        rf"{_PATH_KIND}/{_NAMESPACE}/{_NAME}",
+        rf"{_NAMESPACE}/{_PATH_KIND}/{_NAME}",
+        rf"{_PATH_KIND}:? {_QUOTE}{_NAMESPACE}/{_NAME}",
         rf"{_KIND}(?:\.apps|\.batch)?/{_NAME}",
         rf"(?!job=){_KIND}(?:_name)?(?:=|: ?| ){_QUOTE}{_NAME}",
         r"(?P<pod>[a-z0-9][a-z0-9-]{0,200}-[b-df-hj-np-tv-z2-9]{8,10}-[b-df-hj-np-tv-z2-9]{5})(?![\w-])",

@@ -4,6 +4,7 @@ import re
 
 from warden.alerts.fields import clean_line
 from warden.domain.alerts import Subject
+from warden.domain.deployers import DEPLOYER_KINDS, FLUX_SOURCE_KINDS, GITOPS_KINDS
 from warden.domain.errors import BadInput
 from warden.domain.objects import ROUTE_KINDS, WORKLOAD_KINDS
 from warden.domain.redaction import redact_text
@@ -14,6 +15,7 @@ _SHORT_NAMES = {
     "DaemonSet": "ds",
     "CronJob": "cj",
     "Job": "job",
+    "Rollout": "ro",
     "ReplicaSet": "rs",
     "Pod": "po",
     "Service": "svc",
@@ -25,6 +27,10 @@ _SHORT_NAMES = {
     "HTTPRoute": "httproute",
     "GRPCRoute": "grpcroute",
     "Node": "no",
+    "HelmRelease": "hr",
+    "Kustomization": "ks",
+    "Application": "app",
+    **{kind: kind for kind in FLUX_SOURCE_KINDS},
 }
 _KINDS = {
     spelling.lower(): kind
@@ -32,7 +38,8 @@ _KINDS = {
     for spelling in (kind, short, kind + ("es" if kind.endswith("s") else "s"))
 }
 _API_GROUP = re.compile(
-    r"(?:\.v\d\w*)?(?:\.(?:apps|batch|autoscaling|policy|(?:gateway\.)?networking\.k8s\.io))?$"
+    r"(?:\.v\d\w*)?(?:\.(?:apps|batch|autoscaling|policy|(?:gateway\.)?networking\.k8s\.io"
+    r"|argoproj\.io|\w+\.toolkit\.fluxcd\.io))?$"
 )
 _DNS_LABEL = r"[a-z0-9](?:[a-z0-9-]*[a-z0-9])?"
 _NAME = re.compile(rf"{_DNS_LABEL}(?:\.{_DNS_LABEL})*")
@@ -64,7 +71,7 @@ def parse_subject(text: str) -> Subject:
     if kind is None:
         raise BadInput(
             f"'{clean_line(parts[1])}' is not a kind that Warden knows; write NAMESPACE/KIND/NAME "
-            f"with {', '.join(WORKLOAD_KINDS)}, Pod, Service, {', '.join(ROUTE_KINDS)}"
+            f"with {', '.join(WORKLOAD_KINDS)}, Pod, Service, {', '.join((*ROUTE_KINDS, *DEPLOYER_KINDS))}"
         )
     if namespace is None or name is None:
         what, value = ("namespace", parts[0]) if namespace is None else ("name", parts[2])
@@ -75,6 +82,6 @@ def parse_subject(text: str) -> Subject:
 def parse_workload(text: str) -> str:
     """As `namespace/Kind/name`, however the kind was written."""
     subject = parse_subject(text)
-    if subject.kind not in WORKLOAD_KINDS:
+    if subject.kind not in (*WORKLOAD_KINDS, *GITOPS_KINDS):
         raise BadInput(f"A {subject.kind} is not a workload. Name the workload that owns it.")
     return f"{subject.namespace}/{subject.kind}/{subject.name}"

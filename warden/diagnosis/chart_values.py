@@ -8,7 +8,7 @@ from warden.diagnosis.health.workloads import WorkloadState
 from warden.diagnosis.logs.wording import mentions
 from warden.domain.changes import Change, Delta, History, covers
 from warden.domain.objects import FieldPath, Object, Ref, at, leaves, ref_of
-from warden.domain.unrendered import declared_changes
+from warden.domain.unrendered import STAND_IN_KINDS, declared_changes
 
 _DISTINCTIVE_LENGTH = 6
 
@@ -20,15 +20,21 @@ def seen_in_cluster(history: History, workloads: Sequence[WorkloadState]) -> lis
     previous = {workload.ref: workload.revisions[1] for workload in workloads if workload.revisions[1:]}
     found: dict[object, list[Change]] = {}
     for change in declared_changes(history):
-        for origin in settings_in(change.delta) if change.delta.path[0] == "values" else ():
+        for origin in settings_in(change.delta) if change.delta.path[0] in ("values", "spec") else ():
             if not origin.holds_in(history.objects.get(origin.ref)):
                 continue
-            for ref in sorted((refs & objects.keys()) - history.objects.keys()):
+            made = _made_from(origin.ref, workloads) if origin.ref in history.operated else refs
+            for ref in sorted((made & objects.keys()) - history.objects.keys()):
                 for delta in _matches(origin, objects[ref], previous.get(ref)):
                     same = found.setdefault(delta.place, [])
                     if not same or (same[0].commit == change.commit and same[-1].origin != origin):
                         same.append(replace(change, delta=delta, origin=origin))
     return [change for same in found.values() for change in _as_one_field(same)]
+
+
+def _made_from(owner: Ref, workloads: Sequence[WorkloadState]) -> set[Ref]:
+    owned = (each for each in workloads if owner in map(ref_of, each.state.owners.get(each.ref, ())))
+    return {ref for workload in owned for ref in (workload.ref, *workload.config_maps)}
 
 
 def _as_one_field(changes: list[Change]) -> list[Change]:
@@ -56,7 +62,7 @@ def settings_in(delta: Delta) -> Iterator[Delta]:
 
 def _matches(origin: Delta, obj: Object, previous: Object | None) -> Iterator[Delta]:
     ref = ref_of(obj)
-    if _release_of(obj) not in (None, origin.ref.name):
+    if origin.ref.kind in STAND_IN_KINDS and _release_of(obj) not in (None, origin.ref.name):
         return
     if origin.preceding is not None:
         yield from _runs(origin, obj)

@@ -4,15 +4,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from warden.diagnosis.blame import blamed
+from warden.diagnosis.controller_status import status_of
 from warden.diagnosis.drift import Drift
 from warden.diagnosis.findings import Findings, Suspect
 from warden.diagnosis.health.conditions import Condition, condition_of
 from warden.diagnosis.health.verdict import health_of
+from warden.diagnosis.health.witnesses import witnesses_of
+from warden.diagnosis.releases import failed_release
 from warden.diagnosis.symptoms import Kind
 from warden.diagnosis.unexplained import undecided, unexplained, without_failure
 from warden.diagnosis.what_changed import what_changed
 from warden.domain.errors import ApiMissing
 from warden.domain.incidents import Category, Diagnosis, Standing
+from warden.domain.objects import ref_of
 
 _MAX_RULED_OUT = 6
 
@@ -35,6 +39,9 @@ def _answer(findings: Findings, suspects: Sequence[Suspect]) -> Diagnosis:
     # On a sick node nothing that a pod shows can be trusted.
     if node := [each for each in findings.failures if each.symptom.kind is Kind.NODE]:
         return unexplained(findings, node)
+    is_convicted = any(not each.is_lead and not each.verdict.failure.symptom.is_latent for each in suspects)
+    if not is_convicted and (release := failed_release(findings)):
+        return release
     if not findings.failures and (not findings.suspects or _has_ended(findings)):
         return without_failure(findings)
     if suspects and not any(each.is_guess for each in suspects):
@@ -69,19 +76,20 @@ def _with_context(findings: Findings, diagnosis: Diagnosis, suspects: Sequence[S
     main = (
         main if main and main.symptom.pods else next((each for each in failures if each.symptom.pods), None)
     )
-    onset = main.timeline.onset if main else None
+    onset = main.timeline.onset if main else diagnosis.onset
     is_well = diagnosis.category in (Category.HEALTHY, Category.ROLLING_OUT)
     shown = [] if is_well else suspects or list(findings.suspects.values())
     suspected = [change for each in shown for change in (each.change, *each.assessment.candidate.coupled)]
-    entries = what_changed(findings, suspected, onset)
+    entries = diagnosis.what_changed or what_changed(findings, suspected, onset)
     cleared = [each for each in entries if each.standing is Standing.RULED_OUT and each.commit]
     not_checked = tuple(dict.fromkeys(_not_checked(findings, diagnosis)))
     return replace(
         diagnosis,
-        symptoms=tuple(dict.fromkeys(each.symptom.kind.name.lower() for each in failures)),
+        symptoms=diagnosis.symptoms
+        or tuple(dict.fromkeys(each.symptom.kind.name.lower() for each in failures)),
         signatures=tuple(dict.fromkeys(pattern for each in failures for pattern in each.symptom.signatures)),
         failing=findings.subject.readiness,
-        last_good=main.timeline.last_good if main else None,
+        last_good=main.timeline.last_good if main else diagnosis.last_good,
         onset=onset,
         what_changed=tuple(entries),
         ruled_out=tuple(
@@ -135,3 +143,8 @@ def _warnings(findings: Findings, diagnosis: Diagnosis) -> Iterator[str]:
         )
     if history and findings.failures:
         yield from history.notes
+    cited = {citation.source for citation in diagnosis.evidence}
+    for witness in witnesses_of(state, findings.subject.ref):
+        ref, status = ref_of(witness), status_of(witness)
+        if status.value in ("failing", "suspended") and f"status {ref}" not in cited:
+            yield f"{ref.kind} {ref.name} is {status.value}: {status.quote[:200]}"

@@ -120,7 +120,10 @@ def _of_rollout(obj: Object) -> Status:
         return Status(values.get(phase, "progressing"), quote, reason, time_in(status, "abortedAt"))
     # Before version 1.0 there was no phase.
     for each in _conditions(obj):
-        if each["type"] == "InvalidSpec" or each.get("reason") in ("RolloutAborted", "ProgressDeadlineExceeded"):
+        if each["type"] == "InvalidSpec" or each.get("reason") in (
+            "RolloutAborted",
+            "ProgressDeadlineExceeded",
+        ):
             return _said("failing", each)
     if status.get("pauseConditions") or at(obj, "spec", "paused"):
         return Status("suspended", "it is paused")
@@ -149,7 +152,9 @@ def _by_convention(obj: Object) -> Status:
         if _is(each, True) and _is_trouble(each["type"]):
             return _said("failing", each)
     for each in (each for each in conditions if each["type"] in _READINESS and _is(each, False)):
-        is_under_way = _UNDER_WAY.search(as_words(str(each.get("reason")))) and not _is_trouble(each.get("reason"))
+        is_under_way = _UNDER_WAY.search(as_words(str(each.get("reason")))) and not _is_trouble(
+            each.get("reason")
+        )
         return _said("progressing" if is_under_way else "failing", each)
     for each in conditions:
         if _is(each, False) and _is_trouble(each.get("reason")) and not _is_trouble(each["type"]):
@@ -204,5 +209,7 @@ def _is_behind(report: Object, obj: Object) -> bool:
 
 def _said(value: Value, condition: Object) -> Status:
     reason, message = str(condition.get("reason") or ""), condition.get("message")
-    quote = f"{condition['type']}={condition.get('status')} {reason}".strip() + (f": {message}" if message else "")
+    quote = f"{condition['type']}={condition.get('status')} {reason}".strip() + (
+        f": {message}" if message else ""
+    )
     return Status(value, quote, reason, time_in(condition, "lastTransitionTime"))

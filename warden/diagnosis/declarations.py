@@ -30,10 +30,10 @@ from warden.domain.objects import (
     mapping_at,
     nested,
     pod_spec,
+    ref_of,
     template_path,
 )
 from warden.domain.unrendered import (
-    STAND_IN_KINDS,
     declared_changes,
     going_back_with,
     is_version,
@@ -67,7 +67,7 @@ class Declared(Change):
     @property
     def is_opaque(self) -> bool:
         """Nothing shows what it changed in the cluster, only that it arrived."""
-        return self.delta.ref.kind in STAND_IN_KINDS
+        return self.delta.ref == self.origin.ref
 
 
 def declared_in_cluster(history: History, workloads: Sequence[WorkloadState]) -> list[Change]:
@@ -75,18 +75,21 @@ def declared_in_cluster(history: History, workloads: Sequence[WorkloadState]) ->
     found = list(echoes)
     for workload in workloads:
         if workload.ref not in history.objects and pod_spec(workload.obj):
-            for stand_in in _stand_ins_of(workload, history, is_subject=workload is workloads[0]):
+            for stand_in in stand_ins_of(workload, history, is_subject=workload is workloads[0]):
                 found += _Release(history, stand_in, workload, echoes).changes()
     return found
 
 
 def is_defined_in(history: History, workload: WorkloadState) -> bool:
     """Whether git renders it, or declares the chart or the base that it comes from."""
-    return workload.ref in history.objects or bool(_stand_ins_of(workload, history, is_subject=False))
+    return workload.ref in history.objects or bool(stand_ins_of(workload, history, is_subject=False))
 
 
-def _stand_ins_of(workload: WorkloadState, history: History, *, is_subject: bool) -> list[Ref]:
+def stand_ins_of(workload: WorkloadState, history: History, *, is_subject: bool) -> list[Ref]:
     """The history is of the subject's sources, so whatever stands in there is likely the subject's."""
+    owners = map(ref_of, workload.state.owners.get(workload.ref, ()))
+    if operated := [ref for ref in owners if ref in history.operated]:
+        return operated
     metadata = mapping_at(workload.obj, "metadata")
     release = at(metadata, "annotations", "meta.helm.sh/release-name")
     tracked = str(at(metadata, "annotations", "argocd.argoproj.io/tracking-id")).partition(":")[0]

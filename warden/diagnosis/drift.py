@@ -17,7 +17,7 @@ from warden.domain.objects import ROUTE_KINDS, WORKLOAD_KINDS, Object, Ref, at, 
 from warden.domain.redaction import EARLIER_MASK, MASK
 
 # The kinds whose absence from the cluster means something. Warden can't read the others, so it trusts git.
-_READ_KINDS = (
+COMPARED_KINDS = (
     *WORKLOAD_KINDS,
     *ROUTE_KINDS,
     "Service",
@@ -38,7 +38,7 @@ class Drift(Change):
 
 
 def is_comparable(state: ClusterState, ref: Ref) -> bool:
-    return ref.kind in _READ_KINDS and state.is_read(ref.namespace, ref.kind)
+    return ref.kind in COMPARED_KINDS and state.is_read(ref.namespace, ref.kind)
 
 
 def drift_of(history: History, state: ClusterState, live: Objects) -> list[Drift]:

@@ -1,7 +1,7 @@
 """Everything that code can establish about an incident, before anyone chooses among the suspects."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Protocol
@@ -16,7 +16,7 @@ from warden.diagnosis.in_force import InForce
 from warden.diagnosis.ranking import Assessment, Verdict, judge
 from warden.diagnosis.symptoms import Kind
 from warden.domain.alerts import Alert
-from warden.domain.changes import Change, Commit, Delta, History
+from warden.domain.changes import BrokenBuild, Change, Commit, Delta, History
 from warden.domain.evidence import Citation
 from warden.domain.objects import ROUTE_KINDS, Ref
 from warden.domain.patches import FileDiff
@@ -66,6 +66,9 @@ class Findings:
     no_source: str | None = None  # and why
     provenance: Provenance | None = None
     refuted: Sequence[Delta] = ()  # a fix that was rehearsed, and didn't heal
+    broken_build: BrokenBuild | None = None  # where that is why its deployer has failed
+    # For each commit that a failing deployer names, those that came after it.
+    commits_after: Mapping[str, frozenset[str]] = field(default_factory=dict)
 
     @property
     def subject(self) -> WorkloadState:
@@ -188,7 +191,7 @@ class Findings:
         oldest = self.history.commits[-1].time
         for failure in self.symptoms:
             verdict = self.verdicts[failure]
-            if failure.symptom.is_young or failure in self.causes:
+            if failure.symptom.is_young or failure.symptom.kind is Kind.RELEASE or failure in self.causes:
                 continue
             if not failure.is_in_the_application:
                 if not verdict.convicted and (failure.symptom.is_certain or not self.suspects):

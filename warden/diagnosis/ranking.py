@@ -162,6 +162,8 @@ def judge(failure: Failure, candidates: Sequence[Candidate]) -> Verdict:
 def _assess(failure: Failure, candidate: Candidate) -> Assessment | None:
     """None for a change that has no way to cause this failure."""
     symptom = failure.symptom
+    if symptom.kind is Kind.RELEASE:
+        return None  # what it brought need not be in force, so `releases` judges it
     if symptom.kind is Kind.REFERENCE:
         found = None if candidate.delta.is_hidden else mends_reference(failure, candidate)
         found = found or breaks_its_service(failure, candidate)

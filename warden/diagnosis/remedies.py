@@ -12,11 +12,12 @@ from warden.diagnosis.graph.walk import references_of, targets
 from warden.diagnosis.health.workloads import WorkloadState
 from warden.diagnosis.ranking import Assessment
 from warden.diagnosis.symptoms import Kind
-from warden.domain.changes import Change, Delta, apply_all
+from warden.domain.changes import Change, Commit, Delta, apply_all
 from warden.domain.objects import (
     ROUTE_KINDS,
     SECRET_KINDS,
     WORKLOAD_KINDS,
+    Ref,
     at,
     leaves,
     quantity,
@@ -25,6 +26,7 @@ from warden.domain.objects import (
 from warden.domain.unrendered import STAND_IN_KINDS, is_version
 
 REVERT_MARK = "Take back"  # starts the subject of a revert's commit
+TAKEN_BACK = "That commit took back a fix of Warden's that didn't help, so Warden won't offer it again."
 _SECURITY = re.compile(r"securityContext|serviceAccount|ServiceAccount|host(Network|PID|IPC|Path)\b")
 _CHANGES_PRIVILEGE = "Undoing it would change what the pod is allowed to do."
 _MAX_SIBLINGS = 30
@@ -140,14 +142,21 @@ def _newly_broken(workload: WorkloadState, deltas: Sequence[Delta]) -> list[Refe
     ]
 
 
-def obstacle_to_undoing(delta: Delta) -> str | None:
+def takes_back_a_fix(commit: Commit) -> bool:
+    return bool(re.search(f"(^|'){REVERT_MARK} |warden/revert-", commit.subject))
+
+
+def obstacle_to_undoing(delta: Delta, operated: Sequence[Ref] = ()) -> str | None:
     """Why no patch may take this change back, whatever the evidence."""
     kind = delta.ref.kind
     if delta.is_hidden or kind in SECRET_KINDS:
         return "The value is a secret or personal data, which Warden neither shows nor writes."
     if kind == "PersistentVolumeClaim" or "volumeClaimTemplates" in delta.path:
         return "It is storage, which a patch can't safely change back."
-    if kind not in (*WORKLOAD_KINDS, *ROUTE_KINDS, *STAND_IN_KINDS, "Service", "ConfigMap"):
+    if (
+        kind not in (*WORKLOAD_KINDS, *ROUTE_KINDS, *STAND_IN_KINDS, "Service", "ConfigMap")
+        and delta.ref not in operated
+    ):
         return f"Undoing it would loosen a {kind}, which is security or shared policy."
     if kind == "Job":
         return "A Job is immutable: correct it, then delete it and create it again."
@@ -162,9 +171,11 @@ def obstacle_to_undoing(delta: Delta) -> str | None:
 
 def _obstacle(suspect: Assessment) -> str | None:
     delta, workload = suspect.change.delta, suspect.candidate.workload
-    if (commit := suspect.change.commit) and re.search(f"(^|'){REVERT_MARK} |warden/revert-", commit.subject):
-        return "That commit took back a fix of Warden's that didn't help, so Warden won't offer it again."
-    if obstacle := obstacle_to_undoing(delta):
+    if suspect.change.commit and takes_back_a_fix(suspect.change.commit):
+        return TAKEN_BACK
+    # An operator's own pod shows a change, and it is the resource behind it that goes back.
+    undone = suspect.change.origin if delta.ref.kind == "Pod" and suspect.change.origin else delta
+    if obstacle := obstacle_to_undoing(undone, suspect.candidate.in_force.history.operated):
         return obstacle
     if (
         delta.old is None

@@ -27,11 +27,15 @@ class Kind(Enum):
     NODE = auto()
     STUCK = auto()
     CONDITION = auto()  # its controller reports a condition that no other kind covers
+    RELEASE = auto()  # a deployer, a Rollout or an operator reports a failure that no pod shows
     REFERENCE = auto()  # something is named that doesn't exist
 
 
 # The application itself fails, so the cause may be anywhere: in its settings, its release, or a dependency.
 VAGUE = frozenset({Kind.CRASH, Kind.PROBE, Kind.INIT, Kind.ERRORS, Kind.JOB})
+
+# In a diagnosis, for a rollback that shows only when the cluster is compared with git.
+ROLLED_BACK = "rolled_back"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,10 +11,12 @@ from warden.diagnosis.health.verdict import ESSENTIAL, health_of
 from warden.diagnosis.mismatches import mismatch_in
 from warden.diagnosis.mitigation import mitigation_for, recent_raise
 from warden.diagnosis.symptoms import Kind
+from warden.domain.deployers import GITOPS_KINDS
 from warden.domain.errors import ClusterError, ReadDenied
 from warden.domain.evidence import Citation
 from warden.domain.incidents import Category, Diagnosis, Fix
 from warden.domain.objects import at
+from warden.domain.restarts import rollout_command
 
 _MAX_OPTIONS = 4
 # Of several failures, the one to report comes first.
@@ -32,10 +34,11 @@ def without_failure(findings: Findings) -> Diagnosis:
             category=Category.ROLLING_OUT,
             summary=f"{ref.name} is starting and still within its deadline: {subject.readiness}.",
             evidence=(Citation(f"status {ref}", subject.readiness),),
-            next_command=kubectl(ref, f"rollout status {target(ref)}"),
+            next_command=rollout_command(ref, "status"),
         )
     if health.value == "well":
-        summary = f"Nothing is wrong with {ref.name} now: {health.reason}, and no failure in its logs."
+        logs = "" if ref.kind in GITOPS_KINDS else ", and no failure in its logs"
+        summary = f"Nothing is wrong with {ref.name} now: {health.reason}{logs}."
         return Diagnosis(category=Category.HEALTHY, summary=summary, evidence=health.evidence)
     broken = [each for each in findings.symptoms if each.symptom.kind is Kind.REFERENCE][:1]
     also = [f"Also, {each.symptom.summary}. {mismatch_in(findings, each) or ''}".strip() for each in broken]
@@ -152,7 +155,7 @@ def _never_worked(findings: Findings, failure: Failure) -> Diagnosis | None:
         len(changes) != 1
         or changes[0].delta.path
         or has_run
-        or workload.ref.kind not in ("Job", "Deployment")
+        or workload.ref.kind not in ("Job", "Deployment", "Rollout")
     ):
         return None
     commit = findings.author_of(changes[0])

@@ -106,7 +106,7 @@ def _rollouts(findings: Findings, suspected: list[Change], since: datetime) -> I
             if rollout.since < since:
                 break
             old, new = ({workload.ref: {"spec": {"template": each.template}}} for each in (before, rollout))
-            deltas = [each for each in compare(old, new) if each.path[-1] != "pod-template-hash"]
+            deltas = [each for each in compare(old, new) if not each.path[-1].endswith("pod-template-hash")]
             fields = ", ".join(dict.fromkeys(delta.field.rpartition("/")[2] for delta in deltas[:3]))
             standing, reason = Standing.NOT_IMPLICATED, "it brought no change that is suspected"
             names = {c.delta.ref.name for c in suspected if c.delta.ref.kind == "ConfigMap"}

@@ -145,6 +145,16 @@ class Change:
 
 
 @dataclass(frozen=True, kw_only=True)
+class BrokenBuild:
+    """The commit since which a source hasn't rendered."""
+
+    commit: Commit
+    error: str
+    revert_command: str | None
+    is_mended: bool = False  # it renders again at git's head
+
+
+@dataclass(frozen=True, kw_only=True)
 class History:
     """What git says an environment should be, and how it came to. Newest first."""
 
@@ -155,6 +165,7 @@ class History:
     is_whole: bool
     notes: tuple[str, ...] = ()
     doubt: str | None = None  # why the objects may not be what is deployed
+    operated: tuple[Ref, ...] = ()  # the objects from which an operator makes workloads
 
     def of_field(self, ref: Ref, path: FieldPath) -> list[Change]:
         """Those whose values can be seen."""

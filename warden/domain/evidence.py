@@ -12,6 +12,7 @@ from warden.domain.objects import (
     Object,
     Ref,
     at,
+    is_workload,
     mapping_at,
     owner_of,
     ref_of,
@@ -58,7 +59,7 @@ class Trend:
 class ClusterState:
     """The part of a cluster that matters to an incident, at one moment."""
 
-    namespace: str  # the subject's. Others are read where an address leads into them
+    namespace: str  # the subject's. For a deployer, the first that it deploys into, or else empty
     now: datetime
     objects: Mapping[Ref, Object]
     logs: Mapping[tuple[Ref, str], Log] = field(default_factory=dict)  # by pod and container
@@ -70,14 +71,23 @@ class ClusterState:
     has_neighbours: bool = False  # the subject's callers and peers are read only where their logs can help
     gaps: tuple[str, ...] = ()  # each bound that was reached, and each namespace that wasn't entered
     trends: tuple[Trend, ...] = ()
+    with_rollouts: frozenset[str] = (
+        frozenset()
+    )  # namespaces. They are listed only where there is a sign of one
+    deployers: tuple[Ref, ...] = ()  # the subject's, nearest first. They are among the objects
+    owners: Mapping[Ref, tuple[Object, ...]] = field(
+        default_factory=dict
+    )  # operators' resources, nearest first
 
     @property
     def namespaces(self) -> tuple[str, ...]:
-        return self.namespace, *self.other_namespaces
+        return tuple(filter(None, (self.namespace, *self.other_namespaces)))
 
     def is_read(self, namespace: str, kind: str) -> bool:
         """Whether an object of this kind would be here if it existed."""
         if kind in ROUTE_KINDS and not (self.has_routes and namespace == self.namespace):
+            return False
+        if kind == "Rollout" and namespace not in self.with_rollouts:
             return False
         return namespace in self.namespaces and (namespace, kind) not in self.unread
 
@@ -91,7 +101,7 @@ class ClusterState:
 
     def workloads(self) -> list[Object]:
         every = (obj for kind in WORKLOAD_KINDS for obj in self.of_kind(kind))
-        return [obj for obj in every if not (obj["kind"] == "Job" and owner_of(obj))]
+        return [obj for obj in every if is_workload(obj)]
 
     def owned_by(self, owner: Ref, kind: str) -> list[Object]:
         """Newest first."""

@@ -14,7 +14,9 @@ from typing import Any
 Object = dict[str, Any]
 FieldPath = tuple[str, ...]
 
-WORKLOAD_KINDS = ("Deployment", "StatefulSet", "DaemonSet", "CronJob", "Job")
+BUILT_IN_WORKLOAD_KINDS = ("Deployment", "StatefulSet", "DaemonSet", "CronJob", "Job")
+WORKLOAD_KINDS = (*BUILT_IN_WORKLOAD_KINDS, "Rollout")
+ROLLOUT_HASH = "rollouts-pod-template-hash"  # Argo Rollouts' label for one revision's pods
 ROUTE_KINDS = ("Ingress", "HTTPRoute", "GRPCRoute")
 SECRET_KINDS = ("Secret", "SealedSecret")  # git may hold them, and Warden never reads one in a cluster
 VALUES_KIND = "ChartValues"  # stands in for the objects of a release whose chart can't be rendered
@@ -156,6 +158,25 @@ def owner_of(obj: Object) -> Ref | None:
         if owner.get("controller"):
             return Ref(ref_of(obj).namespace, owner["kind"], owner["name"])
     return None
+
+
+def template_holder(rollout: Object) -> Ref | None:
+    """The Deployment from which a Rollout takes its template. Git changes that, so it is the workload."""
+    name = at(rollout, "spec", "workloadRef", "name") if rollout["kind"] == "Rollout" else None
+    return Ref(ref_of(rollout).namespace, "Deployment", str(name)) if name else None
+
+
+def is_workload(obj: Object) -> bool:
+    """A CronJob's Job is only one of its runs."""
+    is_run = obj["kind"] == "Job" and owner_of(obj)
+    return obj["kind"] in WORKLOAD_KINDS and not is_run and not template_holder(obj)
+
+
+def service_selector(service: Object) -> Object:
+    """Without what Argo Rollouts adds to point it at one revision."""
+    return {
+        key: value for key, value in mapping_at(service, "spec", "selector").items() if key != ROLLOUT_HASH
+    }
 
 
 def selects(selector: Mapping[str, Any], labels: Mapping[str, Any]) -> bool:

@@ -99,6 +99,7 @@ class Patch:
     used_images: tuple[tuple[Ref, str], ...] = ()
     unrun_images: tuple[tuple[Ref, str], ...] = ()
     declared: Effect | None = None  # the change to a fetched chart's version, which no render shows as such
+    operated: tuple[Ref, ...] = ()  # an operator makes workloads of these, which no render shows
     undo: Undo | None = None
     doubt: str | None = None  # the fix's
     revert_command: str | None = None  # what a person can run instead, where the patch is too large
@@ -115,4 +116,4 @@ class Patch:
 
     @property
     def is_unrendered(self) -> bool:
-        return any(delta.ref.kind in STAND_IN_KINDS for delta in self.deltas)
+        return any(delta.ref.kind in STAND_IN_KINDS or delta.ref in self.operated for delta in self.deltas)

@@ -1,5 +1,6 @@
 """What it takes for a workload's pods to run with a merged patch."""
 
+import shlex
 from dataclasses import dataclass
 from typing import Literal
 
@@ -16,3 +17,12 @@ class Restart:
     # What keeps a rollout from replacing pods. An `ordered` StatefulSet waits for any pod that isn't ready.
     held_by: Hold | None = None
     pods: str = ""  # for `kubectl delete pod`, where a rollout may be held: a name, or a selector
+
+
+def rollout_command(workload: Ref, verb: Literal["restart", "resume", "status"]) -> str:
+    """Quoted, since a person will paste it. Argo's Rollouts take a plugin, whose flags must come last."""
+    if workload.kind == "Rollout":
+        action = "promote" if verb == "resume" else verb
+        return shlex.join(["kubectl", "argo", "rollouts", action, workload.name, "-n", workload.namespace])
+    target = f"{workload.kind.lower()}/{workload.name}"
+    return shlex.join(["kubectl", "-n", workload.namespace, "rollout", verb, target])

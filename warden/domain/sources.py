@@ -57,6 +57,7 @@ class Source:
     via: tuple[Link, ...] = ()
     focus: tuple[str, ...] = field(default=(), compare=False)  # the names that it was looked up by
     namespace: str = ""  # where it was found deployed, if nothing in git says so
+    operated: tuple[Ref, ...] = field(default=(), compare=False)  # objects that were seen to own workloads
 
     @property
     def is_declared(self) -> bool:

@@ -32,8 +32,13 @@ def is_version(delta: Delta) -> bool:
 
 
 def declared_changes(history: History) -> list[Change]:
-    """Each change to a field of a stand-in, newest first, whether or not git still holds it."""
-    return [each for each in history.changes if each.delta.ref.kind in STAND_IN_KINDS and each.delta.path]
+    """Each change to a stand-in or an operator's spec, newest first, whether or not git still holds it."""
+    return [
+        each
+        for each in history.changes
+        if (each.delta.ref.kind in STAND_IN_KINDS and each.delta.path)
+        or (each.delta.ref in history.operated and each.delta.path[:1] == ("spec",))
+    ]
 
 
 def going_back_with(delta: Delta, others: Iterable[Delta]) -> list[Delta]:

@@ -6,6 +6,7 @@ from datetime import datetime
 from warden.diagnosis.graph.walk import dependents
 from warden.diagnosis.health.examination import examine
 from warden.diagnosis.health.verdict import health_of
+from warden.diagnosis.symptoms import ROLLED_BACK
 from warden.domain.diffs import readable_diff
 from warden.domain.errors import CapReached, Stale, Withheld
 from warden.domain.evidence import ClusterState
@@ -66,7 +67,8 @@ class Confirmation:
         reached = (examined[0].of(state.objects[ref]) for ref in users)
         self.offering.unwell[:] = dict.fromkeys(each.ref for each in (*examined, *reached) if each.is_sick)
         is_well = health_of(examined, None, about_errors="errors" in diagnosis.symptoms).value == "well"
-        if is_well and not any(each.symptoms for each in examined):
+        # Pods are well after a rollback. It is git that holds the fault, which the next lines check.
+        if is_well and not any(each.symptoms for each in examined) and ROLLED_BACK not in diagnosis.symptoms:
             raise AlreadyHealthy(f"{workload.name} was healthy again by the time that the patch was ready.")
         moved = moved_in_git(diagnosis, patch, self.estate.gitops, workload.namespace)
         if moved := moved or moved_in_cluster(diagnosis, examined[0]):

@@ -3,21 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from warden.diagnosis.attempts import rollback_of
 from warden.diagnosis.conclusion import conclude
-from warden.diagnosis.findings import Findings, objects_around
+from warden.diagnosis.findings import Findings
 from warden.diagnosis.health.examination import examine
 from warden.diagnosis.health.verdict import health_of
-from warden.diagnosis.health.workloads import WorkloadState
+from warden.diagnosis.releases import release_may_be_older
 from warden.diagnosis.render_doubt import with_render_doubt
 from warden.domain.alerts import Alert
 from warden.domain.changes import Change, Delta
 from warden.domain.errors import Declined, WardenError
 from warden.domain.evidence import ClusterState
 from warden.domain.incidents import Diagnosis
-from warden.domain.objects import Object, Ref
+from warden.domain.objects import Ref
 from warden.fleet.estate import Readers
 from warden.fleet.freshness import inspected
 from warden.fleet.gathering import gather, without_known_secrets
+from warden.fleet.locating import locate, synced_commits, why_not_built
 from warden.fleet.trends import with_trends
 from warden.gitops.environments import Environment
 from warden.gitops.history import Timeline
@@ -57,18 +59,23 @@ class Inquiry:
     def _examine(self, state: ClusterState) -> tuple[Findings, Environment | None]:
         alert = self._alert
         workloads = examine(without_known_secrets(state, self._readers.redactor), self._subject, alert)
+        broken = why_not_built(self._readers.gitops, self._head, workloads[0])
+        unplaced = Findings(workloads=workloads, history=None, alert=alert, broken_build=broken)
+        if broken and not broken.is_mended:
+            return replace(unplaced, no_source=f"Its source hasn't built since {broken.commit.short}."), None
         try:
-            environment = self._readers.gitops.locate(self._head, workloads[0].obj, _related(workloads))
+            environment = locate(self._readers.gitops, self._head, workloads)
         except Declined as error:
-            return Findings(workloads=workloads, history=None, alert=alert, no_source=str(error)), None
+            return replace(unplaced, no_source=str(error)), None
+        synced = synced_commits(self._head, workloads[0])
         timeline, doubt = Timeline(environment, self._head), environment.doubt(self._head)
         is_well = not any(each.symptoms for each in workloads) and health_of(workloads, alert).value == "well"
-        for depth in (0,) if is_well else DEPTHS:
+        for depth in (0,) if is_well and not rollback_of(workloads[0]) else DEPTHS:
             history = replace(timeline.history(depth), doubt=doubt)
-            findings = Findings(
-                workloads=workloads, history=history, alert=alert, provenance=timeline, refuted=self._refuted
+            findings = replace(
+                unplaced, history=history, provenance=timeline, refuted=self._refuted, commits_after=synced
             )
-            if history.is_whole or not findings.may_be_older:
+            if history.is_whole or not (findings.may_be_older or release_may_be_older(findings)):
                 break
         return findings, environment
 
@@ -89,12 +96,3 @@ class Inquiry:
         fix = diagnosis.fix
         versions = inspected(self.findings.workloads, fix.deltas) if fix else ()
         return replace(diagnosis, sources=self._environment.sources, warnings=warnings, inspected=versions)
-
-
-def _related(workloads: Sequence[WorkloadState]) -> list[Object]:
-    objects, namespaces = workloads[0].objects, {each.ref.namespace for each in workloads}
-    refs = objects_around(workloads)[1:]
-    refs += [
-        ref for ref in objects if ref.kind in ("LimitRange", "ResourceQuota") and ref.namespace in namespaces
-    ]
-    return [objects[ref] for ref in refs if ref in objects]

@@ -10,7 +10,7 @@ from warden.alerts.reader import Refusal, read_delivery
 from warden.domain.alerts import Alert, Delivery
 from warden.fleet.dispatch import Dispatcher
 from warden.fleet.fleet import Fleet
-from warden.fleet.matching import estate_of
+from warden.fleet.matching import estates_of
 from warden.store.records import ReceivedAlert
 from warden.telemetry import events
 
@@ -33,8 +33,11 @@ class Intake:
             raise
         message_id = delivery.message_id or message_id
         received = [
-            self._received(_id(message_id, position, alert.key, alert.status), delivery.source, alert)
+            each
             for position, alert in enumerate(delivery.alerts)
+            for each in self._received(
+                _id(message_id, position, alert.key, alert.status), delivery.source, alert
+            )
         ]
         if not received:
             self._record(
@@ -52,19 +55,21 @@ class Intake:
     def refuse(self, reason: str, source: str | None = None, message_id: str | None = None) -> None:
         self._record(_id(message_id, reason), source, f"Refused: {reason}")
 
-    def _received(self, alert_id: str, source: str, alert: Alert) -> ReceivedAlert:
-        estate = estate_of(alert, self.fleet.estates.values())
-        name, disposition = (None, estate) if isinstance(estate, str) else (estate.name, None)
-        if not isinstance(estate, str):  # an alert may quote a log, and the log a secret
-            alert = replace(alert, text=estate.redactor.text(alert.text))
-        return ReceivedAlert(
-            id=alert_id,
-            time=self.fleet.clock(),
-            source=source,
-            alert=alert,
-            estate=name,
-            disposition=disposition,
-        )
+    def _received(self, alert_id: str, source: str, alert: Alert) -> list[ReceivedAlert]:
+        estates = estates_of(alert, self.fleet.estates.values())
+        received = ReceivedAlert(id=alert_id, time=self.fleet.clock(), source=source, alert=alert)
+        if isinstance(estates, str):
+            return [replace(received, disposition=estates)]
+        return [
+            replace(
+                received,
+                id=f"{alert_id}-{number}" if number else alert_id,
+                estate=estate.name,
+                # An alert may quote a log, and the log a secret.
+                alert=replace(alert, text=estate.redactor.text(alert.text)),
+            )
+            for number, estate in enumerate(estates)
+        ]
 
     def _record(self, alert_id: str, source: str | None, disposition: str) -> None:
         now = self.fleet.clock()

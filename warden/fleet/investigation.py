@@ -9,7 +9,7 @@ from warden.domain.errors import BadInput, WardenError
 from warden.domain.incidents import Incident, Outcome, Stage
 from warden.fleet.estate import Estate
 from warden.fleet.fleet import Fleet, Interrupted
-from warden.fleet.matching import estate_of
+from warden.fleet.matching import NOT_DEPLOYING, estates_of, may_deploy
 from warden.fleet.own_faults import open_under
 from warden.fleet.owners import find_workload
 from warden.fleet.situations import Situation, key_of, new_incident, of_nothing
@@ -26,19 +26,32 @@ def open_incidents(fleet: Fleet, alerts: Iterable[Alert]) -> list[Incident]:
         new = new_incident(alert, estate, situation, engine=fleet.engine.name, now=fleet.clock())
         return replace(new, is_manual=True)
 
+    def dismiss(alert: Alert, reason: str) -> None:
+        unopened = incident(alert, estates[0], of_nothing(estates[0], alert))
+        dismissed.setdefault(reason, unopened.closed(Outcome.DISMISSED, reason))
+
     for alert in alerts:
         is_resolved = alert.status == "resolved" and not alert.ignore_reason
-        estate = "The alert is resolved." if is_resolved else estate_of(alert, estates)
-        if isinstance(estate, str):
-            unopened = incident(alert, estates[0], of_nothing(estates[0], alert))
-            dismissed.setdefault(estate, unopened.closed(Outcome.DISMISSED, estate))
+        matching = "The alert is resolved." if is_resolved else estates_of(alert, estates)
+        if isinstance(matching, str):
+            dismiss(alert, matching)
             continue
-        situation = of_nothing(estate, alert)
-        with suppress(WardenError):  # the diagnosis tries again, and reports it
-            if workload := find_workload(estate, alert):
-                situation = Situation(key=key_of(estate, workload), workload=workload)
-        opened.setdefault(situation.key, incident(alert, estate, situation))
+        for estate in matching:
+            if situation := _situation(estate, alert):
+                opened.setdefault(situation.key, incident(alert, estate, situation))
+            else:
+                dismiss(alert, NOT_DEPLOYING)
     return list((opened or dismissed).values())
+
+
+def _situation(estate: Estate, alert: Alert) -> Situation | None:
+    """None for an alert about a deployer that turns out not to be this estate's."""
+    with suppress(WardenError):  # the diagnosis tries again, and reports it
+        if workload := find_workload(estate, alert):
+            return Situation(key=key_of(estate, workload), workload=workload)
+        if may_deploy(estate, alert):
+            return None
+    return of_nothing(estate, alert)
 
 
 def investigate(fleet: Fleet, incident: Incident) -> Incident:

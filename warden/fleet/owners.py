@@ -3,11 +3,13 @@
 from dataclasses import replace
 from itertools import chain
 
+from warden.cluster.owners import owners_of
 from warden.cluster.protocol import RESOURCES, Cluster
 from warden.diagnosis.graph.kinds import adapter_for
 from warden.diagnosis.graph.kinds.workload import claims_of
 from warden.diagnosis.graph.walk import callees, references_of, targets
 from warden.domain.alerts import Alert, Subject
+from warden.domain.deployers import GITOPS_KINDS
 from warden.domain.evidence import ClusterState
 from warden.domain.objects import (
     ROUTE_KINDS,
@@ -18,9 +20,12 @@ from warden.domain.objects import (
     list_at,
     owner_of,
     ref_of,
+    template_holder,
 )
+from warden.domain.owners import custom_owner_of
+from warden.fleet.deployers import lacks_pods, subject_behind
 from warden.fleet.estate import Estate
-from warden.fleet.gathering import survey, with_routes
+from warden.fleet.gathering import survey, with_any_rollouts, with_routes
 
 
 def find_workload(estate: Estate, alert: Alert) -> Ref | None:
@@ -28,6 +33,8 @@ def find_workload(estate: Estate, alert: Alert) -> Ref | None:
         return None
     namespaces = [alert.subject.namespace] if alert.subject.namespace else estate.namespaces
     for subject in filter(None, (alert.subject, alert.fallback)):
+        if subject.kind in GITOPS_KINDS:
+            return subject_behind(estate.cluster, estate.namespaces, subject)
         if found := [ref for each in namespaces if (ref := workload_of(estate.cluster, subject, each))]:
             return found[0] if len(found) == 1 else None
     return None
@@ -41,11 +48,22 @@ def workload_of(cluster: Cluster, subject: Subject, namespace: str) -> Ref | Non
     state = survey(cluster, namespace)
     if subject.kind in (None, *ROUTE_KINDS):
         state = with_routes(cluster, state)
-    found = _leads(state, subject, ref)
+    if not (found := _leads(state, subject, ref)):
+        state = with_any_rollouts(cluster, state, namespace)
+        found = _leads(state, subject, ref) or _owned_by(cluster, state, ref)
     kinds = (*WORKLOAD_KINDS, ref.kind)
     if not found and (denied := state.why_unread(kinds, [namespace])):
         raise denied
     return ref_of(found[0]) if found else None
+
+
+def _owned_by(cluster: Cluster, state: ClusterState, owner: Ref) -> list[Object]:
+    """What an operator has made of the resource that an alert names, with whatever is unready first."""
+    if owner.kind in RESOURCES:
+        return []
+    made = filter(custom_owner_of, (*state.workloads(), *cluster.objects(owner.namespace, "Pod")))
+    found = [each for each in made if owner in map(ref_of, owners_of(cluster, each).objects)]
+    return sorted(found, key=lambda each: not lacks_pods(each))
 
 
 def _leads(state: ClusterState, subject: Subject, ref: Ref) -> list[Object]:
@@ -58,7 +76,7 @@ def _leads(state: ClusterState, subject: Subject, ref: Ref) -> list[Object]:
         ref = next(chain((each for each in named if each in objects), hosting), ref)
     obj = objects.get(ref)
     if obj and ref.kind in WORKLOAD_KINDS:
-        return [obj]
+        return [objects.get(template_holder(obj) or ref, obj)]
     if obj and ref.kind in ("Service", *ROUTE_KINDS):
         backends = list({ref_of(each): each for _, each in callees(obj, objects)}.values())
         is_sound = all(each.is_sound for each in references_of(obj, objects))
@@ -91,7 +109,7 @@ def _is_from_template(claim: str, workload: Object) -> bool:
 
 
 def _top_owner(cluster: Cluster, obj: Object) -> Ref:
-    """An owner that Warden can't read, such as an operator's resource, ends the climb."""
+    """An operator's resource ends the climb. It has no pods of its own, and is read as a witness."""
     top = ref_of(obj)
     for _ in range(3):
         owner = owner_of(obj)
@@ -99,11 +117,12 @@ def _top_owner(cluster: Cluster, obj: Object) -> Ref:
             not owner
             or owner.kind not in RESOURCES
             or owner.kind == "Node"
+            or custom_owner_of(obj)
             or not (found := cluster.get(owner))
         ):
             break
         obj, top = found, owner if owner.kind in WORKLOAD_KINDS else top
-    return top
+    return template_holder(obj) or top
 
 
 def _is_named_after(name: str, workload: Object, *, exactly: bool) -> bool:

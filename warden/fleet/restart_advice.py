@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from warden.domain.incidents import Incident
 from warden.domain.objects import Ref
-from warden.domain.restarts import Restart
+from warden.domain.restarts import Restart, rollout_command
 
 _READY_PODS = re.compile(r"(\d+) of (\d+) pods ready")
 _SYMPTOMS_OF_READY_PODS = {"errors", "reference"}
@@ -34,18 +34,17 @@ def restart_command(incident: Incident, restarts: Sequence[Restart]) -> str | No
 
 def _manual(restart: Restart, incident: Incident) -> ManualRestart | None:
     ref = restart.workload
-    target = f"{ref.kind.lower()}/{ref.name}"
-    rollout = [] if restart.is_triggered else [_kubectl(ref, "rollout", "restart", target)]
+    rollout = [] if restart.is_triggered else [rollout_command(ref, "restart")]
     delete = _kubectl(ref, "delete", "pod", next(iter(_cited_pods(ref, incident)), restart.pods))
     if restart.held_by == "paused":
-        reason, commands = "is paused", [_kubectl(ref, "rollout", "resume", target), *rollout]
+        reason, commands = "is paused", [rollout_command(ref, "resume"), *rollout]
     elif restart.held_by == "on_delete":
         reason, commands = "replaces each pod only when it is deleted", [delete]
     elif restart.held_by == "partition":
         # No command lowers it, since that would roll out whatever else the partition holds back.
         reason = "updates no pod below its partition, so lower that in git if one of those needs the change"
         stuck = [delete] if _has_unready_pod(ref, incident) else []
-        commands = [*rollout, *stuck, _kubectl(ref, "rollout", "status", target)]
+        commands = [*rollout, *stuck, rollout_command(ref, "status")]
     elif restart.held_by == "ordered" and _has_unready_pod(ref, incident):
         reason, commands = "won't replace a pod that isn't ready, so delete it", [*rollout, delete]
     elif rollout:

@@ -11,6 +11,7 @@ from functools import cached_property
 
 from warden.cluster.remembering import RememberingCluster
 from warden.domain.alerts import Alert
+from warden.domain.deployers import GITOPS_KINDS
 from warden.domain.errors import BadInput, ClusterError, ReadDenied, StorageError, WardenError
 from warden.domain.evidence import ClusterState
 from warden.domain.incidents import Incident, Outcome, Setback, Stage
@@ -19,6 +20,7 @@ from warden.fleet.estate import Estate
 from warden.fleet.first_looks import Look
 from warden.fleet.fleet import Fleet
 from warden.fleet.gathering import gather
+from warden.fleet.matching import NOT_DEPLOYING, may_deploy
 from warden.fleet.own_faults import answers_for, is_still_its_failure, open_under
 from warden.fleet.owners import find_workload
 from warden.fleet.recollection import still_suppresses
@@ -119,7 +121,7 @@ class Router:
             if key != key_of(self.estate, workload):
                 continue
             is_covered = workload.namespace in (self.estate.namespaces or [workload.namespace])
-            situation = self.situation_of(workload) if is_covered else None
+            situation = self.situation_of(workload) if is_covered or workload.kind in GITOPS_KINDS else None
             if situation is None or situation.state == UNREAD:
                 forget_failure(self._store, key)
             elif situation.is_healthy:
@@ -139,6 +141,8 @@ class Router:
         assert alert
         try:
             situation = self._situation(alert)
+            if may_deploy(self.estate, alert) and not (situation.workload or situation.node):
+                return Routing("dropped", NOT_DEPLOYING)
         except (ReadDenied, BadInput):
             situation = of_nothing(self.estate, alert)  # the diagnosis meets it too, and reports it
         except ClusterError as error:

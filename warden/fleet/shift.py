@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from warden.domain.consequences import Consequence
+from warden.domain.deployers import GITOPS_KINDS
 from warden.domain.errors import Declined, Failure
 from warden.domain.evidence import Citation
 from warden.domain.incidents import Incident, Usage
@@ -103,7 +104,7 @@ class Shift:
         confirm_write: Callable[[Patch], None],
         meter: Meter | None,
     ) -> Gate:
-        fleet = self.fleet
+        fleet, subject = self.fleet, self.incident.workload
 
         def confirm(patch: Patch) -> None:
             confirm_write(patch)
@@ -117,6 +118,7 @@ class Shift:
             estate=self.estate.name,
             is_halted=lambda: fleet.halts() is not None,
             namespaces=namespaces,
+            deployer=str(subject) if subject and subject.kind in GITOPS_KINDS else None,
             patches=patches,
             confirm_write=confirm,
             allowances=fleet.budget.allowances(self.incident, fleet.store, fleet.clock()) if meter else (),

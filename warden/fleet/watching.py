@@ -3,15 +3,18 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 
+from warden.diagnosis.drift import COMPARED_KINDS
 from warden.diagnosis.graph.walk import dependents
 from warden.diagnosis.health.conditions import Condition, condition_of
 from warden.diagnosis.health.examination import examine
 from warden.diagnosis.health.recovery import Reading, State, is_live, read_recovery, with_dependents
+from warden.diagnosis.health.syncing import unsettled_release, why_not_live
 from warden.diagnosis.health.verdict import ESSENTIAL
 from warden.diagnosis.health.workloads import WorkloadState
 from warden.diagnosis.pod_status import last_run, statuses
-from warden.diagnosis.symptoms import Kind
+from warden.diagnosis.symptoms import ROLLED_BACK, Kind
 from warden.domain.changes import Delta, compare
 from warden.domain.errors import RenderError
 from warden.domain.evidence import ClusterState
@@ -21,6 +24,7 @@ from warden.domain.unrendered import STAND_IN_KINDS
 from warden.fleet.estate import Estate, Patience
 from warden.fleet.gathering import gather
 from warden.fleet.trends import with_trends
+from warden.gitops.deployed import commits_after
 
 _LONGEST_WINDOW = timedelta(days=1)
 _OUTCOMES = {
@@ -147,6 +151,22 @@ def fresh_state(estate: Estate, incident: Incident) -> ClusterState:
     return state
 
 
+def _observable(deltas: Sequence[Delta], incident: Incident, *, was_a_release: bool) -> tuple[Delta, ...]:
+    """Without what no object that was read can show, where something else shows that the change is live."""
+    assert incident.diagnosis
+    operated = {ref for source in incident.diagnosis.sources for ref in source.operated}
+    shown = tuple(d for d in deltas if d.ref.kind not in STAND_IN_KINDS and d.ref not in operated)
+    if was_a_release:
+        return tuple(delta for delta in shown if delta.ref.kind in COMPARED_KINDS)
+    return shown or tuple(deltas)
+
+
+def _has_merge(estate: Estate, incident: Incident, commit: str) -> bool | None:
+    merge = incident.followed.merge_commit if incident.followed else None
+    later = commits_after([commit], estate.gitops.head()).get(commit) if merge else None
+    return None if later is None else merge not in later
+
+
 def _read(estate: Estate, incident: Incident, now: datetime) -> tuple[Verification, Reading]:
     assert incident.workload and incident.verification
     seen, deltas, state = incident.verification, expected_in_cluster(incident), fresh_state(estate, incident)
@@ -168,8 +188,17 @@ def _read(estate: Estate, incident: Incident, now: datetime) -> tuple[Verificati
     examined = examine(
         state, incident.workload, incident.alert if about_errors else None, fixed=fixed, signatures=signatures
     )
+    has_merge, merged = partial(_has_merge, estate, incident), state.now - (now - seen.merge_seen)
+    was_a_release = not symptoms.isdisjoint(("release", ROLLED_BACK))
+    deltas = _observable(deltas, incident, was_a_release=was_a_release)
     if not is_live(deltas, examined[0]):
+        if reading := why_not_live(state, incident.workload, has_merge, merged):
+            return replace(seen, in_effect=None), reading
         return not_live("The pull request is merged, but the cluster lacks the change. Check the pipeline.")
+    if reading := unsettled_release(
+        state, incident.workload, has_merge, merged, was_the_failure=was_a_release
+    ):
+        return seen, reading
     unwell = incident.offer.unwell if incident.offer else ()
     reached = dict.fromkeys([*dependents(state, {delta.ref for delta in deltas}), *unwell])
     others = [

@@ -120,6 +120,10 @@ class Environment:
     namespace: str  # for a source that has none of its own
     renderer: Renderer
 
+    @property
+    def operated(self) -> tuple[Ref, ...]:
+        return tuple(ref for source in self.sources for ref in source.operated)
+
     def resolved(self, tree: Tree) -> list[Resolved]:
         found = []
         for source in self.sources:

@@ -72,6 +72,7 @@ class Timeline:
             commits=tuple(self._commits),
             is_whole=not self._next,
             notes=tuple(notes),
+            operated=self._environment.operated,
         )
 
     def revision_before(self, commit: Commit) -> str:

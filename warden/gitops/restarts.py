@@ -12,7 +12,7 @@ from warden.domain.objects import Object, Ref, at, leaves, list_at, mapping_at, 
 from warden.domain.restarts import Hold, Restart
 from warden.gitops.rendering import Render
 
-_ROLLING = ("Deployment", "StatefulSet", "DaemonSet")
+_ROLLING = ("Deployment", "StatefulSet", "DaemonSet", "Rollout")
 _CONFIG_MAP_NAMES = [(key, "name") for key in ("configMap", "configMapRef", "configMapKeyRef")]
 
 

@@ -78,6 +78,7 @@ def find_patch(environment: Environment, head: Tree, fix: Fix) -> Patch:
         used_images=fix.used_images,
         unrun_images=fix.unrun_images,
         declared=declared,
+        operated=environment.operated,
         doubt=fix.doubt,
         revert_command=_revert_command(fix, head),
     )

@@ -9,13 +9,13 @@ _HASH = "[4-9bcdf]"  # a template's hash is a decimal number, with each digit re
 _LONGEST_STEM = 58  # the API server cuts a generated name here, before it adds the random part
 _INDEX = "([0-9]+-)?"  # of an indexed Job
 _AFTER_THE_NAME = {
-    "Deployment": f"{_HASH}{{6,10}}-{_RANDOM}",
+    **dict.fromkeys(("Deployment", "Rollout"), f"{_HASH}{{6,10}}-{_RANDOM}"),
     "StatefulSet": "[0-9]+",
     "DaemonSet": _RANDOM,
     "Job": f"{_INDEX}{_RANDOM}",
     "CronJob": f"[0-9]+-{_INDEX}{_RANDOM}",
 }
-_CUT_SHORT = {"Deployment": _HASH, "CronJob": "[0-9]"}
+_CUT_SHORT = {"Deployment": _HASH, "Rollout": _HASH, "CronJob": "[0-9]"}
 
 
 def pod_pattern(workload: Ref) -> str:

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from warden.cluster.deployers import homes_of_deployers
 from warden.cluster.live import LiveCluster
 from warden.cluster.protocol import Cluster
-from warden.domain.errors import BadInput, ReadDenied, RenderError
-from warden.domain.objects import WORKLOAD_KINDS, Object, at, ref_of
+from warden.domain.errors import ApiMissing, BadInput, ReadDenied, RenderError
+from warden.domain.objects import BUILT_IN_WORKLOAD_KINDS, WORKLOAD_KINDS, Object, at, ref_of
 from warden.domain.sources import Folder
 from warden.domain.text import some
 from warden.gitops.gitops import GitOps
@@ -196,7 +197,9 @@ class Surveyor:
 
 def _workloads(cluster: Cluster, namespace: str) -> list[Object]:
     """What a controller made, such as a CronJob's Job, is in no repository."""
-    every = (obj for kind in WORKLOAD_KINDS for obj in cluster.objects(namespace, kind))
+    every = [obj for kind in BUILT_IN_WORKLOAD_KINDS for obj in cluster.objects(namespace, kind)]
+    with suppress(ApiMissing, ReadDenied):  # most clusters have none, and `doctor` reports a denial
+        every += cluster.objects(namespace, "Rollout")
     return [obj for obj in every if not at(obj, "metadata", "ownerReferences")]
 
 

@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from itertools import chain
 
 from warden.domain.errors import WardenError
 from warden.domain.incidents import Outcome
@@ -17,7 +18,7 @@ from warden.fleet.steps import may_look_early
 from warden.oversight.ages import Elapsed, count_time
 from warden.oversight.bookkeeping import Bookkeeping
 from warden.oversight.hindsight import Hindsight
-from warden.oversight.rounds import unreported
+from warden.oversight.rounds import failed_deployers, unreported
 from warden.store.leases import holding
 from warden.store.marks import prune_marks
 from warden.telemetry import events
@@ -110,10 +111,11 @@ class Sweep:
         self.crew.vet(estate)
         self.crew.route(estate.name)
         router = Router(self.crew.fleet, estate)
+        cluster = router.estate.cluster
+        found = (each for namespace in estate.namespaces for each in unreported(cluster, namespace))
         routings = [
             router.open_unless_known(alert, situation, is_reminder=False)
-            for namespace in estate.namespaces
-            for workload, alert in unreported(router.estate.cluster, namespace)
+            for workload, alert in chain(found, failed_deployers(cluster, estate.namespaces))
             if not (situation := router.situation_of(workload)).is_well
         ]
         swept.opened += [each.incident for each in routings if each.incident and each.kind == "opened"]

@@ -16,7 +16,7 @@ from warden.policy.fields import unknown_fields
 from warden.policy.lasting import claims_left, evictions, fewer_replicas, images_left, immutable_fields, runs
 from warden.policy.privileges import access_lists, exposure, pod_privileges, role_privileges
 from warden.policy.revisions import Concern, Revision, revisions_in
-from warden.policy.unrendered import unrendered
+from warden.policy.unrendered import operated, unrendered
 
 MAX_REASONS = 6
 _MAX_REASON_CHARACTERS = 240
@@ -93,6 +93,9 @@ def _in_environment(effect: Effect, patch: Patch, *, is_own: bool) -> Iterator[C
             continue
         if ref.kind in STAND_IN_KINDS:
             yield unrendered(revision, is_restoring=patch.is_restoring)
+            continue
+        if ref in patch.operated and revision.old:
+            yield operated(revision, is_restoring=patch.is_restoring)
             continue
         if ref.kind in _WITH_PODS:
             # What the cluster showed is true of this environment alone.

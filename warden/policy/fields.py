@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from warden.domain.consequences import Tier
-from warden.domain.objects import FieldPath, at, template_path
+from warden.domain.objects import WORKLOAD_KINDS, FieldPath, at, template_path
 from warden.policy.revisions import Concern, Revision
 
 
@@ -45,6 +45,12 @@ _BACKEND = _known("name port weight")
 _ROUTE = _known("hostnames", rules={"*": _known("name matches timeouts", backendRefs={"*": _BACKEND})})
 _SPECS: Mapping[str, Any] = {
     "Deployment": _known(f"{_ROLLOUT} replicas strategy progressDeadlineSeconds paused", template=_TEMPLATE),
+    # Its strategy's other fields name the Services and routes that its controller rewrites.
+    "Rollout": _known(
+        f"{_ROLLOUT} replicas progressDeadlineSeconds progressDeadlineAbort paused",
+        template=_TEMPLATE,
+        strategy={"canary": _known("maxSurge maxUnavailable", steps={"*": _known("setWeight pause")})},
+    ),
     "StatefulSet": _known(
         f"{_ROLLOUT} replicas updateStrategy serviceName podManagementPolicy volumeClaimTemplates",
         template=_TEMPLATE,
@@ -72,7 +78,7 @@ _SPECS: Mapping[str, Any] = {
 }
 # On other kinds a label or an annotation can be policy, so only those that name a release are understood.
 _RELEASE = {"labels": _known("app.kubernetes.io/version helm.sh/chart chart version")}
-_PLAIN_KINDS = ("Deployment", "StatefulSet", "DaemonSet", "CronJob", "Job", "Pod", "Service", "ConfigMap")
+_PLAIN_KINDS = (*WORKLOAD_KINDS, "Pod", "Service", "ConfigMap")
 _BODIES: Mapping[str, dict[str, Any]] = {
     **{kind: {"spec": spec} for kind, spec in _SPECS.items()},
     "ConfigMap": _known("data binaryData"),

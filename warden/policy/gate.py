@@ -24,7 +24,7 @@ from warden.policy.consequences import consequence_of
 from warden.policy.diffs import objections
 from warden.policy.entries import call_entry, undo_entry, write_entry
 from warden.policy.rules import Rules
-from warden.policy.tools import TOOLS, Call, Write
+from warden.policy.tools import TOOLS, Call, OnSubject, Write
 
 _HALTED = "Warden is halted. Run `warden resume` to go on."
 _NOTHING = Usage()
@@ -51,12 +51,15 @@ class Gate:
         is_halted: Callable[[], bool],
         namespaces: Collection[str] | None,
         patches: Mapping[str, Patch],
+        deployer: str | None = None,
         estate: str | None = None,
         is_drill: bool = False,
         confirm_write: Callable[[Patch], None] = lambda _: None,
         allowances: Collection[Allowance] = (),
         spent: Callable[[], Usage] = Usage,
     ) -> None:
+        """`deployer` is the incident's subject, if a Flux or Argo CD object. That may live elsewhere."""
+        self._deployer = deployer
         self._rules, self._ledger, self._incident, self._is_halted = rules, ledger, incident, is_halted
         self._namespaces, self._patches, self._is_drill = namespaces, patches, is_drill
         self._confirm_write, self._allowances, self._spent = confirm_write, allowances, spent
@@ -94,7 +97,8 @@ class Gate:
         except ValidationError as error:
             problem = error.errors()[0]
             return Verdict("arguments", f"{'.'.join(map(str, problem['loc']))[:80]}: {problem['msg']}")
-        if call.namespace and self._namespaces is not None and call.namespace not in self._namespaces:
+        is_in_scope = not call.namespace or self._namespaces is None or call.namespace in self._namespaces
+        if not (is_in_scope or (isinstance(call, OnSubject) and call.workload == self._deployer)):
             return Verdict("scope", f"namespace {call.namespace} is outside this incident")
 
         budgets = manifest.budgets

@@ -10,6 +10,7 @@ from warden.policy.revisions import Concern, Revision
 
 _IMMUTABLE = {
     "Deployment": ("selector",),
+    "Rollout": ("selector",),
     "DaemonSet": ("selector",),
     "StatefulSet": ("selector", "serviceName", "podManagementPolicy", "volumeClaimTemplates"),
     "Job": ("template", "completions", "completionMode", "podFailurePolicy", "successPolicy"),

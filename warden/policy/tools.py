@@ -4,6 +4,7 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from warden.domain.deployers import GITOPS_KINDS
 from warden.domain.objects import ROUTE_KINDS, SECRET_KINDS, WORKLOAD_KINDS, Ref
 
 Access = Literal[
@@ -19,7 +20,7 @@ Access = Literal[
 _NAMESPACE = "[a-z0-9][a-z0-9-]{0,62}"
 _NAME = "[a-z0-9][a-z0-9.-]{0,252}"
 _KINDS = "|".join((*WORKLOAD_KINDS, "Pod"))
-_SUBJECT_KINDS = "|".join((_KINDS, *ROUTE_KINDS, "Service", "PersistentVolumeClaim"))
+_SUBJECT_KINDS = "|".join((_KINDS, *ROUTE_KINDS, "Service", "PersistentVolumeClaim", *GITOPS_KINDS))
 _ANY_KIND = "[A-Z][A-Za-z0-9]{0,62}"
 Sha = Annotated[str, Field(pattern="^[0-9a-f]{7,64}$")]
 Sentence = Annotated[str, Field(max_length=1000)]

@@ -17,6 +17,11 @@ _GRAVE_KEY = re.compile(
     r"|volumeClaimTemplate|(full)?nameOverride|^\$patch$"
 )
 
+# Operators run databases and brokers, and name their disks, accounts and encryption in more ways.
+_GRAVE_IN_A_SPEC = re.compile(
+    r"(?i)storage|volume|claim|pvc|disk|backup|bootstrap|delet|secret|password|auth|tls|ssl|hba|acl|roles?$|users?$"
+)
+
 
 def unrendered(revision: Revision, *, is_restoring: bool) -> Concern:
     is_base = revision.ref.kind == REMOTE_BASE_KIND
@@ -36,6 +41,23 @@ def unrendered(revision: Revision, *, is_restoring: bool) -> Concern:
     if len(values) < len(revision.paths) or any("image" in key.lower() for path in values for key in path):
         return Concern(Tier.LASTING, f"{MIGRATED_DATA} {unchecked}")
     return Concern(Tier.LASTING, unchecked)
+
+
+def operated(revision: Revision, *, is_restoring: bool) -> Concern:
+    """An operator's resource, which was seen to own a workload. No render shows what it makes of it."""
+    start = f"Warden can't render what an operator makes of {revision}"
+    if not is_restoring:
+        return Concern(Tier.IRREVERSIBLE, f"{start}, so it can't tell what a new value does.")
+    grave = [path[0] for path in revision.paths if path[0] != "spec"]
+    grave += [
+        k for path in revision.paths for k in path if _GRAVE_KEY.search(k) or _GRAVE_IN_A_SPEC.search(k)
+    ]
+    if grave:
+        return Concern(Tier.IRREVERSIBLE, f"{start}, and {grave[0]} may widen privilege or remove something.")
+    return Concern(
+        Tier.LASTING,
+        f"{start}, so privilege and deletions weren't checked. A downgrade may meet migrated data.",
+    )
 
 
 def _is_about_a_workload(path: FieldPath) -> bool:

@@ -21,13 +21,14 @@ from warden.domain.objects import (
     Ref,
     at,
     containers,
+    is_workload,
     mapping_at,
-    owner_of,
     pod_labels,
     pod_spec,
     quantity,
     ref_of,
     selects,
+    service_selector,
     template_path,
 )
 from warden.domain.text import some
@@ -56,7 +57,7 @@ def workload_references(workload: Object, objects: Objects) -> list[Reference]:
     nearby = [
         (obj, ref in named)
         for ref, obj in objects.items()
-        if ref.kind == "Service" and at(obj, "spec", "selector")
+        if ref.kind == "Service" and service_selector(obj)
         if ref in named or (ref.namespace == namespace and resembles(obj, workload))
     ]
     return [
@@ -71,17 +72,17 @@ def workload_references(workload: Object, objects: Objects) -> list[Reference]:
 
 def workloads_in(namespace: str, objects: Objects) -> list[Object]:
     found = (obj for ref, obj in objects.items() if ref.kind in WORKLOAD_KINDS and ref.namespace == namespace)
-    return [obj for obj in found if not (obj["kind"] == "Job" and owner_of(obj))]
+    return [obj for obj in found if is_workload(obj)]
 
 
 def backends_of(service: Object, objects: Objects) -> list[Object]:
-    selector = mapping_at(service, "spec", "selector")
+    selector = service_selector(service)
     return [w for w in workloads_in(ref_of(service).namespace, objects) if selects(selector, pod_labels(w))]
 
 
 def behind(service: Object, objects: Objects) -> list[Object]:
     """The workloads that a Service selects, or else those that it seems meant for."""
-    if not at(service, "spec", "selector"):
+    if not service_selector(service):
         return []
     others = workloads_in(ref_of(service).namespace, objects)
     return backends_of(service, objects) or [each for each in others if resembles(service, each)]
@@ -89,7 +90,7 @@ def behind(service: Object, objects: Objects) -> list[Object]:
 
 def resembles(service: Object, workload: Object) -> bool:
     """Whether a Service selects this workload, or was likely meant to."""
-    selector, labels = mapping_at(service, "spec", "selector"), pod_labels(workload)
+    selector, labels = service_selector(service), pod_labels(workload)
     name = ref_of(service).name
     is_near = all(
         labels.get(key) == value or is_typo(str(labels.get(key)), str(value))
@@ -256,7 +257,7 @@ def _placement(workload: Object, objects: Objects) -> Iterator[Reference]:
 def selector_reference(
     service: Object, objects: Objects, *, is_sound: bool, is_certain: bool = False
 ) -> Reference:
-    ref, selector = ref_of(service), mapping_at(service, "spec", "selector")
+    ref, selector = ref_of(service), service_selector(service)
     meant = (
         []
         if is_sound

@@ -19,6 +19,9 @@ def comparable_objects(state: ClusterState) -> dict[Ref, Object]:
     Each further namespace that was read is there too, so that an address can tell whether it leads anywhere.
     """
     objects = {ref: obj for ref, obj in state.objects.items() if ref.kind not in _LEFT_OUT}
+    objects |= {
+        ref: state.objects[ref] for ref in state.owners if ref in state.objects
+    }  # an operator's own pod
     for namespace in state.namespaces if state.other_namespaces else ():
         objects[Ref("", "Namespace", namespace)] = {"kind": "Namespace", "metadata": {"name": namespace}}
     configs = state.of_kind("ConfigMap")

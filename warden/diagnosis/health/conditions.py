@@ -5,6 +5,7 @@ from enum import Enum, auto
 
 from warden.diagnosis.logs.wording import as_words
 from warden.domain.alerts import Alert
+from warden.domain.objects import ROUTE_KINDS
 
 
 class Condition(Enum):
@@ -12,6 +13,7 @@ class Condition(Enum):
     PODS = auto()  # ready pods that don't restart end it
     MEMORY = auto()  # the same, once the kill that it reports has been found
     ERRORS = auto()  # only successful requests end it
+    RELEASE = auto()  # only its deployer or its operator can say that it has succeeded since
     OTHER = auto()  # latency, a backlog, a disk: only its own metric ends it
 
 
@@ -26,6 +28,15 @@ _PODS = re.compile(
     r"|evicted|unschedul\w+|mismatch|generation|daemon ?set|stateful ?set|(job|cronjob) (fail\w*|not)"
     r"|(pods?|containers?|deployments?|workload) .{0,40}(down|unavailable|unhealthy|fail\w*))\b"
 )
+_RELEASE = re.compile(
+    r"\b(helm (release|upgrade|install|rollback)|kustomization|release .{0,40}rolled back"
+    r"|(flux|argo ?cd) (app|application|reconcil\w+|sync))\b"
+)
+# An alert about any other object is about a custom resource, whose pods may be well while it isn't.
+_WITH_PODS_BEHIND = (
+    *("Service", "ReplicaSet", "PersistentVolumeClaim", "HorizontalPodAutoscaler", "PodDisruptionBudget"),
+    *("ResourceQuota", "Node", *ROUTE_KINDS),
+)
 _REFUSALS = re.compile(
     r"\b(4 ?xx|4[012]\d|client errors?|unauthori[sz]ed|forbidden|denied|rejected|not found)\b"
 )
@@ -37,6 +48,8 @@ def condition_of(alert: Alert | None) -> Condition:
     """By its name, or else by its text. An alert that Warden can't place is never taken to have ended."""
     if alert is None or alert.name == "Sweep" or not (alert.name or alert.text):
         return Condition.ANY
+    if alert.resource and alert.resource.kind not in _WITH_PODS_BEHIND:
+        return Condition.RELEASE
     for words in (as_words(alert.name or ""), as_words(alert.text)):
         if _OTHER.search(words):
             return Condition.OTHER
@@ -50,6 +63,8 @@ def condition_of(alert: Alert | None) -> Condition:
             return Condition.ERRORS
         if _PODS.search(words):
             return Condition.PODS
+        if _RELEASE.search(words):
+            return Condition.RELEASE
     return Condition.OTHER
 
 

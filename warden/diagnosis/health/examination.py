@@ -1,14 +1,17 @@
 """Follows the edges from an alert's subject to whatever may be what ails it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from warden.diagnosis.graph.walk import MAX_WORKLOADS, callees, comparable_objects
 from warden.diagnosis.health.conditions import Condition, condition_of, is_about_refusals
+from warden.diagnosis.health.witnesses import testimony
 from warden.diagnosis.health.workloads import WorkloadState
 from warden.diagnosis.pod_status import created_at
 from warden.diagnosis.symptoms import VAGUE, Kind, Symptom
 from warden.domain.alerts import Alert
+from warden.domain.deployers import GITOPS_KINDS
 from warden.domain.evidence import ClusterState
 from warden.domain.objects import Ref, ref_of
 
@@ -37,7 +40,19 @@ def examine(
     for peer in [peer for each in erring for peer in each.peers if failed_alongside(peer, each)]:
         if all(peer.ref != known.ref for known in found):
             found.append(peer)
-    return found
+    # After a fix, what the witnesses say may be out of date, so the verifier asks them itself.
+    return found if fixed else _with_testimony(found, condition_of(alert))
+
+
+def _with_testimony(found: list[WorkloadState], condition: Condition) -> list[WorkloadState]:
+    """A release that failed is the failure where no pod has one. It doesn't explain errors or latency."""
+    subject = found[0]
+    if subject.ref.kind in GITOPS_KINDS or condition in (Condition.ERRORS, Condition.OTHER):
+        return found
+    if any(symptom.is_certain for each in found for symptom in each.symptoms):
+        return found
+    symptom = testimony(subject.state, subject.ref, is_asked=condition is Condition.RELEASE)
+    return [replace(subject, testimony=symptom), *found[1:]] if symptom else found
 
 
 def failed_alongside(peer: WorkloadState, workload: WorkloadState) -> bool:

@@ -14,6 +14,7 @@ from warden.diagnosis.symptoms import VAGUE, Kind, Symptom
 from warden.domain.changes import Delta
 from warden.domain.evidence import Citation, last_seen
 from warden.domain.objects import WORKLOAD_KINDS, Object, Ref, at, ref_of, template_path, time_at
+from warden.domain.restarts import rollout_command
 
 # A mounted ConfigMap follows within the kubelet's sync period, and a Service within seconds.
 _PROPAGATION = timedelta(seconds=2)
@@ -43,11 +44,13 @@ class Reading:
 
 def is_live(deltas: Sequence[Delta], workload: WorkloadState) -> bool:
     objects = [workload.objects.get(delta.ref) for delta in deltas]
-    is_seen = all(
-        at(obj, "status", "observedGeneration") in (None, at(obj, "metadata", "generation"))
-        for obj in objects
-    )
+    is_seen = all(map(_is_observed, objects))
     return is_seen and all(delta.holds_in(obj) for delta, obj in zip(deltas, objects, strict=True))
+
+
+def _is_observed(obj: Object | None) -> bool:
+    seen = at(obj, "status", "observedGeneration")  # a Rollout's is a string
+    return seen is None or str(seen) == str(at(obj, "metadata", "generation"))
 
 
 def read_recovery(
@@ -162,8 +165,8 @@ def _read_ailing(
         runs = (pod for pod in renewed.healthy_pods if _is_trial(pod, workload, deltas, alerted))
         is_underway = any(_phase(pod) == "Running" for pod in runs)
     else:
-        # Only a Deployment is sure to replace an old pod that fails.
-        is_rolling = workload.ref.kind == "Deployment" and not at(workload.obj, "spec", "paused")
+        # Only these are sure to replace an old pod that fails.
+        is_rolling = workload.ref.kind in ("Deployment", "Rollout") and not at(workload.obj, "spec", "paused")
         is_underway = all(symptom.pods for symptom in symptoms) and all(
             _has_restarted(renewed.pods[name], symptom.container, since)
             if name in renewed.pods
@@ -270,18 +273,20 @@ def _starting(workload: WorkloadState) -> Reading:
 
 
 def _awaiting(workload: WorkloadState, pods: Sequence[str], since: datetime) -> Reading:
+    return Reading(
+        state=State.AWAITING_RESTART,
+        summary=f"The change is live, but {workload.ref.name} hasn't restarted with it yet.",
+        next_command=_restart_command(workload, pods, since),
+    )
+
+
+def _restart_command(workload: WorkloadState, pods: Sequence[str], since: datetime) -> str:
     ref, spec = workload.ref, workload.obj.get("spec")
     if ref.kind == "CronJob":
         # An earlier incident's job may still be there.
-        command = f"create job --from={target(ref)} {ref.name[:45]}-verify-{since:%H%M%S}"
-    elif ref.kind in ("Job", "Pod"):
-        command = f"replace --force -f <its rendered manifest> # a {ref.kind} can't be restarted"
-    elif pods and (ref.kind == "StatefulSet" or at(spec, "updateStrategy", "type") == "OnDelete"):
-        command = f"delete pod {' '.join(list(dict.fromkeys(pods))[:5])}"
-    else:
-        command = f"rollout {'resume' if at(spec, 'paused') else 'restart'} {target(ref)}"
-    return Reading(
-        state=State.AWAITING_RESTART,
-        summary=f"The change is live, but {ref.name} hasn't restarted with it yet.",
-        next_command=kubectl(ref, command),
-    )
+        return kubectl(ref, f"create job --from={target(ref)} {ref.name[:45]}-verify-{since:%H%M%S}")
+    if ref.kind in ("Job", "Pod") and ref not in workload.state.owners:
+        return kubectl(ref, f"replace --force -f <its rendered manifest> # a {ref.kind} can't be restarted")
+    if pods and (ref.kind in ("StatefulSet", "Pod") or at(spec, "updateStrategy", "type") == "OnDelete"):
+        return kubectl(ref, f"delete pod {' '.join(list(dict.fromkeys(pods))[:5])}")
+    return rollout_command(ref, "resume" if at(spec, "paused") else "restart")

@@ -5,18 +5,21 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
 
+from warden.diagnosis.controller_status import status_of
 from warden.diagnosis.graph.kinds import adapter_for
 from warden.diagnosis.graph.kinds.workload import claims_of
 from warden.diagnosis.graph.walk import targets
 from warden.diagnosis.health.conditions import Condition, condition_of, is_about_refusals, may_count_refusals
+from warden.diagnosis.health.witnesses import witnesses_of
 from warden.diagnosis.health.workloads import WorkloadState
 from warden.diagnosis.logs.streaks import Streak
 from warden.diagnosis.pod_status import created_at, last_end, statuses
 from warden.diagnosis.symptoms import Symptom
 from warden.domain.alerts import Alert
+from warden.domain.deployers import GITOPS_KINDS
 from warden.domain.errors import ApiMissing, ClusterError
 from warden.domain.evidence import Citation
-from warden.domain.objects import ROUTE_KINDS
+from warden.domain.objects import ROUTE_KINDS, Object, ref_of
 
 # Without these, the absence of a symptom proves nothing.
 ESSENTIAL = ("Pod", "ReplicaSet", "Job", "Event", "log", "Service", "ConfigMap")
@@ -42,6 +45,8 @@ def health_of(
     if symptom := next((s for each in workloads for s in each.symptoms if s.is_certain), None):
         return Health(value="failing", reason=symptom.summary, evidence=symptom.citations)
     condition = Condition.ERRORS if about_errors else condition_of(alert)
+    if subject.ref.kind in GITOPS_KINDS:
+        return _by_its_status(subject.obj)
     if unread := state.why_unread(ESSENTIAL, {each.ref.namespace for each in workloads}):
         return Health(value="unknown", reason=str(unread), unread=unread)
     if trend := next((each for each in state.trends if each.is_failing), None):
@@ -68,7 +73,13 @@ def health_of(
         return Health(value="unknown", reason=reason, evidence=(ready,))
     if ended:
         return Health(value="well", reason=subject.readiness, evidence=(ready, *ended))
-    if condition is Condition.OTHER:
+    if condition is Condition.RELEASE and (witness := _asked(subject, alert)):
+        return _by_its_status(witness)
+    if condition is Condition.RELEASE and (
+        denied := state.why_unread(GITOPS_KINDS, [n for n, _ in state.unread])
+    ):
+        return Health(value="unknown", reason=str(denied), unread=denied)
+    if condition in (Condition.OTHER, Condition.RELEASE):
         attached = next(_attached_symptoms(subject), None)
         reason = (
             f"It has {subject.readiness}, but that doesn't show whether what the alert describes has ended."
@@ -97,6 +108,28 @@ def health_of(
         )
     reason = f"It has {subject.readiness}, but only successful requests end errors, and no log shows any."
     return Health(value="unknown", reason=reason, evidence=(ready,))
+
+
+def _asked(subject: WorkloadState, alert: Alert | None) -> Object | None:
+    """The witness that the alert names, or with no name the nearest."""
+    named = alert.resource if alert else None
+    witnesses = witnesses_of(subject.state, subject.ref)
+    if named:
+        witnesses = [
+            each for each in witnesses if (each["kind"], ref_of(each).name) == (named.kind, named.name)
+        ]
+    return next(iter(witnesses), None)
+
+
+def _by_its_status(obj: Object) -> Health:
+    ref, status = ref_of(obj), status_of(obj)
+    evidence = (Citation(f"status {ref}", status.quote[:600]),)
+    if status.value == "well":
+        return Health(value="well", reason=f"{ref.kind} {ref.name} is ready", evidence=evidence)
+    how = "doesn't say that it is ready" if status.value == "unknown" else f"is {status.value}"
+    return Health(
+        value="unknown", reason=f"{ref.kind} {ref.name} {how}: {status.quote[:300]}", evidence=evidence
+    )
 
 
 def _may_hide_kills(workload: WorkloadState, alert: Alert) -> bool:

@@ -38,9 +38,10 @@ class WorkloadState:
     fixed: datetime | None = None  # when a fix took effect. What failed before that is history
     signatures: tuple[str, ...] = ()  # of the failure that it fixed
     counts_refusals: bool = False  # the alert is about 4xx answers
+    testimony: Symptom | None = None  # of its deployer or its owner
 
     def of(self, other: Object) -> "WorkloadState":
-        return self if other is self.obj else replace(self, obj=other)
+        return self if other is self.obj else replace(self, obj=other, testimony=None)
 
     @cached_property
     def ref(self) -> Ref:
@@ -61,6 +62,10 @@ class WorkloadState:
     @property
     def has_rolled_out(self) -> bool:
         return bool(self.completed and self.completed.revision == self.revisions[0])
+
+    @property
+    def has_stalled(self) -> bool:
+        return self._adapter.has_stalled(self.state, self.obj)
 
     @property
     def readiness(self) -> str:
@@ -84,6 +89,8 @@ class WorkloadState:
 
     def can_check(self, reference: Reference) -> bool:
         if reference.service:
+            if reference.kind == "selector" and (reference.service.namespace, "Rollout") in self.state.unread:
+                return False
             needed = ("Service", "Deployment", "StatefulSet", "DaemonSet")[
                 : 4 if reference.kind == "selector" else 1
             ]
@@ -151,7 +158,7 @@ class WorkloadState:
     @cached_property
     def symptoms(self) -> list[Symptom]:
         broken = [self._broken(reference) for reference in self.references if not reference.is_sound]
-        return [*self._own_symptoms, *broken]
+        return [*self._own_symptoms, *broken, *filter(None, [self.testimony])]
 
     @property
     def is_sick(self) -> bool:
@@ -224,7 +231,7 @@ class WorkloadState:
         return usual
 
     def _is_starting(self, pod: Object) -> bool:
-        if at(self.obj, "status", "conditions", "Progressing", "reason") == "ProgressDeadlineExceeded":
+        if self.has_stalled:
             return False
         deadline = timedelta(seconds=at(self.obj, "spec", "progressDeadlineSeconds") or _DEFAULT_DEADLINE)
         return age(pod, self.state.now) < (

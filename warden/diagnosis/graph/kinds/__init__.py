@@ -6,16 +6,20 @@ from warden.diagnosis.graph.kinds.adapter import Adapter
 from warden.diagnosis.graph.kinds.autoscaler import Autoscaler
 from warden.diagnosis.graph.kinds.claim import Claim
 from warden.diagnosis.graph.kinds.daemon_set import DaemonSet
+from warden.diagnosis.graph.kinds.deployer import Deployer
 from warden.diagnosis.graph.kinds.deployment import Deployment
 from warden.diagnosis.graph.kinds.job import CronJob, Job
+from warden.diagnosis.graph.kinds.rollout import Rollout
 from warden.diagnosis.graph.kinds.route import GatewayRoute, Ingress
 from warden.diagnosis.graph.kinds.service import Service
 from warden.diagnosis.graph.kinds.stateful_set import StatefulSet
 from warden.diagnosis.graph.kinds.workload import Pod
+from warden.domain.deployers import GITOPS_KINDS
 from warden.domain.objects import Object
 
 _ADAPTERS: Mapping[str, Adapter] = {
     "Deployment": Deployment(),
+    "Rollout": Rollout(),
     "StatefulSet": StatefulSet(),
     "DaemonSet": DaemonSet(),
     "CronJob": CronJob(),
@@ -27,6 +31,7 @@ _ADAPTERS: Mapping[str, Adapter] = {
     "GRPCRoute": GatewayRoute(),
     "PersistentVolumeClaim": Claim(),
     "HorizontalPodAutoscaler": Autoscaler(),
+    **dict.fromkeys(GITOPS_KINDS, Deployer()),
 }
 
 

@@ -58,6 +58,10 @@ class Adapter:
     def completed(self, state: ClusterState, obj: Object) -> Completed | None:
         return None
 
+    def has_stalled(self, state: ClusterState, obj: Object) -> bool:
+        """Whether its controller has given up on the newest revision."""
+        return False
+
     def symptoms(self, state: ClusterState, obj: Object, *, pods_fail: bool) -> Iterator[Symptom]:
         """Those that its controller shows. Its pods have their own."""
         for name, condition in mapping_at(obj, "status", "conditions").items():
@@ -78,7 +82,7 @@ def reported(
         workload=ref_of(obj),
         summary=summary,
         status=status,
-        errors=(status,) if kind in (Kind.REJECTED, Kind.JOB, Kind.CONDITION) else (),
+        errors=(status,) if kind in (Kind.REJECTED, Kind.JOB, Kind.CONDITION, Kind.RELEASE) else (),
         detail=detail,
         is_young=is_young,
     )

@@ -1,24 +1,32 @@
 from collections.abc import Iterator
+from dataclasses import replace
 
 from warden.diagnosis.graph.kinds.adapter import Completed, reported
-from warden.diagnosis.graph.kinds.workload import Workload
+from warden.diagnosis.graph.kinds.rollout import Rollout
+from warden.diagnosis.graph.kinds.workload import WithReplicaSets
 from warden.diagnosis.symptoms import Kind, Symptom
 from warden.domain.evidence import ClusterState
-from warden.domain.objects import Object, at, mapping_at, owner_of, ref_of, time_at
+from warden.domain.objects import Object, at, mapping_at, ref_of, template_holder, time_at
 
 
-class Deployment(Workload):
-    revision_kind = "ReplicaSet"
+class Deployment(WithReplicaSets):
+    """Where a Rollout takes its template, the Rollout's pods and revisions are this workload's."""
 
     def pods(self, state: ClusterState, obj: Object) -> list[Object]:
-        sets = state.owned_by(ref_of(obj), "ReplicaSet")
-        return [pod for each in sets for pod in state.owned_by(ref_of(each), "Pod")]
+        rollout = rollout_using(state, obj)
+        return [*(super().pods(state, rollout) if rollout else ()), *super().pods(state, obj)]
 
-    def revision_of(self, state: ClusterState, obj: Object, pod: Object) -> Object | None:
-        owner = owner_of(pod)
-        return state.objects.get(owner) if owner else None
+    def revisions(self, state: ClusterState, obj: Object) -> list[Object]:
+        return super().revisions(state, rollout_using(state, obj) or obj)
+
+    def has_stalled(self, state: ClusterState, obj: Object) -> bool:
+        if rollout := rollout_using(state, obj):
+            return Rollout().has_stalled(state, rollout)
+        return bool(at(obj, "status", "conditions", "Progressing", "reason") == "ProgressDeadlineExceeded")
 
     def completed(self, state: ClusterState, obj: Object) -> Completed | None:
+        if rollout := rollout_using(state, obj):
+            return Rollout().completed(state, rollout)
         progress = mapping_at(obj, "status", "conditions", "Progressing")
         is_seen = at(obj, "status", "observedGeneration") == at(obj, "metadata", "generation")
         revisions = self.revisions(state, obj)
@@ -27,6 +35,10 @@ class Deployment(Workload):
         return None
 
     def symptoms(self, state: ClusterState, obj: Object, *, pods_fail: bool) -> Iterator[Symptom]:
+        if rollout := rollout_using(state, obj):
+            theirs = Rollout().symptoms(state, rollout, pods_fail=pods_fail)
+            yield from (replace(each, workload=ref_of(obj)) for each in theirs)
+            return
         found = list(super().symptoms(state, obj, pods_fail=pods_fail))
         yield from found
         if found or pods_fail or at(obj, "status", "replicas") is None:
@@ -45,9 +57,8 @@ class Deployment(Workload):
                 obj, Kind.PENDING, "its rollout has stalled", f"{quote}: {at(progress, 'message')}"
             )
 
-    def refusal(self, state: ClusterState, obj: Object) -> str | None:
-        for each in (*self.revisions(state, obj)[:1], obj):
-            condition = at(each, "status", "conditions", "ReplicaFailure")
-            if at(condition, "status") == "True":
-                return str(condition.get("message"))
-        return None
+
+def rollout_using(state: ClusterState, deployment: Object) -> Object | None:
+    return next(
+        (each for each in state.of_kind("Rollout") if template_holder(each) == ref_of(deployment)), None
+    )

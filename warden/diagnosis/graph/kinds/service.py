@@ -7,7 +7,7 @@ from warden.diagnosis.graph.configuration import Objects
 from warden.diagnosis.graph.kinds.adapter import Adapter, Edge
 from warden.diagnosis.graph.references import Reference, backends_of, behind, selector_reference
 from warden.domain.evidence import ClusterState
-from warden.domain.objects import Object, Ref, at, list_at, ref_of, time_at
+from warden.domain.objects import Object, Ref, at, list_at, ref_of, service_selector, time_at
 
 
 class Service(Adapter):
@@ -15,7 +15,7 @@ class Service(Adapter):
         return (Edge("selects", ref_of(workload)) for workload in behind(obj, objects))
 
     def references(self, obj: Object, objects: Objects) -> list[Reference]:
-        if not at(obj, "spec", "selector"):
+        if not service_selector(obj):
             return []
         return [selector_reference(obj, objects, is_sound=bool(backends_of(obj, objects)), is_certain=True)]
 

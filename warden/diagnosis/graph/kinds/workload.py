@@ -10,7 +10,8 @@ from warden.diagnosis.graph.references import Reference, workload_references
 from warden.diagnosis.pod_status import age, is_ready
 from warden.diagnosis.symptoms import Kind, Symptom
 from warden.domain.evidence import ClusterState
-from warden.domain.objects import Object, Ref, at, list_at, mapping_at, pod_spec, ref_of
+from warden.domain.objects import Object, Ref, at, list_at, mapping_at, owner_of, pod_spec, ref_of
+from warden.domain.owners import custom_owner_of
 
 _REPLACED = timedelta(minutes=2)
 
@@ -68,9 +69,30 @@ class Workload(Adapter):
         return refused_pod(state, obj, self.wanted(obj))
 
 
+class WithReplicaSets(Workload):
+    revision_kind = "ReplicaSet"
+
+    def pods(self, state: ClusterState, obj: Object) -> list[Object]:
+        sets = state.owned_by(ref_of(obj), "ReplicaSet")
+        return [pod for each in sets for pod in state.owned_by(ref_of(each), "Pod")]
+
+    def revision_of(self, state: ClusterState, obj: Object, pod: Object) -> Object | None:
+        owner = owner_of(pod)
+        return state.objects.get(owner) if owner else None
+
+    def refusal(self, state: ClusterState, obj: Object) -> str | None:
+        for each in (*self.revisions(state, obj)[:1], obj):
+            condition = at(each, "status", "conditions", "ReplicaFailure")
+            if at(condition, "status") == "True":
+                return str(condition.get("message"))
+        return None
+
+
 class Pod(Workload):
     def pods(self, state: ClusterState, obj: Object) -> list[Object]:
-        return [obj]
+        """With the others of its operator's resource, which are all that it can be compared with."""
+        owner = owner_of(obj)
+        return state.owned_by(owner, "Pod") if owner and custom_owner_of(obj) else [obj]
 
     def symptoms(self, state: ClusterState, obj: Object, *, pods_fail: bool) -> Iterator[Symptom]:
         return iter(())
@@ -91,6 +113,9 @@ def claims_of(obj: Object) -> list[Ref]:
 
 
 def revision_number(revision: Object) -> int:
-    annotated = at(revision, "metadata", "annotations", "deployment.kubernetes.io/revision")
+    annotations = mapping_at(revision, "metadata", "annotations")
+    annotated = annotations.get("rollout.argoproj.io/revision") or annotations.get(
+        "deployment.kubernetes.io/revision"
+    )
     number = str(revision.get("revision") or annotated)
     return int(number) if number.isdigit() else 0

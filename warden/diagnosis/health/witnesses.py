@@ -1,0 +1,79 @@
+"""A workload's deployers and owners know of failures that no pod shows, such as a rolled-back release."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from warden.diagnosis.controller_status import status_of
+from warden.diagnosis.graph.kinds.adapter import reported
+from warden.diagnosis.symptoms import Kind, Symptom
+from warden.domain.deployers import GITOPS_KINDS
+from warden.domain.evidence import ClusterState
+from warden.domain.objects import Object, Ref, at, list_at, ref_of
+
+_KIND = r"(?P<kind>[A-Z][A-Za-z0-9]+)"
+_NAME = r"(?P<name>[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?)"
+# As Flux, Helm and the API server write an object's name.
+_NAMED = (
+    re.compile(rf"\b{_KIND}/(?:(?P<namespace>[a-z0-9-]+)/)?{_NAME}"),
+    re.compile(rf'\b{_KIND}(?:\.[a-z0-9.]+)? "{_NAME}"'),
+    re.compile(rf'"{_NAME}" with kind {_KIND}'),
+)
+
+
+def gitops_objects(state: ClusterState, subject: Ref) -> list[Object]:
+    """Its deployers, nearest first, after the subject itself if it is one."""
+    refs = (subject, *state.deployers) if subject.kind in GITOPS_KINDS else state.deployers
+    return [state.objects[ref] for ref in refs]
+
+
+def witnesses_of(state: ClusterState, subject: Ref) -> list[Object]:
+    """Nearest first."""
+    return [*state.owners.get(subject, ()), *gitops_objects(state, subject)]
+
+
+def testimony(state: ClusterState, subject: Ref, *, is_asked: bool) -> Symptom | None:
+    """The nearest witness's failure, if that is the subject's too. `is_asked` if the alert is about one.
+
+    A Kustomization or an Application may deploy a hundred things, and fail for any of them.
+    """
+    owners = state.owners.get(subject, ())
+    for witness in witnesses_of(state, subject):
+        ref, status = ref_of(witness), status_of(witness)
+        is_its_own = witness in owners or (
+            ref in state.deployers[:1] and (is_asked or is_one_release(witness))
+        )
+        is_named = any(is_same(each, subject) for each in failing_objects(witness))
+        if status.value == "failing" and (is_its_own or is_named):
+            summary = f"its {ref.kind} {ref.name} has failed"
+            symptom = reported(witness, Kind.RELEASE, summary, status.quote, detail=str(ref))
+            return replace(symptom, workload=subject)
+    return None
+
+
+def is_one_release(deployer: Object) -> bool:
+    sources = (at(deployer, "spec", "source"), *list_at(deployer, "spec", "sources"))
+    return deployer["kind"] == "HelmRelease" or any(at(each, "chart") for each in sources)
+
+
+def failing_objects(witness: Object) -> Iterator[Ref]:
+    """Those that it blames. One that is named with no namespace has none here."""
+    status = status_of(witness)
+    if status.value != "failing":
+        return
+    results = list_at(witness, "status", "operationState", "syncResult", "resources")
+    listed = [
+        e for e in results if at(e, "status") == "SyncFailed" or at(e, "hookPhase") in ("Failed", "Error")
+    ]
+    if status.reason == "Degraded":
+        listed = [
+            e for e in list_at(witness, "status", "resources") if at(e, "health", "status") == "Degraded"
+        ]
+    for each in listed:
+        yield Ref(str(each.get("namespace") or ""), str(each.get("kind")), str(each.get("name")))
+    for match in (match for pattern in _NAMED for match in pattern.finditer(status.quote)):
+        yield Ref(match.groupdict().get("namespace") or "", match["kind"], match["name"])
+
+
+def is_same(named: Ref, ref: Ref) -> bool:
+    return (named.kind, named.name) == (ref.kind, ref.name) and named.namespace in ("", ref.namespace)
