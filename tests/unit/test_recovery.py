@@ -4,6 +4,7 @@ from copy import deepcopy
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
@@ -106,7 +107,9 @@ class World:
         outcomes = []
         for _ in range(seconds // POLL):
             seen, outcome = look(
-                SimpleNamespace(cluster=self, namespaces=(), prometheus=None, patience=patience),
+                SimpleNamespace(
+                    cluster=self, gitops=Mock(), namespaces=(), prometheus=None, patience=patience
+                ),
                 self.incident,
                 self.now(),
             )
