@@ -403,3 +403,59 @@ def test_each_estate_of_a_cluster_is_offered_a_deployers_alert_and_only_its_own_
         for name, estate in fleet.estates.items()
     }
     assert kinds == {"hr": ["dropped"], "shop": ["opened"]}
+
+
+def test_a_release_that_lives_beside_flux_and_renders_a_chart_in_git_is_patched_in_its_values(tmp_path):
+    declared = release("targetNamespace: shop\nreleaseName: web\nvalues:\n  tag: '1.9'")
+    scene = Operated(
+        tmp_path, chart() | {FILE: declared.replace("namespace: shop", "namespace: flux-system", 1)}
+    )
+    culprit = scene.change(FILE, "1.9", "2.0")
+    scene.roll_out(edited(TEMPLATE, "1.9", "2.0"))
+    scene.roll_back()
+    good = scene.helm_entry(1, "1.0.0", "superseded", scene.good_time)
+    helm_fails(
+        scene, [scene.helm_entry(3, "1.0.0", "deployed"), scene.helm_entry(2, "1.0.0", "failed"), good]
+    )
+    scene.deployer["metadata"]["namespace"] = "flux-system"
+    scene.deployer["spec"]["targetNamespace"] = "shop"
+    incident = scene.ask("flux-system/HelmRelease/web")
+    assert (changed(incident), incident["cause"]["commit"]) == (["-tag: '2.0'", "+tag: '1.9'"], culprit)
+
+
+def test_an_application_whose_chart_bump_failed_its_hook_goes_back_a_version(tmp_path):
+    spec = "destination: {namespace: shop}\nsource:\n  repoURL: a.test\n  chart: web\n  targetRevision: 1.0.0"
+    scene = Operated(tmp_path, {FILE: declaration("Application", "web", spec)})
+    scene.change(FILE, "1.0.0", "2.0.0")
+    hook = {"kind": "Job", "namespace": "shop", "name": "web-migrate", "hookPhase": "Failed"}
+    result = {"revision": "2.0.0", "resources": [hook]}
+    status = {
+        "sync": {"status": "OutOfSync", "revision": "2.0.0"},
+        "history": [{"revision": "1.0.0", "deployedAt": scene.good_time}],
+        "operationState": {"phase": "Failed", "startedAt": scene.time(20), "syncResult": result},
+    }
+    scene.deployer = resource("Application", "web", "argocd", yaml.safe_load(spec), status)
+    assert changed(scene.ask("argocd/Application/web")) == [
+        "-targetRevision: 2.0.0",
+        "+targetRevision: 1.0.0",
+    ]
+
+
+def test_an_application_whose_folder_was_moved_away_names_the_commit(tmp_path):
+    scene = Operated(tmp_path, {"argo/web.yaml": application("web", "k8s"), "k8s/web.yaml": DEPLOYMENT})
+    culprit = scene.repo.move("k8s/", "manifests/")
+    error = {"type": "ComparisonError", "message": "k8s: app path does not exist"}
+    spec = {"destination": {"namespace": "shop"}, "source": {"path": "k8s"}}
+    scene.deployer = resource("Application", "web", "argocd", spec, {"conditions": [error]})
+    assert verdict(scene.ask("argocd/Application/web")) == ("escalated", "needs_person", culprit)
+
+
+def test_a_source_that_flux_cant_fetch_is_an_outage(tmp_path):
+    scene = Operated(tmp_path, APPS)
+    kustomization_fails(scene, "", "", scene.repo.first, scene.repo.first)
+    scene.deployer["status"]["conditions"] = [condition("Ready", True)]
+    status = {"conditions": [condition("Ready", False, "GitOperationFailed", "authentication required")]}
+    scene.others.append(resource("GitRepository", "flux-system", "flux-system", {}, status))
+    incident = scene.ask(alert_with(kind="GitRepository", name="flux-system", namespace="flux-system"))
+    assert verdict(incident) == ("escalated", "outside_outage", None)
+    assert "authentication required" in incident["cause"]["summary"]

@@ -128,6 +128,15 @@ def test_an_owner_that_reports_a_failure_is_an_incident_and_blames_only_a_recent
     assert [each["outcome"] for each in scene.sweep()] == [outcome]
 
 
+@pytest.mark.parametrize(("later", "outcome"), [(60, "no_action"), (900, "proposed")])
+def test_an_owner_that_is_merely_not_ready_is_given_time_to_update(tmp_path, later, outcome):
+    scene, _ = operated(tmp_path, "small", "huge", None)
+    scene.owner["status"] = {"conditions": [condition("Ready", False, "NotReady", time=scene.time(10))]}
+    scene.is_owner_readable = True
+    scene.wait(later)
+    assert scene.ask()["outcome"] == outcome
+
+
 def test_well_pods_end_no_alert_about_an_owner_that_cant_be_read(tmp_path):
     scene, _ = operated(tmp_path, "small", "huge", None)
     about = alert_with(alertname="CacheNotReady", namespace="shop", customresource_kind="Cache", name="web")

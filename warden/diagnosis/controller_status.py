@@ -8,7 +8,7 @@ status says otherwise.
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
@@ -34,6 +34,7 @@ class Status:
     quote: str
     reason: str = ""  # the controller's one word for it
     since: datetime | None = None
+    is_tentative: bool = False  # it is merely not ready, as it may be during any update
 
 
 def status_of(obj: Object) -> Status:
@@ -155,7 +156,8 @@ def _by_convention(obj: Object) -> Status:
         is_under_way = _UNDER_WAY.search(as_words(str(each.get("reason")))) and not _is_trouble(
             each.get("reason")
         )
-        return _said("progressing" if is_under_way else "failing", each)
+        said = _said("progressing" if is_under_way else "failing", each)
+        return replace(said, is_tentative=not _is_trouble(str(each.get("reason")).replace("NotReady", "")))
     for each in conditions:
         if _is(each, False) and _is_trouble(each.get("reason")) and not _is_trouble(each["type"]):
             return _said("failing", each)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import timedelta
 
 from warden.diagnosis.controller_status import status_of
 from warden.diagnosis.graph.kinds.adapter import reported
@@ -11,6 +12,7 @@ from warden.domain.deployers import GITOPS_KINDS
 from warden.domain.evidence import ClusterState
 from warden.domain.objects import Object, Ref, at, list_at, ref_of
 
+_UPDATE = timedelta(minutes=10)  # as long as a Deployment is given
 _KIND = r"(?P<kind>[A-Z][A-Za-z0-9]+)"
 _NAME = r"(?P<name>[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?)"
 # As Flux, Helm and the API server write an object's name.
@@ -44,7 +46,8 @@ def testimony(state: ClusterState, subject: Ref, *, is_asked: bool) -> Symptom |
             ref in state.deployers[:1] and (is_asked or is_one_release(witness))
         )
         is_named = any(is_same(each, subject) for each in failing_objects(witness))
-        if status.value == "failing" and (is_its_own or is_named):
+        may_be_updating = status.is_tentative and (status.since is None or state.now - status.since < _UPDATE)
+        if status.value == "failing" and (is_its_own or is_named) and not may_be_updating:
             summary = f"its {ref.kind} {ref.name} has failed"
             symptom = reported(witness, Kind.RELEASE, summary, status.quote, detail=str(ref))
             return replace(symptom, workload=subject)
