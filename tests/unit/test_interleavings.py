@@ -46,6 +46,7 @@ class Run:
         self.mishap, self.countdown, self.waits_for_the_forge = None, 0, False
         self.written, self.written_while_halted = [], []
         self.before_recovery = set()  # the incidents that were diagnosed before web was last seen well
+        self.told_before_recovery = 0
         for owner, methods in WRITES.items():
             for method in methods:
                 monkeypatch.setattr(owner, method, self._watched(method, getattr(owner, method)))
@@ -133,6 +134,7 @@ class Run:
         self._tell("  settled")
         if world.error is None:
             self.before_recovery |= diagnosed
+            self.told_before_recovery = len(world.inbox.reports)
         else:
             self.check_the_failure_is_answered_for()
         self.check_nothing_is_doubled()
@@ -150,15 +152,21 @@ class Run:
         assert (findings.is_sound, findings.faults, findings.unsettled) == (True, [], [])
 
     def check_the_failure_is_answered_for(self):
-        """By an incident that has seen this error, since web was last well."""
+        """A person has been told of this error since web was last well, or an open incident has seen it."""
         world, words = self.world, WORDS_OF[self.world.error]
-        told = {each["id"] for each in world.inbox.reports if each["outcome"] in HANDED_OVER}
-        assert any(
-            each.stage is not Stage.CLOSED or each.id in told
+        recent = world.inbox.reports[self.told_before_recovery :]
+        is_told = any(
+            words in repr((each["evidence"], each["verification"]))
+            for each in recent
+            if each["outcome"] in HANDED_OVER
+        )
+        # One from before the recovery counts only for what it reads of its own change now.
+        is_followed = any(
+            words in repr(each.verification if each.id in self.before_recovery else each)
             for each in world.incidents
-            if each.id not in self.before_recovery and each.diagnosis
-            if words in repr((each.diagnosis.signatures, each.diagnosis.evidence, each.verification))
-        ), f"Nobody answers for {world.error}"
+            if each.stage is not Stage.CLOSED
+        )
+        assert is_told or is_followed, f"Nobody answers for {world.error}"
 
     def check_nothing_is_doubled(self):
         changes = Counter(self._change(each) for each in self.world.pull_requests if each.state == "open")
