@@ -199,6 +199,15 @@ class ForgeContract:
         assert site.reviewers(pull) == [PERSON]
         assert site.texts(pull)[2:] == []
 
+    def test_a_proposal_that_was_cut_short_can_be_recognised_and_finished(self, site, forge):
+        pull = forge.propose(proposal := site.proposal(is_draft=True))
+
+        for _ in range(2):
+            forge.request_review(pull.number, PERSON)
+
+        assert site.reviewers(pull) == [PERSON]
+        assert (forge.parents_of(pull.head), forge.parents_of("a" * 40)) == ((proposal.base_commit,), ())
+
     def test_the_head_follows_a_persons_push_and_force_push(self, site, forge):
         pull = forge.propose(site.proposal())
         assert (pull.head, pull.draft) == (site.fetch(BRANCH), False)

@@ -15,7 +15,7 @@ from warden.auditor import rules as restated
 from warden.auditor.audit import audit
 from warden.auditor.findings import LISTED
 from warden.auditor.keys import Trust
-from warden.auditor.report import as_text
+from warden.auditor.report import as_json, as_text
 from warden.auditor.sizes import Size, counted
 
 KEY, OTHER_KEY = Ed25519PrivateKey.generate(), Ed25519PrivateKey.generate()
@@ -337,3 +337,28 @@ def test_memory_does_not_grow_with_the_entries(forgery, tmp_path, grows):
 
     small = peak(300)
     assert peak(1500) < small + 30_000  # less than a hash for each added entry
+
+
+def abandoning(forgery, position):
+    patch = forgery.body(PLAN)["patch"]
+    fleet = forgery.entry(RECEIPT)["actor"]
+    forgery.entry(position).update(kind="abandonment", actor=fleet, body={"patch": patch, "reason": "No."})
+
+
+def test_an_allowed_write_with_no_result_is_reported_until_it_is_abandoned(forgery, check):
+    forgery.entry(EFFECT).update(kind="outcome", actor=forgery.entry(RECEIPT)["actor"])
+
+    report = json.loads(as_json(check(), TRUST))
+
+    assert (report["sound"], report["unsettled_count"]) == (True, 1)
+    assert report["unsettled"] == [
+        {"incident": CHAIN, "position": WRITE, "branch": forgery.body(PLAN)["key"]}
+    ]
+    abandoning(forgery, EFFECT)
+    assert (check().is_sound, check().unsettled) == (True, [])
+
+
+def test_a_write_that_had_its_effect_cannot_be_abandoned(forgery, check):
+    abandoning(forgery, EFFECT + 1)
+
+    assert [(each.check, each.position) for each in check().faults] == [("effect", EFFECT + 1)]

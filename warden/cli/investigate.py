@@ -67,7 +67,7 @@ def investigate(target: str, open_pr: bool, show_prompts: bool, as_json: bool, *
             raise BadInput(
                 f"There is no workload {target}. Check it with `{incident.diagnosis.next_command}`."
             )
-        if is_typed and incident.outcome == "dismissed":
+        if is_typed and incident.outcome == "dismissed" and not incident.diagnosis:
             raise BadInput(f"{incident.reason} {_how_to_cover(settings.estates)}")
     for estate, namespace in dict.fromkeys(
         (each.estate, each.workload.namespace) for each in incidents if each.workload and each.diagnosis

@@ -29,6 +29,8 @@ def look_for_overtaking(
             f"{workload.name} is healthy with other values than the merged ones, which git still has.",
         )
 
+    if has_other_values and any(symptom.is_young for each in examined for symptom in each.symptoms):
+        return incident, None  # the other change is still rolling out, and its result is worth telling
     is_git_due = seen.git_read is None or now - seen.git_read >= pause_at(now - seen.merge_seen)
     if not ((has_other_values or is_overdue) and is_git_due):
         return incident, None
