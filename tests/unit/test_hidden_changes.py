@@ -118,6 +118,18 @@ def test_a_password_that_changed_before_the_good_run_is_no_suspect(tmp_path):
     assert (incident["outcome"], incident["cause"]["commit"]) == ("proposed", culprit)
 
 
+@pytest.mark.parametrize(("error", "is_drafted"), [("FATAL start-up failed", True), (REFUSED, False)])
+def test_a_hidden_value_keeps_a_draft_back_only_if_the_error_points_at_it(tmp_path, error, is_drafted):
+    shop = unbroken(tmp_path, error, env={"DB_PASSWORD": OLD})
+    hidden = change(shop, "k8s/web.yaml", OLD, NEW)
+    change(shop, "k8s/web.yaml", "example.test/web:1", "example.test/web:2")
+
+    incident = investigated(shop)
+
+    assert (incident["diff"] is not None) == is_drafted
+    assert (f"This leaves {hidden[:7]}'s change" in " ".join(incident["warnings"])) == is_drafted
+
+
 def test_a_later_rotation_doesnt_hide_a_typo_in_the_same_address(tmp_path):
     address = GOOD_URL.replace("//", f"//shop:{OLD}@")
     shop = unbroken(tmp_path, "ERROR bad address 'catalg:8080'", good=address, bad=f"{address}/2")

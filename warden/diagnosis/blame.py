@@ -64,6 +64,8 @@ def blamed(findings: Findings, suspects: Sequence[Suspect]) -> Diagnosis:
         evidence=evidence,
         grounds=(failure, *grounds),
     )
+    kept = [each.assessment for each in suspects[1:] if _is_hidden_and_unlikely(each, suspects)]
+    assessments = [each for each in assessments if each not in kept]
     remedies = [remedy_for(each) for each in assessments]
     if obstacle := next((remedy.obstacle for remedy in remedies if remedy.obstacle), None):
         is_sure = len(set(commits)) == 1 or not any(suspect.verdict.is_broad for suspect in suspects)
@@ -75,9 +77,22 @@ def blamed(findings: Findings, suspects: Sequence[Suspect]) -> Diagnosis:
             next_command=f"git show {commits[0].short}",
         )
     warnings = tuple(f"This doesn't mend everything. {findings.what_fails(each)}." for each in left)
+    warnings += tuple(
+        f"This leaves {findings.author_of(each.change).short}'s change of {each.change.delta}. "
+        "That may be the cause too."
+        for each in kept
+    )
     doubt = next((suspect.verdict.doubt for suspect in suspects if suspect.verdict.doubt), None)
     remedies += [each for assessment in assessments for each in _in_other_workloads(findings, assessment)]
     return replace(diagnosis, fix=replace(_fix(findings, remedies), doubt=doubt), warnings=warnings)
+
+
+def _is_hidden_and_unlikely(suspect: Suspect, suspects: Sequence[Suspect]) -> bool:
+    """Warden can't write it. Where only its timing speaks for it, that is no reason to keep a draft back."""
+    change = suspect.change
+    # The rest of its commit might not work without it.
+    is_apart = all(each.change.delta.is_hidden for each in suspects if each.change.commit == change.commit)
+    return suspect.verdict.is_broad and is_apart and not suspect.assessment.weight
 
 
 def _ground(assessment: Assessment, commit: Commit) -> Ground:
