@@ -104,7 +104,7 @@ def test_a_live_incident_is_followed_from_alert_to_receipt_without_a_reload(shop
         receipt = loop.reaches("web", "recovered")["receipt"]["digest"]
         expect(page.locator("#receipt")).to_contain_text(receipt)
         expect(page.locator("#outcome")).to_have_text("Recovered")
-        expect(page.locator("#verification")).to_contain_text("healthy")
+        expect(page.locator("#present")).to_contain_text("healthy")
         expect(page.locator("#timeline")).to_contain_text("read_health")
         assert len(tab.loads) == 2  # the overview, and the incident
         assert tab.faults() == []

@@ -114,6 +114,12 @@ class StoreContract:
         assert ids(store.unrouted("shop", 5)) == ["z", "w"]
         assert ids(store.unrouted(None, 2)) == ["z", "y"]
 
+    def test_an_incident_s_alerts_are_listed_oldest_first(self, store):
+        store.receive([received("z"), received("y", 1), received("x", 2), received("w", 3)])
+        store.dispose(["x", "z"], "Joined", "one")
+        store.dispose(["y"], "Joined", "two")
+        assert (ids(store.alerts_of("one", 5)), len(store.alerts_of("one", 1))) == (["z", "x"], 1)
+
     def test_the_first_word_on_an_alert_stands(self, store):
         store.receive([received("a")])
         store.dispose(["a", "a", "unknown"], "Opened", "one")

@@ -6,6 +6,7 @@ import sqlite3
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from typing import get_args, get_type_hints
 
 import pytest
 
@@ -17,12 +18,25 @@ from tests.support.stepping import Stepper
 from tests.support.storage import put
 from warden.domain.consequences import Ruling, Tier
 from warden.domain.errors import StorageError
-from warden.domain.incidents import Outcome, Refuted, Setback, Sign, Stage, Standing
+from warden.domain.incidents import (
+    Category,
+    ChangeEvidence,
+    Hop,
+    Outcome,
+    Refuted,
+    Relation,
+    Setback,
+    Sign,
+    Stage,
+    Standing,
+)
+from warden.domain.pull_requests import RehearsalVerdict
 from warden.settings import home
 from warden.web.dashboard import wording
 from warden.web.dashboard.charts import BASE, TOP, charts_of
 from warden.web.dashboard.progress import progress_of
 from warden.web.views.attention import Need
+from warden.web.views.milestones import MilestoneKind
 from warden.web.views.story import story
 from warden.web.views.trends import trends
 
@@ -116,7 +130,10 @@ def test_the_steps_and_the_charts_follow_the_incidents(service):
 
 def test_every_value_has_its_words():
     kinds = {"OUTCOMES": Outcome, "STAGES": Stage, "TIERS": Tier, "RULINGS": Ruling, "NEEDS": Need.__args__}
-    kinds["STANDINGS"] = Standing
+    kinds |= {"STANDINGS": Standing, "CATEGORIES": Category, "MILESTONES": get_args(MilestoneKind)}
+    kinds |= {"RELATIONS": get_args(Relation), "REHEARSALS": get_args(RehearsalVerdict)}
+    kinds["HEALTHS"] = get_args(get_type_hints(Hop)["health"])
+    kinds["SORTS"] = get_args(get_type_hints(ChangeEvidence)["sort"])
     assert {name: set(table) for name, table in wording.TABLES.items()} == {
         name: set(kind) for name, kind in kinds.items()
     }

@@ -151,6 +151,8 @@ def test_no_output_of_the_service_holds_any(shop, tmp_path, monkeypatch, caplog)
         "/",
         "/incidents",
         f"/incidents/{service.fleet.store.incidents(1)[0].id}",
+        f"/incidents/{service.fleet.store.incidents(1)[0].id}/fix.patch",
+        f"/incidents/{service.fleet.store.incidents(1)[0].id}/undo.patch",
         "/calls",
         "/alerts",
         "/memory",

@@ -94,6 +94,7 @@ def test_the_json_is_in_utc_and_as_the_api_describes_it(service, proposed):
         "change": "POOL 5 → 50",
         "standing": "suspected",
         "reason": "it took effect at the onset",
+        "evidence": [],
     }
     assert (shown["last_good"], shown["onset"]) == ("2026-03-10T11:55:00+00:00", "2026-03-10T12:01:00+00:00")
 
@@ -150,11 +151,12 @@ def test_hostile_rows_are_inert_in_slack(proposed):
     assert "<" not in text and "@here" not in text
 
 
-def test_the_dashboard_has_a_table_and_escapes_it(service, proposed):
+def test_the_dashboard_lists_the_changes_and_escapes_them(service, proposed):
     put(service.fleet.store, incident := proposed(POOL, EDIT, BANNER, NASTY, gap=HOSTILE))
 
     html = client_of(service).get(f"/incidents/{incident.id}").text
 
-    table = html.partition('id="changes"')[2].partition("</table>")[0]
-    assert all(each in table for each in ("POOL 5 → 50", "Edit by hand", "Ruled out", "10 Mar 11:55:00"))
+    card = html.partition('id="changes"')[2].partition("</section>")[0]
+    for said in ("POOL 5 → 50", "Edit of settings by hand", "Ruled out", "10 Mar 11:55:00", POOL.reason):
+        assert said in card
     assert "<script>x" not in html and "Not checked" in html and "An older sentence" not in html

@@ -13,7 +13,7 @@ _FLEET = re.compile("spiffe://warden/service/fleet")
 _PERSON = re.compile("person:.+")
 _ANYONE = re.compile("(spiffe://warden/(agent|service)/|person:).+")
 _WRITERS = {
-    **dict.fromkeys(("allow", "deny", "undo", "effect", "model"), _AGENT),
+    **dict.fromkeys(("allow", "deny", "failure", "undo", "effect", "model"), _AGENT),
     "plan": re.compile(f"{_AGENTS}remediator"),
     **dict.fromkeys(("flag", "fallback", "rehearsal", "withdrawal", "outcome", "receipt"), _FLEET),
     **dict.fromkeys(("citation", "decision", "sign", "correction", "comment", "abandonment"), _FLEET),

@@ -10,6 +10,7 @@ from warden.diagnosis.findings import Findings, Suspect
 from warden.diagnosis.health.conditions import Condition, condition_of
 from warden.diagnosis.health.verdict import health_of
 from warden.diagnosis.health.witnesses import witnesses_of
+from warden.diagnosis.path import path_to
 from warden.diagnosis.releases import failed_release
 from warden.diagnosis.symptoms import Kind
 from warden.diagnosis.unexplained import undecided, unexplained, without_failure
@@ -83,8 +84,10 @@ def _with_context(findings: Findings, diagnosis: Diagnosis, suspects: Sequence[S
     entries = diagnosis.what_changed or what_changed(findings, suspected, onset)
     cleared = [each for each in entries if each.standing is Standing.RULED_OUT and each.commit]
     not_checked = tuple(dict.fromkeys(_not_checked(findings, diagnosis)))
+    blamed_for = [] if is_well else [each.verdict.failure for each in shown] or findings.deepest[::-1]
     return replace(
         diagnosis,
+        path=tuple(path_to(findings, next(iter(blamed_for), None))),
         symptoms=diagnosis.symptoms
         or tuple(dict.fromkeys(each.symptom.kind.name.lower() for each in failures)),
         signatures=tuple(dict.fromkeys(pattern for each in failures for pattern in each.symptom.signatures)),

@@ -4,21 +4,33 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import pairwise
+from typing import Literal
 
 from warden.diagnosis.declarations import Declared
 from warden.diagnosis.drift import Drift
-from warden.diagnosis.evidence.facts import Sort
+from warden.diagnosis.evidence.facts import Evidence, Sort
 from warden.diagnosis.findings import Findings
 from warden.diagnosis.graph.kinds.workload import revision_number
+from warden.diagnosis.ranking import Assessment, Verdict
 from warden.diagnosis.rollouts import rollouts_of
-from warden.domain.changes import Change, compare
-from warden.domain.incidents import Standing, TimelineEntry
+from warden.domain.changes import Change, compare, shown
+from warden.domain.evidence import Citation
+from warden.domain.incidents import ChangeEvidence, Standing, TimelineEntry
 from warden.domain.objects import Ref
 
 MAX_ENTRIES = 20
 _AROUND = timedelta(days=1)
 _LEAST_COMMITS = 3
 _MAX_ROLLOUTS = 3
+MAX_EVIDENCE, LONGEST_EVIDENCE = 8, 300
+# In the order in which they count, so that what is cut off matters least.
+_SORTS: dict[Sort, Literal["against", "proof", "contrast", "hint"]] = {
+    Sort.AGAINST: "against",
+    Sort.PROOF: "proof",
+    Sort.CONTRAST: "contrast",
+    Sort.HINT: "hint",
+}
+_REFUTED = "undoing it didn't heal the rehearsal"
 
 
 def what_changed(findings: Findings, suspected: list[Change], onset: datetime | None) -> list[TimelineEntry]:
@@ -30,10 +42,10 @@ def what_changed(findings: Findings, suspected: list[Change], onset: datetime | 
         if c in suspected or (_target(c) in findings.nearby and not _is_everyday(c))
     ]
     latest = list(dict.fromkeys(change.commit for change in nearby if change.commit))[:_LEAST_COMMITS]
-    shown = [
+    listed = [
         c for c in nearby if c in suspected or not c.commit or c.commit in latest or c.commit.time >= since
     ]
-    entries = [_entry(findings, change, suspected) for change in shown[: 10 * MAX_ENTRIES]]
+    entries = [_entry(findings, change, suspected) for change in listed[: 10 * MAX_ENTRIES]]
     entries += _rollouts(findings, suspected, since)
     kept = sorted(entries, key=lambda each: each.standing is not Standing.SUSPECTED)[:MAX_ENTRIES]
     return sorted(kept, key=lambda each: each.time or findings.subject.state.now, reverse=True)
@@ -61,6 +73,7 @@ def _entry(findings: Findings, change: Change, suspected: list[Change]) -> Timel
         change=str(change.delta),
         standing=standing,
         reason=reason,
+        evidence=_evidence(findings, change, standing),
     )
     if isinstance(change, Drift):
         return replace(entry, time=change.time, author=change.client)
@@ -70,11 +83,38 @@ def _entry(findings: Findings, change: Change, suspected: list[Change]) -> Timel
     return replace(entry, kind="commit", time=commit.time, author=commit.author, commit=commit.sha)
 
 
+def _assessments(findings: Findings, change: Change) -> list[tuple[Verdict, Assessment]]:
+    """One for each failure that the change could have caused, the deepest failures first."""
+    verdicts = [findings.verdicts[each] for each in (*findings.deepest, *findings.symptoms)]
+    return [(verdict, each) for verdict in verdicts for each in verdict.assessments if each.change is change]
+
+
+def _evidence(findings: Findings, change: Change, standing: Standing) -> tuple[ChangeEvidence, ...]:
+    """On the failure that gave it its standing. That it didn't cause some other one is no defence."""
+    if findings.is_refuted(change.origin or change.delta):
+        return (ChangeEvidence(sort="against", reason=_REFUTED),)
+    own = [assessment for _, assessment in _assessments(findings, change)]
+    if standing is Standing.SUSPECTED:
+        own = [each for each in own if each.evidence and not each.first(Sort.AGAINST)] or own
+    if not own:
+        return ()
+    facts = sorted(own[0].evidence, key=lambda each: (list(_SORTS).index(each.sort), -each.weight))
+    return tuple(dict.fromkeys(map(_stored, facts)))[:MAX_EVIDENCE]
+
+
+def _stored(fact: Evidence) -> ChangeEvidence:
+    cited = fact.citation
+    return ChangeEvidence(
+        sort=_SORTS[fact.sort],
+        reason=shown(fact.reason, LONGEST_EVIDENCE),
+        citation=Citation(cited.source, shown(cited.quote, LONGEST_EVIDENCE)) if cited else None,
+    )
+
+
 def _standing(findings: Findings, change: Change, suspected: list[Change]) -> tuple[Standing, str]:
     if findings.is_refuted(change.origin or change.delta):
-        return Standing.RULED_OUT, "undoing it didn't heal the rehearsal"
-    verdicts = [findings.verdicts[each] for each in (*findings.deepest, *findings.symptoms)]
-    own = [(verdict, each) for verdict in verdicts for each in verdict.assessments if each.change is change]
+        return Standing.RULED_OUT, _REFUTED
+    own = _assessments(findings, change)
     if change in suspected:
         reasons = (each.reason.reason for _, each in own if each.evidence and not each.first(Sort.AGAINST))
         return Standing.SUSPECTED, next(reasons, "it only works together with a change that is suspected")

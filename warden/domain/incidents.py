@@ -116,6 +116,15 @@ class Standing(StrEnum):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ChangeEvidence:
+    """One fact for or against a change's being the cause. Every sort but `against` speaks for it."""
+
+    sort: Literal["against", "proof", "contrast", "hint"]
+    reason: str
+    citation: Citation | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class TimelineEntry:
     """One row of "what changed"."""
 
@@ -127,6 +136,20 @@ class TimelineEntry:
     change: str
     standing: Standing
     reason: str
+    evidence: tuple[ChangeEvidence, ...] = ()
+
+
+Relation = Literal["calls", "routes_to", "selects", "called_by", "shares_dependency", "reached_through"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hop:
+    """One object on the way from the alert's subject to what fails."""
+
+    ref: Ref
+    relation: Relation | None  # how the hop before leads to it
+    health: Literal["failing", "well", "unknown"]
+    detail: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -153,6 +176,7 @@ class Diagnosis:
     onset: datetime | None = None  # the first moment known to be bad
     what_changed: tuple[TimelineEntry, ...] = ()  # newest first
     not_checked: tuple[str, ...] = ()  # what couldn't be read, and each bound that was reached
+    path: tuple[Hop, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -192,6 +216,7 @@ class Verification:
     """What the verifier has seen so far. `since` is when the readings last changed."""
 
     merge_seen: datetime
+    fix_merge_seen: datetime | None = None  # set once `merge_seen` is that of the revert
     judged: Ref | None = None  # the deepest workload that was unwell
     in_effect: datetime | None = None  # for that workload, by the cluster's clock
     reading: str | None = None
@@ -309,7 +334,9 @@ class Incident:
     def with_revert(self, revert: PullRequest, now: datetime) -> "Incident":
         """Once that is merged or closed, verification goes on with whatever the repository then has."""
         outcome = Outcome.REVERT_PROPOSED if revert.state == "open" else Outcome.PROPOSED
-        seen = Verification(merge_seen=now) if revert.state == "merged" else self.verification
+        seen = self.verification
+        if revert.state == "merged":
+            seen = Verification(merge_seen=now, fix_merge_seen=seen.merge_seen if seen else None)
         return replace(self, revert=revert, outcome=outcome, verification=seen)
 
     def news_since(self, before: "Incident") -> Outcome | None:

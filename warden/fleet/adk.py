@@ -191,4 +191,5 @@ class _Tool(BaseTool):
 
     async def run_async(self, *, args: dict[str, Any], tool_context: ToolContext) -> Result:
         # Off the loop, since handlers block.
-        return await asyncio.to_thread(run_tool, self.name, TOOLS[self.name](**args), self.gate, self._task)
+        agent, call = tool_context.agent_name, TOOLS[self.name](**args)
+        return await asyncio.to_thread(run_tool, agent, self.name, call, self.gate, self._task)

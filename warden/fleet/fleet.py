@@ -123,6 +123,8 @@ class Fleet:
             incident = replace(incident, proposed=self.clock())
         abandon_unsent(self.store, self.ledger, incident.id)
         body = {"outcome": incident.outcome, "workload": str(incident.workload), "summary": incident.summary}
+        if incident.verification and incident.verification.summary:
+            body["reading"] = incident.verification.summary
         self.ledger.append(incident.id, actor=actors.FLEET, kind="outcome", body=body)
         if incident.stage is Stage.CLOSED:
             incident = replace(incident, receipt=issue_receipt(incident, self.ledger, self.clock()))

@@ -1,5 +1,7 @@
 """An incident as the public JSON shows it."""
 
+from typing import Literal
+
 from pydantic import BaseModel, Field
 
 from warden.domain.beliefs import Rank
@@ -7,7 +9,7 @@ from warden.domain.consequences import Consequence
 from warden.domain.corrections import Correction
 from warden.domain.errors import Failure
 from warden.domain.evidence import Citation
-from warden.domain.incidents import Category, Fallback, Incident, Outcome, Stage, Verification
+from warden.domain.incidents import Category, Fallback, Incident, Outcome, Relation, Stage, Verification
 from warden.domain.pull_requests import PullRequest, RehearsalCheck
 from warden.domain.reverts import revert_command_in
 from warden.fleet.restart_advice import restart_command
@@ -30,6 +32,13 @@ class Evidence(BaseModel):
 class Suggested(BaseModel):
     commit: str
     change: str
+
+
+class PathStep(BaseModel):
+    object: str
+    relation: Relation | None  # how the step before leads to it
+    health: Literal["failing", "well", "unknown"]  # at the diagnosis
+    detail: str
 
 
 class Cost(BaseModel):
@@ -92,6 +101,7 @@ class Report(BaseModel):
     cause: Cause
     evidence: list[Evidence]
     suggestion: Suggested | None
+    path: list[PathStep]
     what_changed: list[ChangeRow]
     last_good: str | None
     onset: str | None
@@ -142,6 +152,10 @@ def report(incident: Incident) -> Report:
         ),
         evidence=_evidence(incident),
         suggestion=Suggested(commit=idea.commit.sha, change=idea.change) if idea else None,
+        path=[
+            PathStep(object=str(hop.ref), relation=hop.relation, health=hop.health, detail=hop.detail)
+            for hop in (diagnosis.path if diagnosis else ())
+        ],
         what_changed=rows_of(diagnosis),
         last_good=timestamp(diagnosis.last_good) if diagnosis else None,
         onset=timestamp(diagnosis.onset) if diagnosis else None,

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from warden.domain.errors import Rejected, WardenError
+from warden.domain.errors import LeaseLost, Rejected, WardenError
 from warden.domain.evidence import Citation
 from warden.domain.screening import orders_in
 from warden.fleet.engines import Engine
@@ -63,16 +63,19 @@ def denied(verdict: Verdict) -> Result:
     return {"denied": verdict.reason, "rule": verdict.rule}
 
 
-def run_tool(name: str, call: Call, gate: Gate, task: Task) -> Result:
+def run_tool(agent: str, name: str, call: Call, gate: Gate, task: Task) -> Result:
     """Runs a call that the gate has allowed. An error of Warden's own stops the gate, and so the run."""
     if task.is_done():
         return {"skipped": "the run has ended"}
     try:
         return _screened(task, name, task.handlers[name](call))
     except Rejected as error:
+        gate.note_failure(agent, name, error)
         return {"rejected": str(error)}
     except WardenError as error:
         gate.stopped = error
+        if not isinstance(error, LeaseLost):  # the chain is another replica's now
+            gate.note_failure(agent, name, error)
         return {"error": str(error)}
 
 
@@ -84,8 +87,10 @@ def _follow(playbook: Playbook, manifest: Manifest, gate: Gate, task: Task, requ
             verdict = gate.decide(manifest.name, name, arguments)
             if verdict.call is None:
                 results[name] = denied(verdict)
+            elif name in offered:
+                results[name] = run_tool(manifest.name, name, verdict.call, gate, task)
             else:
-                results[name] = run_tool(name, verdict.call, gate, task) if name in offered else NOT_OFFERED
+                results[name] = NOT_OFFERED
         # A playbook's turn counts as a model's would, so the same budget and the same halt end it.
         if task.is_done() or not gate.admits_model_call(manifest.name):
             return

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from warden.domain.changes import shown
-from warden.domain.incidents import Diagnosis, Standing
+from warden.domain.incidents import ChangeEvidence, Diagnosis, Standing
 from warden.domain.text import printable
 
 _LONGEST_AUTHOR, _LONGEST_CHANGE, _LONGEST_REASON = 30, 140, 160
@@ -22,6 +22,7 @@ class ChangeRow(BaseModel):
     change: str
     standing: Standing
     reason: str
+    evidence: list[ChangeEvidence]
 
 
 def rows_of(diagnosis: Diagnosis | None) -> list[ChangeRow]:
@@ -35,6 +36,7 @@ def rows_of(diagnosis: Diagnosis | None) -> list[ChangeRow]:
             change=entry.change,
             standing=entry.standing,
             reason=entry.reason,
+            evidence=list(entry.evidence),
         )
         for entry in (diagnosis.what_changed if diagnosis else ())
     ]

@@ -15,6 +15,7 @@ from warden.store.chains import Chains, Head, Link
 EntryKind = Literal[
     "allow",
     "deny",
+    "failure",
     "plan",
     "undo",
     "effect",

@@ -8,14 +8,13 @@ from warden.ledger.chain import Entry
 _SENTENCES = {
     "allow": "Was allowed to call {tool}.",
     "deny": "Was refused {tool} by the rule “{rule}”: {reason}",
+    "failure": "Its call of {tool} failed: {reason}",
     "plan": "Planned patch {patch}.",
     "undo": "Recorded how to undo patch {patch}.",
     "effect": "Opened the pull request {pull_request}",
-    "rehearsal": "Read the result of the rehearsal: {verdict}.",
     "abandonment": "Opened no pull request for patch {patch}. {reason}",
     "comment": "Wrote a comment for the pull request {pull_request}",
     "withdrawal": "Withdrew the pull request {pull_request}",
-    "outcome": "Outcome for {workload}: {outcome}. {summary}",
     "receipt": "Closed the incident with a receipt.",
     "silence": "Silenced {workload} until {until}.",
     "flag": "Flagged text in {source} that reads like an order.",
@@ -52,6 +51,13 @@ def sentence_of(entry: Entry) -> str:
 def _sentence(entry: Entry) -> str:
     body = entry.body
     match entry.kind:
+        case "outcome":
+            # An incident with no workload has the text `None` there.
+            about = "" if body["workload"] == "None" else f" for {body['workload']}"
+            said = f"Outcome{about}: {_words(body['outcome'])}. {body['summary']}".strip()
+            return f"{said} The latest reading: {body['reading']}" if body.get("reading") else said
+        case "rehearsal":
+            return f"Read the result of the rehearsal: {_words(body['verdict'])}."
         case "switch":
             return "Halted Warden." if body.get("halted") else "Resumed Warden."
         case "verification":
@@ -74,6 +80,10 @@ def _sentence(entry: Entry) -> str:
             )
             return f"{verb.format_map(body)}: {body['reason']}"
     return _SENTENCES[entry.kind].format_map(body)
+
+
+def _words(value: object) -> str:
+    return str(value).replace("_", " ")
 
 
 def _belief(belief_id: str, body: Mapping[str, Any]) -> str:

@@ -25,6 +25,10 @@ def call_entry(tool: str, arguments: Mapping[str, Any], rule: str, reason: str) 
     }
 
 
+def failure_entry(tool: str, reason: str) -> dict[str, Any]:
+    return {"tool": tool, "reason": _tidy(reason)}
+
+
 def write_entry(patch: Patch, consequence: Consequence | None) -> dict[str, Any]:
     lines, size = size_of(patch)
     files = [_tidy(file.path) for file in patch.files]

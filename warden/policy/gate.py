@@ -22,7 +22,7 @@ from warden.ledger.chain import EntryKind, Ledger
 from warden.policy.budgets import Allowance, overspent, used_up
 from warden.policy.consequences import consequence_of
 from warden.policy.diffs import objections
-from warden.policy.entries import call_entry, undo_entry, write_entry
+from warden.policy.entries import call_entry, failure_entry, undo_entry, write_entry
 from warden.policy.rules import Rules
 from warden.policy.tools import TOOLS, Call, OnSubject, Write
 
@@ -81,6 +81,14 @@ class Gate:
                 if self.stopped:
                     self._recorded(agent, "(model)", {}, verdict)
             return not self.stopped
+
+    def note_failure(self, agent: str, tool: str, error: WardenError) -> None:
+        """An `allow` is written before its call runs, so it takes a second entry to say that it failed."""
+        with self._lock:
+            try:
+                self._enter(agent, "failure", failure_entry(tool, str(error)))
+            except StorageError as unwritten:
+                self._stop("ledger", unwritten)
 
     def _judge(self, agent: str, tool: str, arguments: Mapping[str, Any]) -> Verdict:
         if self._is_halted():

@@ -27,6 +27,9 @@ class Store(Protocol):
     def alerts(self, limit: int, before: str | None = None) -> list[ReceivedAlert]:
         """Newest first, from just past the one with that id."""
 
+    def alerts_of(self, incident_id: str, limit: int) -> list[ReceivedAlert]:
+        """Those that were routed to the incident, oldest first. Past the limit, any may be left out."""
+
     def alert_count(self) -> int:
         """Of those that hold an alert."""
 

@@ -86,6 +86,9 @@ class SqliteStore:
         clause = "WHERE number < (SELECT number FROM alerts WHERE id = ?) ORDER BY number DESC"
         return self._alerts(clause, before, limit)
 
+    def alerts_of(self, incident_id: str, limit: int) -> list[ReceivedAlert]:
+        return self._alerts("WHERE incident = ? ORDER BY number DESC", incident_id, limit)[::-1]
+
     def alert_count(self) -> int:
         return int(self._database.rows("SELECT count(*) FROM alerts WHERE holds_alert")[0][0])
 

@@ -41,6 +41,7 @@ class Query(Enum):
     ALERTS_BY_STATE = Shape(Collection.ALERTS, ("is_waiting",), ("order",))
     ALERTS_OF_ESTATE = Shape(Collection.ALERTS, ("is_waiting", "estate"), ("order",))
     ALERTS_BY_CONTENT = Shape(Collection.ALERTS, ("holds_alert",))
+    ALERTS_OF_INCIDENT = Shape(Collection.ALERTS, ("incident",))
     INCIDENTS = Shape(Collection.INCIDENTS, order=("order",), direction="DESCENDING")
     INCIDENTS_BY_STATE = Shape(Collection.INCIDENTS, ("is_open",), ("order",))
     DUE_INCIDENTS = Shape(Collection.INCIDENTS, ("estate",), ("due",))

@@ -98,6 +98,11 @@ class FirestoreStore:
     def alerts(self, limit: int, before: str | None = None) -> list[ReceivedAlert]:
         return list(map(_received, self._page(Query.ALERTS, limit, before)))
 
+    def alerts_of(self, incident_id: str, limit: int) -> list[ReceivedAlert]:
+        # Sorted here, so that the query needs no composite index.
+        found = self._find(Query.ALERTS_OF_INCIDENT, incident_id, limit=limit)
+        return list(map(_received, sorted(found, key=lambda each: each["order"])))
+
     def alert_count(self) -> int:
         return self._documents.count(Query.ALERTS_BY_CONTENT, True)
 

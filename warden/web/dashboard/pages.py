@@ -4,8 +4,9 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 
 from warden.assembly.service import Service
 from warden.web.api import NO_INCIDENT, NO_MEMORY, Cursor, MemoryKey, Skip
+from warden.web.dashboard import downloads
 from warden.web.dashboard.charts import charts_of
-from warden.web.dashboard.progress import progress_of
+from warden.web.dashboard.incident_page import models_of
 from warden.web.dashboard.rendering import PageRoute, render
 from warden.web.refusals import refusing_with
 from warden.web.views.alerts import alerts
@@ -46,7 +47,7 @@ def routes(service: Service) -> APIRouter:
     def one_incident(request: Request, incident_id: str, skip: Skip = 0) -> Response:
         if (found := story(service, incident_id, _MOMENTS, skip)) is None:
             raise HTTPException(404, NO_INCIDENT)
-        return page(request, "incident", story=found, steps=progress_of(found))
+        return page(request, "incident", **models_of(found))
 
     @router.get("/calls")
     def list_calls(request: Request, search: Annotated[CallSearch, Query()]) -> Response:
@@ -77,4 +78,5 @@ def routes(service: Service) -> APIRouter:
         with refusing_with(404):
             return page(request, "rewind", preview=preview(service, belief_id, _ROWS, skip))
 
+    router.include_router(downloads.routes(service))
     return router

@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from warden.domain.consequences import Ruling, Tier
-from warden.domain.incidents import Outcome, Stage, Standing
+from warden.domain.incidents import Category, Outcome, Stage, Standing
+from warden.fleet.what_changed import ChangeRow
 
 Tone = Literal["good", "info", "warn", "bad", "calm"]
 
@@ -26,6 +27,22 @@ OUTCOMES: dict[str, tuple[str, Tone]] = {
     Outcome.REVERTED: ("Reverted", "calm"),
     Outcome.OVERTAKEN: ("Overtaken", "calm"),
     Outcome.EXPIRED: ("Expired", "calm"),
+}
+STANDINGS: dict[str, tuple[str, Tone]] = {
+    Standing.SUSPECTED: ("Suspected", "warn"),
+    Standing.RULED_OUT: ("Ruled out", "good"),
+    Standing.NOT_IMPLICATED: ("Not implicated", "calm"),
+}
+MILESTONES: dict[str, tuple[str, Tone]] = {
+    "last_good": ("Last good", "good"),
+    "onset": ("Failing by", "bad"),
+    "alert": ("Alert", "bad"),
+    "opened": ("Incident opened", "info"),
+    "received": ("Alert", "warn"),
+    "resolved": ("Resolved", "good"),
+    "merge": ("Fix merged", "info"),
+    "revert_merge": ("Revert merged", "info"),
+    "recovery": ("Recovery", "good"),
 }
 TABLES: dict[str, Any] = {
     "OUTCOMES": OUTCOMES,
@@ -47,10 +64,50 @@ TABLES: dict[str, Any] = {
         "held_up": ("Held up", "bad"),
         "escalation": ("Investigate", "warn"),
     },
-    "STANDINGS": {
-        Standing.SUSPECTED: ("Suspected", "warn"),
-        Standing.RULED_OUT: ("Ruled out", "good"),
-        Standing.NOT_IMPLICATED: ("Not implicated", "calm"),
+    "STANDINGS": STANDINGS,
+    "MILESTONES": MILESTONES,
+    "CATEGORIES": {
+        Category.COMMIT: "A commit",
+        Category.HYPOTHESIS: "A model's hypothesis",
+        Category.OUTGROWN: "Outgrew its memory limit",
+        Category.NEEDS_PERSON: "For a person to decide",
+        Category.AMBIGUOUS: "Not certain",
+        Category.DRIFT: "An edit by hand",
+        Category.UNAPPLIED: "A fix that isn't deployed",
+        Category.OUTSIDE: "An outside outage",
+        Category.NODE: "A node",
+        Category.SECRET: "A Secret or credential",
+        Category.LEAK: "A memory leak",
+        Category.PERMISSIONS: "Warden was denied a read",
+        Category.STUCK: "Something is stuck",
+        Category.LATE_FACT: "A correction",
+        Category.UNKNOWN: "Not found",
+        Category.ROLLING_OUT: "Still rolling out",
+        Category.HEALTHY: "Nothing is wrong",
+    },
+    "HEALTHS": {
+        "failing": ("Failing", "bad"),
+        "well": ("No failure", "good"),
+        "unknown": ("Not known", "calm"),
+    },
+    "RELATIONS": {
+        "calls": "calls",
+        "routes_to": "routes to",
+        "selects": "is served by",
+        "called_by": "is called by",
+        "shares_dependency": "shares a dependency with",
+        "reached_through": "is reached through",
+    },
+    "SORTS": {
+        "against": ("Against", "good"),
+        "proof": ("For: proof", "warn"),
+        "contrast": ("For: contrast", "warn"),
+        "hint": ("For: hint", "warn"),
+    },
+    "REHEARSALS": {
+        "healed": ("It healed the failure", "good"),
+        "not_healed": ("It didn't heal the failure", "bad"),
+        "inconclusive": ("Inconclusive", "warn"),
     },
     "TIERS": {
         Tier.REVERSIBLE: ("A revert undoes it", "good"),
@@ -128,10 +185,17 @@ def diff_files(diff: str) -> Iterator[tuple[str, list[str]]]:
         yield path, (mark + hunks).strip("\n").split("\n")
 
 
+def source_of(change: ChangeRow) -> str:
+    if change.commit:
+        return f"Commit {change.commit[:7]}"
+    name = change.target.rpartition("/")[2]
+    return f"Rollout of {name}" if change.kind == "rollout" else f"Edit of {name} by hand"
+
+
 def _moment(time: datetime | str) -> datetime:
     return datetime.fromisoformat(time) if isinstance(time, str) else time
 
 
 FILTERS: dict[str, Callable[..., object]] = {
     each.__name__: each for each in (utc, ago, duration, compact, dollars, plural, arguments, diff_files)
-} | {"number": count}
+} | {"number": count, "source": source_of}

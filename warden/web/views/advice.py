@@ -4,6 +4,7 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
+from warden.diagnosis.escalation import kubectl, target
 from warden.domain.incidents import Category, Incident, Outcome, Stage
 from warden.domain.pull_requests import PullRequest
 from warden.domain.reverts import revert_command_in
@@ -16,7 +17,7 @@ _ESCALATIONS = {
     Category.OUTGROWN: "Give {name} more memory by hand, since Warden couldn't propose that.",
     Category.NEEDS_PERSON: "Decide how to mend {name}, since the fix is not one that Warden may make.",
     Category.AMBIGUOUS: "Check the suspected changes, since the evidence doesn't show what broke {name}.",
-    Category.DRIFT: "Undo the edit that was made in the cluster by hand, which broke {name}.",
+    Category.DRIFT: "Look at the edit by hand that broke {name}, and undo it unless it was meant.",
     Category.UNAPPLIED: "Deploy what is in git, which already holds the fix for {name}.",
     Category.OUTSIDE: "Check the dependency that {name} can't use, which is outside Warden's reach.",
     Category.NODE: "Check the node, since the fault lies there.",
@@ -59,7 +60,7 @@ def advice_of(incident: Incident, *, is_halted: bool = False, recovered: datetim
         return Advice(sentence=sentence, commands=["warden doctor"])
     pull_request = incident.followed
     is_offered = incident.outcome in (Outcome.PROPOSED, Outcome.REVERT_PROPOSED)
-    if pull_request and pull_request.state == "open" and is_offered:
+    if pull_request and pull_request.state == "open" and is_offered and not recovered:
         if incident.revert:
             return _review_revert(incident, pull_request)
         return _review_fix(incident, pull_request, name)
@@ -159,7 +160,10 @@ def _once_closed(incident: Incident, name: str, recovered: datetime | None) -> A
     if incident.outcome is Outcome.REJECTED and incident.pull_request:
         sentence = f"Mend {name} another way, since Warden's fix was closed without a merge."
         return Advice(sentence=sentence, button=_button("pull request", incident.pull_request))
-    return Advice(sentence=_escalation(incident).format(name=name), commands=_commands(incident))
+    commands, workload = _commands(incident), incident.workload
+    if workload and not commands:
+        commands = [kubectl(workload, f"describe {target(workload)}")]
+    return Advice(sentence=_escalation(incident).format(name=name), commands=commands)
 
 
 def _apply_by_hand(incident: Incident, name: str, recovered: datetime | None) -> Advice:

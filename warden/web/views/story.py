@@ -12,13 +12,17 @@ from warden.domain.changes import Commit
 from warden.domain.incidents import Incident, Outcome, Stage
 from warden.fleet.fleet import Fleet
 from warden.fleet.reports import Report, report
+from warden.fleet.situations import OUTAGE
 from warden.ledger.chain import Entry
 from warden.ledger.sentences import sentence_of
 from warden.store.records import incident_lease
+from warden.web.views.advice import Advice, advice_of
 from warden.web.views.alerts import ShownAlert
 from warden.web.views.calls import ToolCall, tool_call
 from warden.web.views.claims import Line, Statement, claims_of
+from warden.web.views.milestones import Milestone, milestones_of
 from warden.web.views.paging import page_of
+from warden.web.views.present import Present, later_recovery, present_of
 
 State = Literal["running", "queued", "retrying", "halted", "waiting", "closed"]
 
@@ -30,6 +34,7 @@ _AGENTS = {
     Stage.VERIFY: "verifier",
 }
 _HELD_BY_A_PERSON = (Outcome.NOT_APPLIED, Outcome.AWAITING_RESTART, Outcome.REVERT_PROPOSED)
+MAX_ALERTS = 200
 
 
 class Moment(BaseModel):
@@ -42,10 +47,21 @@ class Moment(BaseModel):
     call: ToolCall | None
     seconds: float | None  # of an allowed call, until the next entry. Unknown where that is a model's
     tokens: int  # of a model's turn. A call has those of the turn that asked for it, and 0 if code made it
+    has_failed: bool = False  # an allowed call that failed. A later moment of the kind `failure` says why
+    outcome: str | None = None  # the one that it announces
+    news: str = ""  # what that announcement adds to the diagnosis
 
 
 class Story(BaseModel):
     incident: Report
+    title: str  # its workload, or else whatever the alert is about
+    advice: Advice
+    present: Present | None
+    reason: str | None  # why it ended, where the diagnosis alone doesn't say. The claims end with it too
+    later_incident: str | None  # the latest that was opened for the same workload or alert
+    revert_diff: str | None  # with secrets masked
+    milestones: list[Milestone]
+    has_more_alerts: bool  # than the milestones count
     alert: ShownAlert
     commit: Commit | None
     state: State
@@ -53,6 +69,9 @@ class Story(BaseModel):
     claims: list[Statement]
     evidence: list[Line]
     timeline: list[Moment]
+    # The span of time that this page of the timeline covers. The first has no start, and the last no end.
+    timeline_since: datetime | None
+    timeline_until: datetime | None
     next: int | None  # pass it as `skip` for the rest of the timeline
 
 
@@ -60,20 +79,51 @@ def story(service: Service, incident_id: str, limit: int = 500, skip: int = 0) -
     fleet = service.fleet
     if (incident := fleet.store.incident(incident_id)) is None:
         return None
-    shown, timeline = report(incident), _timeline(incident, fleet.ledger.of_incident(incident_id))
+    entries = fleet.ledger.of_incident(incident_id)
+    shown, timeline = report(incident), _timeline(incident, entries)
     page, following = page_of(timeline, limit, skip)
     claims, evidence = claims_of(incident, shown.evidence)
+    state, recovered = _state(incident, fleet), later_recovery(fleet.store, incident)
+    present, alerts = present_of(incident, recovered), fleet.store.alerts_of(incident_id, MAX_ALERTS + 1)
+    latest = fleet.store.latest(incident.key)
     return Story(
         incident=shown,
+        title=title_of(incident),
+        advice=advice_of(incident, is_halted=state == "halted", recovered=recovered),
+        present=present,
+        reason=incident.reason,
+        later_incident=latest.id if latest and latest.opened > incident.opened else None,
+        revert_diff=_revert_diff(entries),
+        milestones=milestones_of(incident, alerts[-MAX_ALERTS:], present.well_since if present else None),
+        has_more_alerts=len(alerts) > MAX_ALERTS,
         alert=ShownAlert.model_validate(incident.alert, from_attributes=True),
         commit=incident.diagnosis.commit if incident.diagnosis else None,
-        state=_state(incident, fleet),
+        state=state,
         active_lane=_AGENTS.get(incident.stage),
         claims=claims,
         evidence=evidence,
         timeline=list(page),
+        timeline_since=timeline[min(skip, len(timeline) - 1)].time if skip and timeline else None,
+        timeline_until=timeline[following].time if following else None,
         next=following,
     )
+
+
+def title_of(incident: Incident) -> str:
+    alert = incident.alert
+    if incident.workload:
+        return str(incident.workload)
+    if incident.situation == OUTAGE:
+        return f"The cluster of {incident.estate}"
+    if alert.subject:
+        return "/".join(filter(None, (alert.subject.namespace, alert.subject.kind, alert.subject.name)))
+    return alert.name or "An unnamed alert"
+
+
+def _revert_diff(entries: Sequence[Entry]) -> str | None:
+    """A revert is the only pull request that the verifier opens."""
+    opened = (each for each in entries if each.kind == "effect" and each.actor_name == "verifier")
+    return next((each.body.get("diff") for each in opened), None)
 
 
 def _state(incident: Incident, fleet: Fleet) -> State:
@@ -91,7 +141,7 @@ def _state(incident: Incident, fleet: Fleet) -> State:
 
 
 def _timeline(incident: Incident, entries: Sequence[Entry]) -> list[Moment]:
-    moments, unspent = [], dict[str, int]()
+    moments, unspent, failed = [], dict[str, int](), _failed_calls(entries)
     for entry, following in zip_longest(entries, entries[1:]):
         time, is_call = datetime.fromisoformat(entry.time), entry.kind in ("allow", "deny")
         tokens = unspent.pop(entry.actor, 0) if is_call else 0
@@ -111,6 +161,26 @@ def _timeline(incident: Incident, entries: Sequence[Entry]) -> list[Moment]:
                 call=tool_call(entry) if is_call else None,
                 seconds=(datetime.fromisoformat(following.time) - time).total_seconds() if is_timed else None,
                 tokens=tokens,
+                has_failed=entry.position in failed,
+                outcome=entry.body.get("outcome") if entry.kind == "outcome" else None,
+                news=_news(incident, entry) if entry.kind == "outcome" else "",
             )
         )
     return moments
+
+
+def _failed_calls(entries: Sequence[Entry]) -> set[int]:
+    """The position of each `allow` that a `failure` follows. An incident's calls run one at a time."""
+    failed, running = set(), 0
+    for entry in entries:
+        if entry.kind == "allow":
+            running = entry.position
+        elif entry.kind == "failure":
+            failed.add(running)
+    return failed
+
+
+def _news(incident: Incident, outcome: Entry) -> str:
+    """Every outcome's summary starts with the diagnosis, which would read as if it still held."""
+    cause = incident.diagnosis.summary if incident.diagnosis else ""
+    return f"{outcome.body.get('reading', '')} {outcome.body.get('summary', '').removeprefix(cause)}".strip()

@@ -70,7 +70,7 @@ class Adapter:
                 yield reported(obj, Kind.CONDITION, f"it isn't {name.lower()}", quote)
 
     def readiness(self, state: ClusterState, obj: Object) -> str:
-        return "it has no pods of its own"
+        return "no pods of its own"
 
 
 def reported(
