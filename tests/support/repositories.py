@@ -192,9 +192,9 @@ class Repo:
 
 
 class Case:
-    def __init__(self, gitops, workload, related=()):
+    def __init__(self, gitops, workload, related=(), deployers=()):
         self.head = gitops.head()
-        self.environment = gitops.locate(self.head, workload, related)
+        self.environment = gitops.locate(self.head, workload, related, deployers)
         self.timeline = Timeline(self.environment, self.head)
         self.source = str(self.environment.sources[0])
 

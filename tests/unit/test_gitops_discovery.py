@@ -284,18 +284,24 @@ def test_the_map_gives_each_workload_a_line_or_a_reason(tmp_path):
             "lib/main.jsonnet": "{}",
             "releases/web.yaml": release("", "web", "HelmRepository")
             + declaration("HelmRepository", "charts", "url: https://charts.example.test"),
-            "sets/all.yaml": declaration("ApplicationSet", "all", "generators: [{clusters: {}}]"),
+            "sets/all.yaml": declaration(
+                "ApplicationSet",
+                "all",
+                "generators: [{clusters: {}}]\n"
+                "template: {metadata: {name: all}, spec: {source: {path: 'nowhere/{{name}}'}}}",
+            ),
         }
     )
     rows = json.loads(warden("map", "--repo", Repo(tmp_path, files).folder, "--json").stdout)["workloads"]
     assert [(row["workload"], row["file"], row["line"], row["reason"]) for row in rows] == [
+        ("?/Deployment/web", "chart/templates/web.yaml", 2, None),
         (
             "argocd/ApplicationSet/all",
             "sets/all.yaml",
             3,
-            "Its clusters generator needs a live Argo CD. Name the folder with --path.",
+            "Its path is filled in by a live Argo CD, and no folder here fits it. "
+            "An investigation reads it from the live Application.",
         ),
-        ("default/Deployment/web", "chart/templates/web.yaml", 2, None),
         (
             "default/Job/once-",
             "jobs/all.yaml",

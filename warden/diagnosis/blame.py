@@ -171,6 +171,10 @@ def _out_of_step(findings: Findings, drift: Drift, failure: Failure) -> Diagnosi
     delta, start = drift.delta, findings.what_fails(failure)
     where = f"{delta.ref.kind} {delta.ref.name}"
     command = kubectl(delta.ref, f"get {target(delta.ref)} -o yaml --show-managed-fields")
+    if findings.history.doubt and drift.known_by == "unknown":
+        difference = f"differs from Warden's render ({delta})" if delta.path else "is only in Warden's render"
+        summary = f"{start}. {where} {difference}, but that render may lack values that it is deployed with."
+        return Diagnosis(category=Category.UNKNOWN, summary=summary, next_command=command)
     fixing, breaking = unapplied(drift, findings.history)
     if fixing and drift.known_by != "manager":
         fix = f"{findings.author_of(fixing).short} changed {where} ({fixing.delta})"

@@ -1,6 +1,7 @@
 """What every estate shares: the secrets, the ledger's key and the model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import combinations
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -15,6 +16,7 @@ from warden.domain.text import some
 from warden.fleet.rules_engine import RulesEngine
 from warden.secrets.errors import SecretError
 from warden.settings import Settings, home
+from warden.settings.estates import EstateSettings
 from warden.settings.fields import SecretRef
 
 _REFERENCE: TypeAdapter[str] = TypeAdapter(SecretRef)
@@ -43,6 +45,22 @@ def _references(value: Any, name: str) -> Iterator[tuple[str, str]]:
             yield name, _REFERENCE.validate_python(value)
         except ValidationError:
             return
+
+
+def estates(every: Sequence[EstateSettings]) -> Findings:
+    is_clear = True
+    for one, other in combinations(every, 2):
+        is_apart = one.cluster and other.cluster and one.cluster != other.cluster
+        shared = [name for name in one.namespaces if name in other.namespaces]
+        if not is_apart and (shared or not (one.namespaces and other.namespaces)):
+            is_clear = False
+            yield failed(
+                f"{one.name} and {other.name} both cover {some(shared) or 'the same namespaces'}, "
+                "so an alert doesn't say which it is for.",
+                "In one cluster, make them one estate with `sources`. In two, give each its `cluster`.",
+            )
+    if is_clear:
+        yield passed("No two estates cover one namespace of one cluster.")
 
 
 def ledger_key(settings: Settings) -> Findings:

@@ -30,6 +30,8 @@ def examine(
     yield run("store", None, storage.store(settings), on_error="failed")
     yield run("ledger.key", None, installation.ledger_key(settings), on_error="failed")
     yield run("model", None, installation.model(settings, may_call=may_call_model), on_error="failed")
+    if len(estates) > 1:
+        yield run("estates", None, installation.estates(estates), on_error="failed")
     with tempfile.TemporaryDirectory(prefix="warden-doctor-") as mirrors:
         for estate in estates:
             yield from Examination(

@@ -81,6 +81,20 @@ def keyed(value: Any, field: str = "") -> Any:
     return named
 
 
+def unkeyed(value: Any, field: str = "") -> Any:
+    """Turns what `keyed` made of a list back into one."""
+    if isinstance(value, list):
+        return list(map(unkeyed, value))
+    if not isinstance(value, dict):
+        return value
+    if field in _ITEM_KEYS and all(
+        isinstance(item, dict) and name.rstrip("+") == str(item.get(_ITEM_KEYS[field]) or index)
+        for index, (name, item) in enumerate(value.items())
+    ):
+        return list(map(unkeyed, value.values()))
+    return {key: unkeyed(item, key) for key, item in value.items()}
+
+
 def is_blank(field: str, value: Any) -> bool:
     return value is None or value == [] or (value == {} and field in COLLECTIONS)
 

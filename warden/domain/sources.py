@@ -30,6 +30,7 @@ class Folder:
     release: str | None = None
     environment: str | None = None  # of the helmfile that `path` names
     chart: RemoteChart | None = None
+    has_defaults: bool = True  # Flux can leave a chart's own values.yaml out
     value_files: tuple[str, ...] = ()
     # Layers over the files, weakest first. These and the next two are not redacted, so are never stored.
     values: tuple[str, ...] = field(default=(), repr=False)
@@ -49,6 +50,7 @@ class Link:
     name: str  # of what it declares: an ApplicationSet, or an Application with many sources, has several
     borrowed: tuple[str, ...] = ()  # files elsewhere that define what the declaration refers to
     only: Selection = ()
+    parameters: tuple[tuple[str, str], ...] = ()  # of an ApplicationSet's generator, where git lacks them
 
 
 @dataclass(frozen=True)
@@ -58,15 +60,23 @@ class Source:
     focus: tuple[str, ...] = field(default=(), compare=False)  # the names that it was looked up by
     namespace: str = ""  # where it was found deployed, if nothing in git says so
     operated: tuple[Ref, ...] = field(default=(), compare=False)  # objects that were seen to own workloads
+    live_application: str | None = None  # whose settings the root holds, where git doesn't declare it
+
+    @property
+    def application(self) -> str | None:
+        """The name of the Argo CD Application that deploys it."""
+        if self.via and self.via[-1].declaration.kind.startswith("Application"):
+            return self.via[-1].name.partition("#")[0]
+        return self.live_application
 
     @property
     def is_declared(self) -> bool:
-        """Something in git says how its folder is deployed."""
-        return bool(self.via or self.root.environment)
+        """Something says how its folder is deployed."""
+        return bool(self.via or self.root.environment or self.live_application)
 
     @property
     def has_guessed_values(self) -> bool:
-        return bool(self.root.doubt and self.root.value_files)
+        return bool(self.root.doubt and self.root.value_files) and not self.live_application
 
     def __str__(self) -> str:
         root, path = self.root, self.root.path or "."
@@ -75,8 +85,12 @@ class Source:
             path = f"release {root.release} of {path}" if root.release else path
         elif self.has_guessed_values:
             path = f"{path} with {root.value_files[-1]}"
+        if self.live_application:
+            return f"Application {self.live_application} (from the cluster)"
         if not self.via:
             return path
         link = self.via[-1]
         kind = link.declaration.kind.removesuffix("Set")
-        return f"{kind} {link.name} (from {path})"
+        known = [value for _, value in link.parameters if "*" in link.name and value not in link.name]
+        name = f"{link.name} for {', '.join(known)}" if known else link.name
+        return f"{kind} {name} (from {path})"

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from warden.domain.errors import RenderError
-from warden.domain.objects import Object, Ref
+from warden.domain.objects import Object
 from warden.domain.sources import Folder, Link, Source
 from warden.gitops.borrowing import Lender
 from warden.gitops.environments import Resolved, follow, render_of, start
 from warden.gitops.git import Repository
 from warden.gitops.helmfile.sources import deployed_by, helmfiles_in, is_helmfile
 from warden.gitops.narrowing import relevant, selection
-from warden.gitops.operators.declarations import PATTERN, declared_by, references_of
+from warden.gitops.operators.declarations import PATTERN, links_to, references_of
 from warden.gitops.plans import CROWD
 from warden.gitops.renderers.plain import is_chart, kustomization_in
 from warden.gitops.rendering import Render, Renderer
@@ -42,7 +42,7 @@ class Entry:
     @property
     def is_bare_chart(self) -> bool:
         """A chart that nothing declares, with its default values."""
-        return bool(self.source.root.doubt) and not (self.source.via or self.source.root.value_files)
+        return bool(self.source.root.doubt) and not (self.source.is_declared or self.source.root.value_files)
 
     def reads(self, paths: set[str] | frozenset[str]) -> bool:
         carriers = self.resolved.carriers.files if self.resolved else frozenset()
@@ -178,18 +178,18 @@ class _Survey:
             return  # whoever renders this entry reports why
         for ref, obj in parent.written.items():
             try:
-                declared = declared_by(obj, self._tree)
+                declared = list(links_to(obj, self._tree))
             except RenderError as error:
                 yield _unfollowed(entry, Link(ref, ref.name), parent, error)
                 continue
-            for name, declaration in declared.items():
-                yield self._child(entry, parent, ref, name, declaration)
+            for link, declaration in declared:
+                yield self._child(entry, parent, link, declaration)
 
-    def _child(self, entry: Entry, parent: Render, ref: Ref, name: str, declaration: Object) -> Entry:
+    def _child(self, entry: Entry, parent: Render, link: Link, declaration: Object) -> Entry:
         assert entry.resolved
         known = (parent.written, entry.resolved.siblings)
         missing = [each for each in references_of(declaration) if not any(each in part for part in known)]
-        link = Link(ref, name, self._lender.files_for(missing, entry.source.root.path))
+        link = replace(link, borrowed=self._lender.files_for(missing, entry.source.root.path))
         try:
             resolved = follow(entry.resolved, parent, link, declaration, self._tree, self._renderer)
         except RenderError as error:

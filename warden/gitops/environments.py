@@ -106,7 +106,7 @@ def resolve(source: Source, tree: Tree, renderer: Renderer) -> Resolved | None:
     for link in source.via:
         parent = render_of(resolved, tree, renderer)
         obj = parent.written.get(link.declaration)
-        if not (declaration := obj and declared_by(obj, tree, link.name).get(link.name)):
+        if not (declaration := obj and declared_by(obj, tree, link).get(link.name)):
             return None
         resolved = follow(resolved, parent, link, declaration, tree, renderer)
     return resolved

@@ -91,6 +91,12 @@ class Repository:
                 return found.strip()
         raise BadInput(f"{self.name} has no commit on {branch or 'HEAD'}. Check --repo and --branch.")
 
+    def addresses(self) -> list[str]:
+        """Its URL, or those of a local repository's remotes. They may hold credentials."""
+        if self._url:
+            return [self._url]
+        return [url for url in self._ask("remote", "--verbose").split() if _REMOTE.match(url)]
+
     def branch(self) -> str:
         if not (branch := self.branch_if_any()):
             raise BadInput(f"{self.name} is on no branch. Name the base branch with --branch.")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+from warden.domain.deployers import deploys
 from warden.domain.errors import BadInput, RenderError, RepositoryError
 from warden.domain.memo import Memo
 from warden.domain.objects import Object
@@ -14,7 +15,8 @@ from warden.gitops.environments import Environment
 from warden.gitops.git import Repository
 from warden.gitops.helmfile.sources import helmfiles_in, is_helmfile
 from warden.gitops.helmfile.states import outline_of
-from warden.gitops.ownership import names_of
+from warden.gitops.live_applications import with_application
+from warden.gitops.ownership import application_name, names_of
 from warden.gitops.renderers.plain import is_chart
 from warden.gitops.rendering import Renderer
 from warden.gitops.tree import Tree
@@ -50,17 +52,37 @@ class GitOps:
     def entries(self, tree: Tree, focus: tuple[str, ...] = ()) -> list[Entry]:
         return catalog(tree, self.renderer, self.given, focus)
 
-    def locate(self, tree: Tree, workload: Object, related: Sequence[Object]) -> Environment:
+    def locate(
+        self, tree: Tree, workload: Object, related: Sequence[Object], deployers: Sequence[Object] = ()
+    ) -> Environment:
+        """`deployers` are the live objects that deploy the workload, where they could be read."""
         focus = tuple(sorted({name for obj in (workload, *related) for name in names_of(obj)}))
         entries = self.entries(tree, focus)
         try:
-            return Finder(entries, tree, self.renderer).environment(workload, related)
+            return self._found_among(entries, tree, workload, related, deployers)
         except RenderError:
             # Narrowing a crowd may have left out the source, or something that it needs.
             whole = self.entries(tree)
             if [entry.source for entry in whole] == [entry.source for entry in entries]:
                 raise
-        return Finder(whole, tree, self.renderer).environment(workload, related)
+        return self._found_among(whole, tree, workload, related, deployers)
+
+    def _found_among(
+        self,
+        entries: list[Entry],
+        tree: Tree,
+        workload: Object,
+        related: Sequence[Object],
+        deployers: Sequence[Object],
+    ) -> Environment:
+        live = next(
+            (each for each in deployers if each["kind"] == "Application" and deploys(each, workload)), None
+        )
+        if live is None and (name := application_name(workload)):
+            live = {"kind": "Application", "metadata": {"name": name}}
+        if live:
+            entries = with_application(entries, live, tree, self.renderer, is_limited=bool(self.given))
+        return Finder(entries, tree, self.renderer).environment(workload, related)
 
     def learn_secrets(self, sources: tuple[Source, ...], namespace: str) -> None:
         """A render teaches the redactor what git holds as secret, which a new process doesn't know yet."""

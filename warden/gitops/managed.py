@@ -11,7 +11,6 @@ _GENERATED = re.compile(
     rb"(?im)^\W*#.*(do not edit|auto-?generated|generated (by|from|with))|^# Source: \S+/templates/"
 )
 _OUTPUT_FOLDER = re.compile(r"(^|/)_?(rendered|generated|hydrated|dist|output)[^/]*/")
-_IMAGE_LIST = "argocd-image-updater.argoproj.io/image-list"
 _AUTOSCALERS = ("HorizontalPodAutoscaler", "ScaledObject")
 
 
@@ -40,16 +39,15 @@ def why_edit_would_not_last(file: FileChange) -> str | None:
 
 
 def why_field_is_owned(
-    delta: Delta, objects: Mapping[Ref, Object], declarations: Iterable[Object]
+    delta: Delta, objects: Mapping[Ref, Object], updated_images: Iterable[str]
 ) -> str | None:
     for ref, obj in objects.items() if delta.path == ("spec", "replicas") else ():
         target = at(obj, "spec", "scaleTargetRef")
         scaled = Ref(ref.namespace, at(target, "kind") or "Deployment", at(target, "name"))
         if ref.kind in _AUTOSCALERS and scaled == delta.ref:
             return f"{ref.kind} {ref.name} owns the number of replicas. Change its bounds instead."
-    lists = [str(at(each, "metadata", "annotations", _IMAGE_LIST) or "") for each in declarations]
     # A chart's value holds only a part of the image's name, so there any list counts.
     image = re.sub(r"(:[^/]*)?(@.*)?$", "", str(delta.old)) if delta.path[-1:] == ("image",) else ""
-    if "image" in delta.path and any(listed and image in listed for listed in lists):
+    if "image" in delta.path and any(image in listed for listed in updated_images):
         return "Argo CD Image Updater sets this image and would put it back. Pin the tag there."
     return None

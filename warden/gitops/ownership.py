@@ -14,14 +14,20 @@ def git_ref(live: Object) -> Ref:
 
 def is_owner(source: Source, live: Object) -> bool:
     """Only the operators' own marks count. Anyone may write `app.kubernetes.io/instance`."""
+    if source.application:
+        return _application(live) == source.application
     if not source.via:
         return bool(source.root.environment) and _is_of_release(live, source.root)
     link = source.via[-1]
-    if link.declaration.kind.startswith("Application"):
-        return _application(live) == link.name.partition("#")[0]
     group = "helm" if link.declaration.kind == "HelmRelease" else "kustomize"
     name, namespace = (_label(live, f"{group}.toolkit.fluxcd.io/{key}") for key in ("name", "namespace"))
     return name == link.name and (not namespace or link.declaration.namespace in ("", namespace))
+
+
+def application_name(live: Object) -> str | None:
+    """The Application that may deploy it. Before version 3, Argo CD marked objects only with a label."""
+    labels = (_label(live, f"{group}/instance") for group in ("argocd.argoproj.io", "app.kubernetes.io"))
+    return _application(live) or next(filter(None, labels), None)
 
 
 def is_marked(live: Object) -> bool:

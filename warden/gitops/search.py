@@ -22,6 +22,7 @@ from warden.gitops.environments import DECLARATION_KINDS, Environment
 from warden.gitops.fetched_charts import as_declared
 from warden.gitops.guesses import Guesses, changed_words
 from warden.gitops.managed import why_edit_would_not_last, why_field_is_owned
+from warden.gitops.operators.image_updater import updated_images
 from warden.gitops.outline import repeats
 from warden.gitops.reach import effect_on, others_reached
 from warden.gitops.rendering import Render
@@ -42,8 +43,9 @@ def find_patch(environment: Environment, head: Tree, fix: Fix) -> Patch:
     """Raises Declined, with the reason, where no edit does it."""
     before = environment.render(head)
     declarations = [each for resolved in environment.resolved(head) for each in resolved.declarations]
+    updated = updated_images(declarations, head)
     for delta in fix.deltas:
-        if reason := why_field_is_owned(delta, before.objects, declarations):
+        if reason := why_field_is_owned(delta, before.objects, updated):
             raise Declined(reason)
         if not fix.earlier_revisions and _unknowns(delta.old) != _unknowns(delta.new):
             raise Declined(_UNKNOWN.format(delta.field))

@@ -16,7 +16,9 @@ from warden.gitops.outline import line_of, outline
 from warden.gitops.renderers.plain import kustomization_in
 from warden.gitops.rendering import Render
 from warden.gitops.tree import Tree, joined
+from warden.gitops.undeclared import is_test_chart
 
+_UNPLACED = "unplaced"  # the namespace that a source is rendered into, where nothing says which is its own
 # What a definition has, and a patch to it seldom does.
 _REQUIRED_FIELDS = (
     ("selector",),
@@ -37,11 +39,12 @@ class Row:
     line: int | None
     reason: str | None
     source: str  # what deploys it, since one name may have several definitions
+    namespace: str | None  # that it deploys into, where git or the estate says
 
 
 def map_workloads(gitops: GitOps, namespaces: Sequence[str]) -> list[Row]:
     tree = gitops.head()
-    entries = gitops.entries(tree)
+    entries = _deployed(gitops.entries(tree))
 
     def rows_of(entry: Entry) -> list[Row]:
         try:
@@ -57,6 +60,17 @@ def map_workloads(gitops: GitOps, namespaces: Sequence[str]) -> list[Row]:
     return sorted(rows, key=lambda row: (row.workload, row.source))
 
 
+def _deployed(entries: list[Entry]) -> list[Entry]:
+    """Without charts that only tests use, or the default values of a chart that has environments."""
+    with_values = {entry.source.root.path for entry in entries if entry.source.has_guessed_values}
+    return [
+        entry
+        for entry in entries
+        if not (entry.is_bare_chart and entry.source.root.path in with_values)
+        if not (entry.source.root.doubt and is_test_chart(entry.source.root.path))
+    ]
+
+
 def _rows(gitops: GitOps, tree: Tree, entry: Entry, namespaces: Sequence[str]) -> Iterator[Row]:
     if entry.problem:
         raise entry.problem
@@ -65,18 +79,37 @@ def _rows(gitops: GitOps, tree: Tree, entry: Entry, namespaces: Sequence[str]) -
         raise Declined(
             f"{entry.folder.unrendered} Warden can patch its version and values, but can't check the render."
         )
-    render = render_of(entry.resolved, tree, gitops.renderer, next(iter(namespaces), "default"))
+    render = render_of(
+        entry.resolved, tree, gitops.renderer, namespaces[0] if len(namespaces) == 1 else _UNPLACED
+    )
     definitions = _Definitions(tree, render)
+    file: str | None
+    line: int | None
+    reason: str | None
     for ref, obj in render.objects.items():
-        if ref.kind == REMOTE_BASE_KIND and (not namespaces or ref.namespace in namespaces):
-            file = kustomization_in(tree, joined("", ref.name))
-            yield Row(workload=str(ref), file=file, line=1, reason=_REMOTE_BASE, source=str(entry.source))
-        elif _runs_pods(obj) and (not namespaces or ref.namespace in namespaces):
+        if namespaces and ref.namespace not in (*namespaces, _UNPLACED):
+            continue
+        if ref.kind == REMOTE_BASE_KIND:
+            file, line, reason = kustomization_in(tree, joined("", ref.name)), 1, _REMOTE_BASE
+        elif _runs_pods(obj):
             file, line = definitions.of(ref)
             reason = _why_unpatched(ref, file, tree)
             if file is None and entry.folder.release:
                 file, line = _declaration(tree, entry)
-            yield Row(workload=str(ref), file=file, line=line, reason=reason, source=str(entry.source))
+        else:
+            continue
+        namespace = None if ref.namespace == _UNPLACED else ref.namespace
+        # kubectl puts a manifest in `default`, but a chart's namespace is chosen when it is installed.
+        shown = "?" if namespaces or entry.is_bare_chart or entry.source.has_guessed_values else "default"
+        workload = str(ref if namespace is not None else replace(ref, namespace=shown))
+        yield Row(
+            workload=workload,
+            file=file,
+            line=line,
+            reason=reason,
+            source=str(entry.source),
+            namespace=namespace,
+        )
 
 
 def _runs_pods(obj: Object) -> bool:
@@ -111,7 +144,15 @@ def _unreadable(tree: Tree, entry: Entry, reason: str) -> Row:
             else link.declaration
         )
     file, line = _declaration(tree, entry)
-    return Row(workload=name, file=file, line=line, reason=reason, source=str(entry.source))
+    namespace = entry.folder.namespace if entry.folder else root.namespace
+    return Row(
+        workload=name,
+        file=file,
+        line=line,
+        reason=reason,
+        source=str(entry.source),
+        namespace=namespace or None,
+    )
 
 
 def _declaration(tree: Tree, entry: Entry) -> tuple[str | None, int | None]:

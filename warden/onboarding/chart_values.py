@@ -1,6 +1,5 @@
 """Finds the values files that a chart was installed with, since only someone's command line named them."""
 
-import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -14,9 +13,9 @@ from warden.gitops.documents import keys_in
 from warden.gitops.gitops import GitOps
 from warden.gitops.ownership import git_ref
 from warden.gitops.tree import Tree, joined, name_of, parent_of
+from warden.gitops.undeclared import SHARED_NAME
 
 MAX_CANDIDATES = 24
-_SHARED = re.compile(r"\b(all|base|common|defaults?|global|shared)\b")
 Files = tuple[str, ...]
 
 
@@ -44,9 +43,10 @@ def fitting_values(gitops: GitOps, chart: Folder, workloads: Sequence[Object]) -
                 found[files] = distance(files)
         return found
 
-    chosen: Files = ()
+    # A chart may need values to render at all. Discovery has then found some with which it does.
+    chosen: Files = () if distances([()]) else chart.value_files
     least = distance(chosen)
-    spare = _candidates(tree, chart.path) if least else []
+    spare = [file for file in _candidates(tree, chart.path) if file not in chosen] if least else []
     while least:
         tried = distances(files for file in spare for files in ((*chosen, file), (file, *chosen)))
         if min(tried.values(), default=least) >= least:
@@ -58,7 +58,7 @@ def fitting_values(gitops: GitOps, chart: Folder, workloads: Sequence[Object]) -
             if found <= least:
                 raise Declined(f"{file} and {files[index]} fit it equally. Give --path and --values.")
     # Where no file overrides another, the cluster can't show their order. The shared ones usually come first.
-    usual = tuple(sorted(chosen, key=lambda file: (not _SHARED.search(file), file.count("/"), file)))
+    usual = tuple(sorted(chosen, key=lambda file: (not SHARED_NAME.search(file), file.count("/"), file)))
     return (usual if distances([usual]).get(usual) == least else chosen), least
 
 

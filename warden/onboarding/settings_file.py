@@ -5,6 +5,7 @@ import tempfile
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import yaml
@@ -46,13 +47,11 @@ def one_line(text: str) -> str:
 
 
 def settings_text(survey: Survey, origin: Origin, name: str | None) -> str:
-    groups: dict[Folder | None, list[Covered]] = defaultdict(list)
-    for each in survey.covered:
-        groups[each.folder].append(each)
+    groups = _estates(survey.covered)
     lines: list[str] = []
-    for folder, covered in groups.items():
+    for folders, covered in groups.items():
         own = "-".join(filter(None, (name, covered[0].namespace))) if len(groups) > 1 else name or "default"
-        lines += _estate(own, covered, folder, origin)
+        lines += _estate(own, covered, folders, origin)
         if survey.gitops_namespaces:
             lines.append(
                 "    # Where the Flux or Argo CD objects that deploy them live. Only those are read there."
@@ -66,6 +65,17 @@ def settings_text(survey: Survey, origin: Origin, name: str | None) -> str:
             remarks += [f"# - And {len(found) - _MAX_COMMENTED} more."] * (len(found) > _MAX_COMMENTED)
     forge = _rows(f"# {row}" for row in _forge(origin.repo))
     return _HEAD + _rows(lines) + _FORGE + forge + _AUTH + _rows(remarks)
+
+
+def _estates(covered: list[Covered]) -> dict[tuple[Folder, ...], list[Covered]]:
+    """Each estate's sources and namespaces. With no sources, they are discovered."""
+    if any(each.is_pinned and len(each.folders) > 1 for each in covered):
+        # In one estate, so that a fault can be followed from one namespace into another.
+        return {tuple(dict.fromkeys(folder for each in covered for folder in each.folders)): covered}
+    groups = defaultdict(list)
+    for each in covered:
+        groups[tuple(replace(folder, namespace="") for folder in each.folders if each.is_pinned)].append(each)
+    return groups
 
 
 def refuse_to_replace(file: Path) -> None:
@@ -88,7 +98,7 @@ def write(file: Path, text: str, *, force: bool) -> None:
         raise BadInput(f"Can't write {file}: {error.strerror}. Name another with --config.") from error
 
 
-def _estate(name: str, covered: list[Covered], folder: Folder | None, origin: Origin) -> Iterator[str]:
+def _estate(name: str, covered: list[Covered], folders: tuple[Folder, ...], origin: Origin) -> Iterator[str]:
     yield f"  - name: {_quoted(name)}"
     yield "    # Alerts from any other namespace are dismissed."
     yield "    namespaces:"
@@ -100,16 +110,27 @@ def _estate(name: str, covered: list[Covered], folder: Folder | None, origin: Or
     yield f"    repo: {_quoted(origin.repo)}"
     if origin.branch:
         yield f"    branch: {_quoted(origin.branch)}"
-    if folder is None:
+    if not folders:
         yield "    # With no `path`, Warden finds each workload's source. `warden map` shows them."
+    elif len(folders) == 1:
+        yield from (f"    {row}" for row in _source(replace(folders[0], namespace="")))
     else:
-        yield f"    path: {_path(folder.path)}"
-        if folder.value_files:
-            yield f"    values: [{', '.join(map(_path, folder.value_files))}]  # weakest first"
-        if folder.release:
-            yield f"    release: {_quoted(folder.release)}"
+        yield "    # Only these are read. Add each new source, or run `warden init` again."
+        yield "    sources:"
+        for folder in folders:
+            first, *rest = _source(folder)
+            yield from (f"      - {first}", *(f"        {row}" for row in rest))
     yield "    # cluster: NAME    # its alerts' `cluster` label, if several clusters send to one Warden"
     yield "    # approver: LOGIN  # who is asked to review a risky patch"
+
+
+def _source(folder: Folder) -> Iterator[str]:
+    yield f"path: {_path(folder.path)}"
+    if folder.value_files:
+        yield f"values: [{', '.join(map(_path, folder.value_files))}]  # weakest first"
+    for key in ("release", "environment", "namespace"):
+        if value := getattr(folder, key):
+            yield f"{key}: {_quoted(value)}"
 
 
 def _forge(repo: str) -> list[str]:

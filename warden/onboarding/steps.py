@@ -25,7 +25,7 @@ from warden.settings import load_settings
 from warden.settings.estates import EstateSettings
 from warden.settings.fields import Strict, WebAddress
 
-_SOURCE_FLAGS = ("repo", "branch", "path", "values", "release", "namespaces")
+_SOURCE_FLAGS = ("repo", "branch", "path", "values", "release", "environment", "namespaces")
 
 
 class _Address(Strict):

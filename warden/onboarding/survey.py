@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from warden.cluster.deployers import homes_of_deployers
 from warden.cluster.live import LiveCluster
@@ -13,9 +13,9 @@ from warden.domain.objects import BUILT_IN_WORKLOAD_KINDS, WORKLOAD_KINDS, Objec
 from warden.domain.sources import Folder
 from warden.domain.text import some
 from warden.gitops.gitops import GitOps
-from warden.gitops.source_map import Row, map_workloads
-from warden.onboarding.chart_values import fitting_values
+from warden.gitops.source_map import map_workloads
 from warden.onboarding.matching import FOREIGN, Match, Matcher
+from warden.onboarding.sources import name_sources
 
 MAX_NAMESPACES = 500
 
@@ -25,7 +25,8 @@ class Covered:
     namespace: str
     workloads: tuple[str, ...]
     sources: tuple[str, ...]
-    folder: Folder | None  # None leaves it to discovery, which follows a repository as it changes
+    folders: tuple[Folder, ...]  # its sources, as the settings would name them
+    is_pinned: bool  # or else it is left to discovery, which follows a repository as it changes
 
 
 @dataclass
@@ -41,7 +42,7 @@ class Surveyor:
         """What the user gave is believed: `namespaces` are theirs, and `gitops.given` is their source."""
         self._gitops = gitops
         self._asked = tuple(dict.fromkeys(namespaces))
-        self._given = next(iter(gitops.given), None)
+        self._given = gitops.given
         self._survey = Survey()
         self._rows = map_workloads(gitops, ())
 
@@ -49,11 +50,17 @@ class Surveyor:
         survey = self._survey
         for namespace in self._asked or self._named():
             rows = map_workloads(self._gitops, [namespace]) if self._asked else self._rows
-            if rows := [row for row in rows if _namespace_of(row) == namespace]:
-                workloads = tuple(row.workload.partition("/")[2] for row in rows)
+            if rows := [row for row in rows if row.namespace == namespace]:
+                workloads = tuple(dict.fromkeys(row.workload.partition("/")[2] for row in rows))
                 sources = tuple(dict.fromkeys(row.source for row in rows))
                 survey.covered.append(
-                    Covered(namespace=namespace, workloads=workloads, sources=sources, folder=self._given)
+                    Covered(
+                        namespace=namespace,
+                        workloads=workloads,
+                        sources=sources,
+                        folders=self._given,
+                        is_pinned=bool(self._given),
+                    )
                 )
             else:
                 survey.left_out.append(f"Namespace {namespace}: the repository has no workload for it.")
@@ -90,8 +97,7 @@ class Surveyor:
         return self._survey
 
     def _named(self) -> list[str]:
-        """`default` is also what a source that names no namespace is rendered with."""
-        return sorted({_namespace_of(row) for row in self._rows} - {"", "default"})
+        return sorted({row.namespace for row in self._rows if row.namespace})
 
     def _namespaces(self, cluster: Cluster) -> Sequence[str]:
         if self._asked:
@@ -105,7 +111,7 @@ class Surveyor:
                 "The cluster's namespaces can't be listed, so only `default` and those that the repository "
                 "names were looked at. Give others with --namespace."
             )
-            names = [*self._named(), "default"]
+            names = list(dict.fromkeys([*self._named(), "default"]))
         if len(names) > MAX_NAMESPACES:
             raise BadInput(f"There are over {MAX_NAMESPACES} namespaces. Choose some with --namespace.")
         return names
@@ -116,16 +122,16 @@ class Surveyor:
         found = []
         for namespace, matches in matched.items():
             try:
-                folder, notes = self._folder(namespace, matches)
+                named = name_sources(self._gitops, namespace, matches, self._rows)
             except RenderError as error:
                 self._survey.left_out.append(f"Namespace {namespace}: {error}")
                 continue
-            found.append((namespace, matches, folder, notes))
-            for root in _unplaced(matches, folder):
+            found.append((namespace, matches, named))
+            for root in named.unplaced:
                 claims[root].append(namespace)
-        for namespace, matches, folder, notes in found:
+        for namespace, matches, named in found:
             is_sure = bool(self._asked) or any(match.is_placed for match in matches)
-            roots = _unplaced(matches, folder)
+            roots, notes = named.unplaced, list(named.notes)
             if not is_sure and all(len(claims[root]) > 1 for root in roots):
                 self._survey.left_out.append(
                     f"Namespace {namespace}: {roots[0].path or '.'} names no namespace, and fits "
@@ -143,38 +149,10 @@ class Surveyor:
                     namespace=namespace,
                     workloads=tuple(_short(match.live) for match in matches),
                     sources=tuple(dict.fromkeys(str(match.source) for match in matches)),
-                    folder=folder,
+                    folders=named.folders,
+                    is_pinned=named.is_pinned,
                 )
             )
-
-    def _folder(self, namespace: str, matches: list[Match]) -> tuple[Folder | None, list[str]]:
-        """A path is written down only where discovery could later take the wrong one, or miss the values."""
-        sources = list(dict.fromkeys(match.source for match in matches))
-        first, notes = sources[0], []
-        if self._given and (self._given.value_files or len(sources) > 1 or not matches[0].is_bare_chart):
-            return self._given, []
-        if len(sources) == 1 and matches[0].is_bare_chart:
-            files, differing = fitting_values(self._gitops, first.root, [match.live for match in matches])
-            notes.append(
-                f"In {namespace}, release {first.root.release} fits best with "
-                f"{some(files) or 'its default values'}. Fields that still differ: {differing}. "
-                "Check `values` and their order against your helm command."
-            )
-            return replace(first.root, value_files=files), notes
-        if charts := [str(match.source) for match in matches if match.is_bare_chart]:
-            notes.append(
-                f"{namespace} has several sources, and an estate has one list of values, so {some(charts)} "
-                "is read with its default values. To cover one release fully, give --path and --values."
-            )
-        refs = {str(ref_of(match.live)) for match in matches}
-        rivals = {row.source for row in self._rows if row.workload in refs} - set(map(str, sources))
-        if not rivals:
-            return None, notes
-        notes.append(
-            f"{some(sorted(rivals))} also defines workloads of {namespace}. "
-            f"{some(map(str, sources))} fits this cluster better. --path chooses another."
-        )
-        return (Folder(path=first.root.path) if len(sources) == 1 else None), notes
 
     def _note_failures(self, failures: list[tuple[Object, str]]) -> None:
         by_reason = defaultdict(list)
@@ -201,16 +179,6 @@ def _workloads(cluster: Cluster, namespace: str) -> list[Object]:
     with suppress(ApiMissing, ReadDenied):  # most clusters have none, and `doctor` reports a denial
         every += cluster.objects(namespace, "Rollout")
     return [obj for obj in every if not at(obj, "metadata", "ownerReferences")]
-
-
-def _unplaced(matches: list[Match], folder: Folder | None) -> list[Folder]:
-    return list(dict.fromkeys(folder or match.source.root for match in matches if not match.is_placed))
-
-
-def _namespace_of(row: Row) -> str:
-    """Empty where the row stands for a source that can't be read."""
-    parts = row.workload.split("/")
-    return parts[0] if len(parts) == 3 and parts[1] in (*WORKLOAD_KINDS, "HelmRelease") else ""
 
 
 def _short(live: Object) -> str:

@@ -1,115 +1,103 @@
-"""Expands an ApplicationSet's list, git and matrix generators. The others need a live Argo CD."""
+"""The Applications that an ApplicationSet makes, and the values of the parameters that git doesn't hold."""
 
-import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
 from warden.domain.errors import Declined
 from warden.domain.objects import Object, at, leaves, list_at, mapping_at, ref_of
-from warden.gitops.documents import first_in
-from warden.gitops.tree import Tree, joined, name_of, parent_of
+from warden.gitops.documents import read_first
+from warden.gitops.go_templates.parsing import TemplateError
+from warden.gitops.operators.argo import all_sources
+from warden.gitops.operators.generators import MARKER, Generators
+from warden.gitops.renderers.values import merged
+from warden.gitops.tree import Tree, joined
 
 MAX_APPLICATIONS = 5000
-_PLACEHOLDER = re.compile(r"\{\{-?\s*(?:index \.path\.segments (\d+)|\.?([\w.\[\]-]+?))\s*-?\}\}")
+_MAX_GUESSES = 50
+_MAX_MARKERS = 4  # in one text, since each more multiplies the ways to match it
 
 
-@dataclass(frozen=True)
-class _Element:
-    parameters: dict[str, str]
-    files: tuple[str, ...] = ()  # that they were read from
+def applications(obj: Object, tree: Tree, only: str | None, known: Mapping[str, str]) -> Iterator[Object]:
+    """An unknown part of a name is `*`."""
+    spec = mapping_at(obj, "spec")
+    generators = Generators(spec, tree, known)
+    try:
+        for element in islice(generators.elements(), MAX_APPLICATIONS):
+            template = merged(mapping_at(spec, "template"), _without_blanks(mapping_at(element.template)))
+            name = generators.fill(at(template, "metadata", "name"), element.parameters)
+            if not isinstance(name, str) or only not in (None, MARKER.sub("*", name)):
+                continue
+            filled = generators.fill(template, element.parameters)
+            patch = generators.fill(str(spec.get("templatePatch") or ""), element.parameters)
+            filled = merged(filled, mapping_at(read_first(patch, "Its templatePatch")))
+            place = {"name": MARKER.sub("*", name), "namespace": ref_of(obj).namespace}
+            yield filled | {
+                "kind": "Application",
+                "metadata": mapping_at(filled, "metadata") | place,
+                "shapedBy": element.files,
+                "markedName": name,
+            }
+    except TemplateError as error:
+        raise Declined(f"Warden can't fill in its template: {error}. Name the folder with --path.") from error
 
 
-def applications(obj: Object, tree: Tree, only: str | None) -> Iterator[Object]:
-    template, generators = mapping_at(obj, "spec", "template"), list_at(obj, "spec", "generators")
-    if at(obj, "spec", "templatePatch"):
-        raise Declined("Its templatePatch needs a live Argo CD. Name the folder with --path.")
-    elements = (element for generator in generators for element in _generate(generator, tree))
-    for element in islice(elements, MAX_APPLICATIONS):
-        name = _fill(at(template, "metadata", "name"), element.parameters)
-        if not isinstance(name, str) or only not in (None, name):
-            continue
-        filled = _fill(template, element.parameters)
-        decisive = [name, *(at(filled, "spec", key) for key in ("source", "sources"))]
-        yield filled | {
-            "kind": "Application",
-            "metadata": filled["metadata"] | {"namespace": ref_of(obj).namespace},
-            "shapedBy": element.files,
-            "isUnfilled": "{{" in json.dumps([decisive, at(filled, "spec", "destination", "namespace")]),
-        }
+def shown_by(live: Object, application: Object) -> dict[str, str] | None:
+    """The markers' values, read from a live Application. None where it can't be this one."""
+    known = _matched(application["markedName"], ref_of(live).name)
+    if known is None:
+        return None
+    texts = dict(leaves({"sources": all_sources(live), "destination": at(live, "spec", "destination")}))
+    declared = {"sources": application["allSources"], "destination": at(application, "spec", "destination")}
+    for path, text in leaves(declared):
+        if isinstance(text, str) and MARKER.search(text) and path in texts:
+            # Line by line, since git may be ahead of the cluster in the rest of a block of values.
+            for row, live_row in zip(text.split("\n"), str(texts[path]).split("\n"), strict=False):
+                known = (_matched(row, live_row) or {}) | known
+    return known
 
 
-def _generate(generator: Any, tree: Tree) -> Iterator[_Element]:
-    kinds = list(mapping_at(generator))
-    if kinds == ["list"] and "elementsYaml" not in mapping_at(generator, "list"):
-        elements = (_Element(_flat(each)) for each in list_at(generator, "list", "elements"))
-    elif kinds == ["git"]:
-        elements = (each for each in _from_git(mapping_at(generator, "git"), tree))
-    elif kinds == ["matrix"] and len(pair := list_at(generator, "matrix", "generators")) == 2:
-        elements = (
-            _Element(first.parameters | second.parameters, first.files + second.files)
-            for first in _generate(pair[0], tree)
-            for second in _generate(_fill(pair[1], first.parameters), tree)
-        )
-    else:
-        kind = " and ".join(kinds) or "empty"
-        raise Declined(f"Its {kind} generator needs a live Argo CD. Name the folder with --path.")
-    if at(generator, kinds[0], "template", "spec"):
-        raise Declined("A generator's own template needs a live Argo CD. Name the folder with --path.")
-    return elements
+def shown_by_files(application: Object, tree: Tree) -> list[dict[str, str]]:
+    """The markers' values for which the Application's folder, or else one of its values files, exists."""
+    for source in all_sources(application)[:1]:
+        folder = str(source.get("path") or "").removeprefix("./").rstrip("/")
+        if MARKER.search(folder):
+            return [known for path, known in _existing(folder, tree) if tree.is_folder(path)]
+        for name in map(str, reversed(list_at(source, "helm", "valueFiles"))):
+            is_from_top = name.startswith(("/", "$")) and not MARKER.match(name)
+            if MARKER.search(name) and "://" not in name:
+                pattern = joined("", name.partition("/")[2]) if is_from_top else joined(folder, name)
+                if found := _existing(pattern, tree):
+                    return [known for _, known in found]
+    return []
 
 
-def _from_git(git: Object, tree: Tree) -> Iterator[_Element]:
-    found = [_Element(_path_parameters(path)) for path in _matches(git, "directories", tree)]
-    for path in _matches(git, "files", tree):
-        content = first_in(tree, path)
-        own = _path_parameters(parent_of(path)) | {"path.filename": name_of(path)}
-        items = content if isinstance(content, list) else [content]
-        found += [_Element(_flat(item) | own, (path,)) for item in items]
-    prefix = f"{git['pathParamPrefix']}." if git.get("pathParamPrefix") else ""
-    for element in found:
-        parameters = {prefix * key.startswith("path") + key: v for key, v in element.parameters.items()}
-        values = _flat({"values": _fill(mapping_at(git, "values"), parameters)})
-        yield _Element(parameters | values, element.files)
+def with_known(name: str, known: Mapping[str, str]) -> str:
+    return MARKER.sub(lambda match: known.get(match[1], "*"), name)
 
 
-def _matches(git: Object, key: str, tree: Tree) -> list[str]:
-    included: dict[str, None] = {}
-    excluded: set[str] = set()
-    for entry in list_at(git, key):
-        paths = tree.glob(joined("", str(at(entry, "path"))))
-        if at(entry, "exclude"):
-            excluded.update(paths)
-        else:
-            included |= dict.fromkeys(paths)
-    is_wanted = tree.is_file if key == "files" else tree.is_folder
-    return [path for path in included if path not in excluded and is_wanted(path) and "/." not in f"/{path}"]
+def _existing(pattern: str, tree: Tree) -> list[tuple[str, dict[str, str]]]:
+    glob = MARKER.sub("*", pattern)
+    # A path that is all markers would match every folder.
+    paths = tree.glob(glob) if glob.strip("*/") else []
+    found = [(path, known) for path in paths if "/." not in f"/{path}" and (known := _matched(pattern, path))]
+    return found[:_MAX_GUESSES]
 
 
-def _flat(element: Any) -> dict[str, str]:
-    return {
-        ".".join(path): str(value).lower() if isinstance(value, bool) else str(value)
-        for path, value in leaves(element)
-    }
+def _matched(marked: str, text: str) -> dict[str, str] | None:
+    parts = MARKER.split(marked)
+    keys = parts[1::2]
+    if len(keys) > _MAX_MARKERS or len(text) > 253:
+        return None
+    match = re.fullmatch("(.+)".join(map(re.escape, parts[::2])), text)
+    if match is None:
+        return None
+    return {key: value for key, value in zip(keys, match.groups(), strict=True) if key}
 
 
-def _path_parameters(path: str) -> dict[str, str]:
-    return {
-        "path": path,
-        "path.path": path,
-        "path.basename": name_of(path),
-        "path.basenameNormalized": re.sub(r"[^a-z0-9.-]", "-", name_of(path).lower()),
-        **{f"path[{index}]": step for index, step in enumerate(path.split("/"))},
-    }
-
-
-def _fill(template: Any, parameters: dict[str, str]) -> Any:
-    if isinstance(template, dict):
-        return {key: _fill(value, parameters) for key, value in template.items()}
-    if isinstance(template, list):
-        return [_fill(item, parameters) for item in template]
-    if not isinstance(template, str) or "{{" not in template:
+def _without_blanks(template: Any) -> Any:
+    """A generator's template must spell out every required field, and an empty one overrides nothing."""
+    if not isinstance(template, dict):
         return template
-    return _PLACEHOLDER.sub(lambda match: parameters.get(match[2] or f"path[{match[1]}]", match[0]), template)
+    return {key: _without_blanks(value) for key, value in template.items() if value}

@@ -52,24 +52,27 @@ def release_folder(obj: Object, siblings: Siblings, tree: Tree) -> Folder:
         namespace=str(target or ref.namespace),
         release=str(spec.get("releaseName") or (f"{target}-{ref.name}" if target else ref.name)),
     )
-    layers, parameters = [], []
-    unrendered = f"{ref.name} has a post-renderer, which Warden doesn't run." * bool(
-        spec.get("postRenderers")
-    )
+    layers, parameters, unrendered, doubt = [], [], folder.unrendered, None
+    if spec.get("postRenderers"):
+        unrendered = f"{ref.name} has a post-renderer, which Warden doesn't run."
     for reference in list_at(spec, "valuesFrom"):
         text = at(_config(obj, reference, siblings), "data", str(at(reference, "valuesKey") or "values.yaml"))
+        where = f"{at(reference, 'kind')} {at(reference, 'name')}"
         if text is None and at(reference, "optional"):
+            doubt = f"If the cluster has {where}, {ref.name} takes values from it that git doesn't hold."
             continue
         if target_path := at(reference, "targetPath"):  # which outranks even the inline values
             value = MASK if text is None else _text(text)
-            parameters.append((str(target_path), value.strip("'\""), value != value.strip("'\"")))
+            bare = value if at(reference, "literal") else value.strip("'\"")
+            parameters.append((str(target_path), bare, bare != value or bool(at(reference, "literal"))))
         elif text is None or text == MASK:
-            where = f"{at(reference, 'kind')} {at(reference, 'name')}"
             unrendered = f"Some of its values come from {where}, which Warden can't read from git."
         else:
             layers.append(str(text))
     layers.append(json.dumps(mapping_at(spec, "values"), ensure_ascii=False))
-    return replace(folder, values=tuple(layers), parameters=tuple(parameters), unrendered=unrendered or None)
+    return replace(
+        folder, values=tuple(layers), parameters=tuple(parameters), unrendered=unrendered, doubt=doubt
+    )
 
 
 def source_of(obj: Object) -> Ref:
@@ -92,9 +95,11 @@ def _chart_folder(obj: Object, siblings: Siblings, tree: Tree) -> Folder:
         path = joined("", name.lstrip("/"))
         if is_chart(tree, path) and not _is_elsewhere(origin, siblings):
             files = [joined("", str(file)) for file in list_at(chart, "valuesFiles")]
+            files = [] if files == ["values.yaml"] else files  # which Flux takes for the chart's own
             missing = [f for f in files if chart.get("ignoreMissingValuesFiles") and not tree.is_file(f)]
             return Folder(
                 path=path,
+                has_defaults=files == missing,
                 value_files=tuple(file for file in files if file not in missing),
                 shaped_by=tuple(missing),
                 declined=_why_pinned(origin, siblings, tree),
@@ -109,7 +114,9 @@ def _chart_folder(obj: Object, siblings: Siblings, tree: Tree) -> Folder:
     elif origin.kind == "GitRepository":  # Flux ignores the release's own version then
         version = _revision_of(repository.get("ref"))
     remote = RemoteChart(url=url, name=name, version=str(version or "*"), digest=digest and str(digest))
-    return Folder(path="", chart=remote)
+    own = [str(file) for file in list_at(chart, "valuesFiles") if file != "values.yaml"]
+    unrendered = f"Some of its values come from {own[0]}, inside chart {name}." if own else None
+    return Folder(path="", chart=remote, unrendered=unrendered)
 
 
 def _ref(obj: Object, reference: Any) -> Ref:

@@ -41,6 +41,8 @@ def plan(folder: Folder, tree: Tree, programs: Programs) -> Plan:
         chart.archives["chart.tgz"] = programs.fetch(folder.chart)
     else:
         _gather(chart, folder.path, "chart", tree, programs)
+    if not folder.has_defaults:
+        chart.files.pop("chart/values.yaml", None)
     files = frozenset([*folder.value_files, *chart.files.values()])
     has_own_values = folder.value_files or folder.values or folder.parameters
     return Plan(

@@ -92,7 +92,8 @@ def _dependencies(files: list[str], tree: Tree) -> Object:
 
 
 def _files(folder: Folder, tree: Tree) -> list[str]:
-    defaults = [] if folder.chart or not is_chart(tree, folder.path) else [joined(folder.path, "values.yaml")]
+    has_defaults = folder.has_defaults and not folder.chart and is_chart(tree, folder.path)
+    defaults = [joined(folder.path, "values.yaml")] if has_defaults else []
     return [*filter(tree.is_file, defaults), *folder.value_files]
 
 
