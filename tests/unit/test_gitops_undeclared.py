@@ -1,12 +1,24 @@
 """Charts whose values only a command line names, from `map` and `init` to the pull request."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 from tests.support.doctor import doctor
 from tests.support.repositories import DEPLOYMENT, Repo, applied, chart, declaration, flux, release
-from tests.support.scenes import BAD_URL, GOOD_URL, WORKLOAD, broken_shop, complaint, incidents, warden
+from tests.support.scenes import (
+    BAD_URL,
+    GOOD_URL,
+    WORKLOAD,
+    alertmanager_body,
+    broken_shop,
+    complaint,
+    incidents,
+    warden,
+)
+from tests.support.service import drain
+from warden.assembly.service import build_service
 from warden.settings import load_settings
 
 pytestmark = pytest.mark.usefixtures("renderers")
@@ -166,3 +178,42 @@ def test_the_map_invents_no_namespace_for_a_chart_and_lists_none_that_only_tests
         assert [(row["workload"], row["namespace"], row["source"]) for row in mapped(repo, *flags)] == [
             ("?/Deployment/web", None, "chart with chart/values-prod.yaml")
         ]
+
+
+def test_another_tool_s_template_is_not_called_broken(tmp_path):
+    (row,) = mapped(Repo(tmp_path, {"roles/web.yaml": "{% if web %}\n" + DEPLOYMENT + "{% endif %}\n"}))
+    assert row["reason"].startswith("roles/web.yaml is a template")
+
+
+def test_an_alert_goes_to_each_estate_that_shares_its_namespace(shop, web):
+    repo = beside_a_kustomization(shop, web)
+    culprit = repo.change("envs/prod/chart.yaml", GOOD_URL, BAD_URL)
+    common = {"repo": str(repo.folder), "namespaces": ["shop"], "snapshot": str(shop.snapshot)}
+    estates = [
+        common | {"name": "apps", "path": "k8s"},
+        common | {"name": "chart", "path": "chart", "values": ["envs/prod/chart.yaml"]},
+    ]
+    Path("warden.yaml").write_text(json.dumps({"estates": estates}))
+    service = build_service(load_settings(None))
+    service.intake.accept(json.dumps(alertmanager_body()).encode())
+    drain(service)
+    (proposed,) = [each for each in service.fleet.store.incidents(10) if each.outcome == "proposed"]
+    assert (proposed.estate, proposed.diagnosis.commit.sha) == ("chart", culprit)
+
+
+def test_an_investigation_reads_the_live_application(shop, web):
+    source = {"repoURL": "https://git.example.test/a/b.git", "path": "chart"}
+    spec = {"destination": {"namespace": "shop"}, "source": source | {"helm": {"valueFiles": ["/one.yaml"]}}}
+    metadata = {"name": "web", "namespace": "argocd"}
+    snapshot = json.loads(shop.snapshot.read_text())
+    for obj in snapshot["objects"]:
+        if (obj["kind"], obj["metadata"]["name"]) == ("Deployment", "web"):
+            marks = obj["metadata"].setdefault("annotations", {})
+            marks["argocd.argoproj.io/tracking-id"] = "web:apps/Deployment:shop/web"
+    snapshot["objects"].append({"kind": "Application", "metadata": metadata, "spec": spec})
+    shop.snapshot.write_text(json.dumps(snapshot))
+    repo = Repo(shop.repo.parent, web | dict.fromkeys(("one.yaml", "two.yaml"), f"url: {GOOD_URL}\n"))
+    repo.commit(dict.fromkeys(("one.yaml", "two.yaml"), f"url: {BAD_URL}\n"))
+    incident = investigate(shop, repo)
+    assert incident["outcome"] == "proposed", incident
+    assert "one.yaml" in incident["diff"] and "two.yaml" not in incident["diff"]

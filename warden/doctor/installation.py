@@ -56,7 +56,7 @@ def estates(every: Sequence[EstateSettings]) -> Findings:
             is_clear = False
             yield failed(
                 f"{one.name} and {other.name} both cover {some(shared) or 'the same namespaces'}, "
-                "so an alert doesn't say which it is for.",
+                "so each would take the other's alerts too.",
                 "In one cluster, make them one estate with `sources`. In two, give each its `cluster`.",
             )
     if is_clear:

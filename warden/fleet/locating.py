@@ -40,11 +40,12 @@ def locate(gitops: GitOps, head: Tree, workloads: Sequence[WorkloadState]) -> En
     if deployer := next((ref for ref in state.deployers if str(ref) == witness), None):
         return _deployed_by(gitops, head, state.objects[deployer], state)
     related, owners = _related(workloads), state.owners.get(subject.ref, ())
+    deployers = gitops_objects(state, subject.ref)
     for owner in reversed(owners):
         with suppress(NoSource):  # it may have been made by something else in its turn
-            return _with_operated(gitops.locate(head, owner, related), head, state)
+            return _with_operated(gitops.locate(head, owner, related, deployers), head, state)
     try:
-        return _with_operated(gitops.locate(head, subject.obj, related), head, state)
+        return _with_operated(gitops.locate(head, subject.obj, related, deployers), head, state)
     except NoSource as error:
         if not owners:
             raise
@@ -95,7 +96,7 @@ def _deployed_by(gitops: GitOps, head: Tree, deployer: Object, state: ClusterSta
         return environment
     if deployed := [each for each in state.workloads() if _is_from(deployer, each, state)]:
         first, *others = (state.owners.get(ref_of(each), (each,))[-1] for each in deployed)
-        environment = gitops.locate(head, first, others)
+        environment = gitops.locate(head, first, others, [deployer])
         return replace(environment, sources=in_namespace(environment.sources, environment.namespace))
     raise NoSource(f"No source in the repository declares {ref}. Check --repo and --path.")
 

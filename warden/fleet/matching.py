@@ -10,14 +10,16 @@ NOT_DEPLOYING = "It names no Flux or Argo CD object that deploys this estate."
 
 
 def estates_of(alert: Alert, estates: Collection[Estate]) -> list[Estate] | str:
-    """The one estate that covers it, or why it goes no further.
+    """The estates that cover it, or why it goes no further.
 
     Only the cluster knows what a Flux or Argo CD object deploys, so its alert may go to several.
     """
     if alert.ignore_reason:
         return f"Ignored: {alert.ignore_reason.rstrip('.')}."
     matching = [estate for estate in estates if _covers(estate, alert)]
-    if len(matching) == 1:
+    # Estates that share a namespace have different sources, and only a look shows which has the workload.
+    is_one_place = _namespace(alert) and len({estate.cluster_label for estate in matching}) == 1
+    if len(matching) == 1 or is_one_place:
         return matching
     if not matching and (possible := [each for each in estates if may_deploy(each, alert)]):
         return possible

@@ -11,6 +11,7 @@ from warden.gitops.authors import author_on_branch
 from warden.gitops.catalog import Entry
 from warden.gitops.environments import Environment
 from warden.gitops.gitops import GitOps
+from warden.gitops.live_applications import with_application
 from warden.gitops.reverting import command_to_revert
 from warden.gitops.tree import Tree, joined
 
@@ -21,7 +22,10 @@ _MAX_DISTANCE = 5000
 def declared_sources(gitops: GitOps, tree: Tree, deployer: Object) -> list[Source]:
     """Those that git declares under its name. Where several clusters do, the declaration most like it."""
     ref = ref_of(deployer)
-    entries = [entry for entry in gitops.entries(tree, (ref.name,)) if _is_declared_by(entry, deployer)]
+    entries = gitops.entries(tree, (ref.name,))
+    if ref.kind == "Application":
+        entries = with_application(entries, deployer, tree, gitops.renderer, is_limited=True)
+    entries = [entry for entry in entries if _is_declared_by(entry, deployer)]
     found = []
     for name in dict.fromkeys(entry.source.via[-1].name for entry in entries):
         ranked = [(_unlikeness(e, deployer), e) for e in entries if e.source.via[-1].name == name]

@@ -48,13 +48,18 @@ def start(folder: Folder, tree: Tree, renderer: Renderer) -> Resolved:
 
 
 def render_of(resolved: Resolved, tree: Tree, renderer: Renderer, namespace: str = "") -> Render:
-    """A chart may fail only for want of the values that it is deployed with, and is then not broken."""
+    """A source that fails only for want of the values that it is deployed with is not broken."""
     folder = replace(resolved.folder, namespace=resolved.folder.namespace or namespace)
     try:
         return renderer.render(folder, tree)
     except (Declined, OverLimit):
         raise
     except RenderError as error:
+        if template := _template_at_fault(folder, str(error), tree):
+            raise Declined(
+                f"{template} is a template, and Warden doesn't know what fills it in. "
+                "If its output is committed, give that as --path."
+            ) from error
         if not resolved.doubt or _WRONG_WITH_ANY_VALUES.search(str(error)):
             raise
         cause = str(error).removesuffix(" Correct the source and commit.")
@@ -62,6 +67,14 @@ def render_of(resolved: Resolved, tree: Tree, renderer: Renderer, namespace: str
             f"Warden can't render {folder.path or '.'} as it is deployed. "
             f"{resolved.doubt} {cause} {NAME_VALUES}"
         ) from error
+
+
+def _template_at_fault(folder: Folder, error: str, tree: Tree) -> str | None:
+    """Ansible, Terraform and pipelines keep manifests that are YAML only once they are filled in."""
+    named = re.match(r"(.+) line \d+ is not YAML", error)
+    if not (named and tree.is_file(named[1])) or is_chart(tree, folder.path):
+        return None
+    return named[1] if re.search(r"(?m)^\s*(\{\{|\{%|%\{)", tree.searchable(named[1])) else None
 
 
 def follow(

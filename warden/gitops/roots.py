@@ -33,9 +33,13 @@ def roots(tree: Tree) -> list[Folder]:
     built += (Folder(path=path) for path in kustomizations.keys() - used - charts)
     return [
         *sorted(built, key=lambda folder: folder.path),
-        *(Folder(path=path, recurse=False) for path in sorted(plain)),
+        *(Folder(path=path, recurse=False, exclude=_names_in(path, helmfiles)) for path in sorted(plain)),
         *(Folder(path=path) for path in helmfiles),
     ]
+
+
+def _names_in(folder: str, paths: list[str]) -> tuple[str, ...]:
+    return tuple(name_of(path) for path in paths if parent_of(path) == folder)
 
 
 def _used_by(tree: Tree, folder: str, path: str) -> set[str]:

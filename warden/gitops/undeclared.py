@@ -39,8 +39,8 @@ def _values_files(charts: Collection[str], tree: Tree, taken: Set[str]) -> dict[
     paths = [path for path in tree.repository.paths(tree.commit) if path.endswith((".yaml", ".yml"))]
     every_chart = {parent_of(path) for path in paths if name_of(path) == "Chart.yaml"}
     manifests = tree.repository.grep(tree.commit, "^apiVersion *:")
-    known = {chart: _keys(joined(chart, "values.yaml"), tree) for chart in sorted(charts)}
-    found: dict[str, list[str]] = {chart: [] for chart in known}
+    known = {chart: _keys(joined(chart, "values.yaml"), tree) for chart in sorted(every_chart)}
+    found: dict[str, list[str]] = {chart: [] for chart in sorted(charts)}
     for path in paths:
         if path in taken or path in manifests or _NO_VALUES.search(path):
             continue
@@ -50,8 +50,8 @@ def _values_files(charts: Collection[str], tree: Tree, taken: Set[str]) -> dict[
         if home not in every_chart:
             owners = _charts_for(path, known, tree)
         else:
-            owners = [home] if home in known and _is_own(path, home, known[home], tree) else []
-        for chart in owners:
+            owners = [home] if home in found and _is_own(path, home, known[home], tree) else []
+        for chart in found.keys() & owners:
             found[chart].append(path)
     return found
 

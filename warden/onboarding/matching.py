@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from warden.cluster.deployers import deployers_of
+from warden.cluster.protocol import Cluster
 from warden.domain.errors import NoSource, RenderError
 from warden.domain.objects import Object, at, mapping_at
 from warden.domain.sources import Source
@@ -31,13 +33,13 @@ class Matcher:
         self._tree = gitops.head()
         self._names = {row.workload.rpartition("/")[2] for row in rows}
 
-    def match(self, live: Object) -> Match | str:
+    def match(self, live: Object, cluster: Cluster) -> Match | str:
         """Or why there is none."""
         ref = git_ref(live)
         if not (self._is_told or self._is_mentioned(live)):
             return FOREIGN
         try:
-            environment = self._gitops.locate(self._tree, live, ())
+            environment = self._gitops.locate(self._tree, live, (), deployers_of(cluster, live).objects)
             render, (resolved,) = environment.render(self._tree), environment.resolved(self._tree)
         except NoSource:
             return FOREIGN

@@ -9,7 +9,7 @@ from warden.cluster.deployers import homes_of_deployers
 from warden.cluster.live import LiveCluster
 from warden.cluster.protocol import Cluster
 from warden.domain.errors import ApiMissing, BadInput, ReadDenied, RenderError
-from warden.domain.objects import BUILT_IN_WORKLOAD_KINDS, WORKLOAD_KINDS, Object, at, ref_of
+from warden.domain.objects import BUILT_IN_WORKLOAD_KINDS, Object, at, ref_of
 from warden.domain.sources import Folder
 from warden.domain.text import some
 from warden.gitops.gitops import GitOps
@@ -77,7 +77,7 @@ class Surveyor:
             except ReadDenied as error:
                 self._survey.left_out.append(f"Namespace {namespace}: {error}")
                 continue
-            results = [(live, matcher.match(live)) for live in workloads]
+            results = [(live, matcher.match(live, cluster)) for live in workloads]
             if matches := [result for _, result in results if isinstance(result, Match)]:
                 matched[namespace] = matches
             failures = [(live, why) for live, why in results if isinstance(why, str)]
