@@ -177,6 +177,7 @@ FORGERIES = {
     "scale, though granted": (granted("scale_workload", "remediator"), "boundary", READ),
     "another agent's tool, though granted": (granted("read_logs", "triage"), "boundary", READ),
     "a fifth agent": (granted("read_logs", "janitor"), "boundary", READ),
+    "the assistant in an incident": (granted("read_logs", "assistant"), "actor", READ),
     "outside the manifest": (unlisted, "manifest", READ),
     "allowed by a rule that denies": (body(READ, rule="scope"), "verdict", READ),
     "a drill allowed": (body(READ, drill=True), "verdict", READ),

@@ -9,10 +9,10 @@ from tests.support.storage import ledger_at
 from warden.domain.errors import BudgetExhausted, Halted, StorageError
 from warden.domain.incidents import Usage
 from warden.policy import rules as rules_module
+from warden.policy.assistant_tools import ALL_TOOLS
 from warden.policy.diffs import Limits
 from warden.policy.gate import Gate
 from warden.policy.rules import Rules
-from warden.policy.tools import TOOLS
 
 WORKFLOW = patch(change(".github/workflows/apply.yaml"))
 
@@ -36,9 +36,9 @@ def test_the_checks_come_in_their_order():
 
 
 def test_each_agent_is_denied_every_tool_outside_its_manifest():
-    guard = gate(tool_calls=100)
+    guard = gate(tool_calls=1000)
     held = {
-        agent: {tool for tool in (*TOOLS, "merge") if guard.decide(agent, tool, {}).rule != "manifest"}
+        agent: {tool for tool in (*ALL_TOOLS, "merge") if guard.decide(agent, tool, {}).rule != "manifest"}
         for agent in (*MANIFESTS, "stranger")
     }
 

@@ -5,6 +5,7 @@ import json
 import pytest
 import yaml
 
+from tests.support.assistant import assistant_of
 from tests.support.cluster_standin import ClusterStandIn
 from tests.support.forge_git import git
 from tests.support.gates import WEB
@@ -207,6 +208,28 @@ def test_the_json_diff_applies_and_holds_none_though_the_faulty_line_does(shop):
 
     assert git(shop.repo, "diff", f"{shop.culprit}~", "--", "k8s") == ""
     assert leaks(result.output, shown.output, stored()) == []
+
+
+def test_nothing_that_an_assistant_or_a_timeline_is_given_holds_any(shop):
+    (stored_incident,) = incidents(warden("investigate", WORKLOAD, *shop.flags, "--json"))
+    with assistant_of(shop) as assistant:
+        # These come first, while the server has yet to learn what is secret.
+        assistant.call("list_incidents")
+        assistant.call("read_incident", incident=stored_incident["id"])
+        assistant.call("what_changed", **WEB, since="30d")
+        found = assistant.call("investigate", **WEB, alert_text=f"Down: password={SECRETS['alert']}")
+        for tool, arguments in thorough({}, {"inspect_workload": found}):
+            assistant.call(tool, **arguments)
+        assistant.call("search_logs", **WEB, text="with")
+        assistant.call("read_object", object=f"shop/Pod/{POD}")
+        assistant.call("read_object", object=WORKLOAD)
+        patch = assistant.call("preview_fix", **found["wardens_answer"]["preview_fix_arguments"])["patch"]
+    timelines = [warden("changes", WORKLOAD, *shop.flags, *more) for more in ([], ["--json", "--since=30d"])]
+
+    assert leaks(*assistant.received, *(each.output for each in timelines), stored()) == []
+    assert "[redacted]@catalg" in patch["readable_diff"] and "[redacted]@catalg" in timelines[1].output
+    git(shop.repo, "apply", stdin=patch["diff"].encode())
+    assert git(shop.repo, "diff", f"{shop.culprit}~", "--", "k8s") == ""
 
 
 def test_a_snapshot_holds_none_and_still_gives_the_fix(shop):

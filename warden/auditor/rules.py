@@ -10,6 +10,11 @@ from warden.auditor.sizes import Size
 
 # No recorded manifest can widen this. Nobody holds delete_workload or scale_workload.
 BOUNDARY = {
+    "assistant": {
+        *("investigate", "what_changed", "preview_fix", "list_incidents", "read_incident"),
+        *("read_events", "read_logs", "search_logs", "read_object", "read_rollout_history"),
+        *("read_commits", "read_metric"),
+    },
     "triage": {"accept_alert", "dismiss_alert"},
     "diagnostician": {
         "inspect_workload",

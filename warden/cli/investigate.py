@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from warden.cluster.protocol import Cluster
     from warden.domain.alerts import Alert
     from warden.fleet.reports import Report
+    from warden.ledger.chain import Ledger
     from warden.ledger.checkpoints import Notary
+    from warden.settings import Settings
     from warden.settings.estates import EstateSettings
 
 
@@ -30,7 +32,6 @@ if TYPE_CHECKING:
 def investigate(target: str, open_pr: bool, show_prompts: bool, as_json: bool, **flags: Any) -> None:
     """Find why a workload fails, and the patch that fixes it."""
     from warden.assembly.fleet import build_fleet
-    from warden.assembly.signing import UNSIGNED, build_notary
 
     settings = options.settings_from(flags)  # first, since the alert is redacted as it is read
     alerts, is_typed = _alerts(target)
@@ -41,10 +42,7 @@ def investigate(target: str, open_pr: bool, show_prompts: bool, as_json: bool, *
     if show_prompts:
         settings = settings.model_copy(update={"engine": "rules"})
     fleet = build_fleet(settings, opens_pull_requests=open_pr)
-    if notary := build_notary(settings, fleet.ledger.chains, "investigate"):
-        click.get_current_context().call_on_close(lambda: _sign(notary))  # however the command ends
-    else:
-        click.echo(f"warning: {UNSIGNED}", err=True)
+    sign_on_close(settings, fleet.ledger, "investigate")
     if show_prompts:
         from warden.fleet.scripted_engine import ScriptedEngine
 
@@ -95,6 +93,15 @@ def _how_to_cover(estates: Sequence["EstateSettings"]) -> str:
     if len(estates) > 1:
         return f"{known}Choose an estate with --estate."
     return f"{known}Add it to the estate's `namespaces`, or give it with --namespace."
+
+
+def sign_on_close(settings: "Settings", ledger: "Ledger", command: str) -> None:
+    from warden.assembly.signing import UNSIGNED, build_notary
+
+    if notary := build_notary(settings, ledger.chains, command):
+        click.get_current_context().call_on_close(lambda: _sign(notary))  # however the command ends
+    else:
+        click.echo(f"warning: {UNSIGNED}", err=True)
 
 
 def _sign(notary: "Notary") -> None:

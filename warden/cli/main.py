@@ -14,6 +14,7 @@ import click
 from warden.cli.alerts import alerts
 from warden.cli.backtest import backtest
 from warden.cli.bench import bench
+from warden.cli.changes import changes
 from warden.cli.demo import demo
 from warden.cli.doctor import doctor
 from warden.cli.init import init
@@ -21,6 +22,7 @@ from warden.cli.investigate import investigate
 from warden.cli.lab import lab
 from warden.cli.ledger import ledger
 from warden.cli.mark import mark
+from warden.cli.mcp import mcp
 from warden.cli.memory import memory
 from warden.cli.oversight import drill, halt, resume
 from warden.cli.receipt import receipt
@@ -68,6 +70,8 @@ def _failing_in_one_line(ctx: click.Context) -> Iterator[None]:
         demo,
         init,
         investigate,
+        changes,
+        mcp,
         serve,
         relay,
         rehearse,

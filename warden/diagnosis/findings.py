@@ -69,6 +69,7 @@ class Findings:
     broken_build: BrokenBuild | None = None  # where that is why its deployer has failed
     # For each commit that a failing deployer names, those that came after it.
     commits_after: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    since: datetime | None = None  # a person asked for every change from then on
 
     @property
     def subject(self) -> WorkloadState:

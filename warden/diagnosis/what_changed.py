@@ -35,6 +35,8 @@ _REFUTED = "undoing it didn't heal the rehearsal"
 
 def what_changed(findings: Findings, suspected: list[Change], onset: datetime | None) -> list[TimelineEntry]:
     """Newest first."""
+    if findings.since:
+        return _every_change(findings, suspected, findings.since)
     since = (onset or findings.subject.state.now) - _AROUND
     nearby = [
         c
@@ -46,9 +48,28 @@ def what_changed(findings: Findings, suspected: list[Change], onset: datetime | 
         c for c in nearby if c in suspected or not c.commit or c.commit in latest or c.commit.time >= since
     ]
     entries = [_entry(findings, change, suspected) for change in listed[: 10 * MAX_ENTRIES]]
-    entries += _rollouts(findings, suspected, since)
+    entries += _rollouts(findings, suspected, since, _MAX_ROLLOUTS)
     kept = sorted(entries, key=lambda each: each.standing is not Standing.SUSPECTED)[:MAX_ENTRIES]
     return sorted(kept, key=lambda each: each.time or findings.subject.state.now, reverse=True)
+
+
+def _every_change(findings: Findings, suspected: list[Change], since: datetime) -> list[TimelineEntry]:
+    """With the commits that are no longer in force. A suspect is listed however old it is."""
+    entries = [
+        _entry(findings, change, suspected)
+        for change in findings.changes
+        if change in suspected or (_target(change) in findings.nearby and not _is_everyday(change))
+    ]
+    in_force = {(change.commit, (change.origin or change.delta).place) for change in findings.changes}
+    entries += [
+        replace(_entry(findings, change, []), reason="it has been replaced since, or isn't applied")
+        for change in (findings.history.changes if findings.history else ())
+        if change.delta.ref in findings.nearby and (change.commit, change.delta.place) not in in_force
+    ]
+    entries += _rollouts(findings, suspected, since, None)
+    now = findings.subject.state.now
+    kept = [each for each in entries if each.standing is Standing.SUSPECTED or (each.time or now) >= since]
+    return sorted(kept, key=lambda each: each.time or now, reverse=True)
 
 
 def _target(change: Change) -> Ref:
@@ -138,11 +159,13 @@ def _standing(findings: Findings, change: Change, suspected: list[Change]) -> tu
     )
 
 
-def _rollouts(findings: Findings, suspected: list[Change], since: datetime) -> Iterator[TimelineEntry]:
+def _rollouts(
+    findings: Findings, suspected: list[Change], since: datetime, most: int | None
+) -> Iterator[TimelineEntry]:
     for workload in findings.around:
         rollouts = rollouts_of(workload) if workload.ref.kind != "CronJob" else []
         good = [run for each in findings.failures if each.workload is workload for run in each.timeline.good]
-        for rollout, before in list(pairwise(rollouts))[:_MAX_ROLLOUTS]:
+        for rollout, before in list(pairwise(rollouts))[:most]:
             if rollout.since < since:
                 break
             old, new = ({workload.ref: {"spec": {"template": each.template}}} for each in (before, rollout))

@@ -139,7 +139,7 @@ class BudgetExhausted(WardenError):
 
 
 class Withheld(WardenError):
-    """A write that the rules allow must not be made now. The gate denies it under this rule, and stops."""
+    """A call that the rules allow must not be made now. The gate denies it under this rule, and stops."""
 
     rule: ClassVar[str] = "withheld"
 

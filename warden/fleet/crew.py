@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from warden.domain.errors import BadInput, CommitTooLarge, Halted, ModelUnavailable, StorageError, WardenError
+from warden.domain.errors import CommitTooLarge, Halted, ModelUnavailable, StorageError, WardenError
 from warden.domain.incidents import Incident, Outcome, Setback, Stage
 from warden.fleet.courier import Courier
 from warden.fleet.dispatch import Dispatcher
@@ -16,6 +16,7 @@ from warden.fleet.openings import OPENINGS, Opening
 from warden.fleet.own_faults import open_under
 from warden.fleet.routing import Router
 from warden.fleet.steps import WAITING, may_look_early
+from warden.fleet.vetting import namespaces_to_vet, require_reader
 from warden.store.leases import holding
 from warden.store.marks import take_waking
 from warden.store.records import Lease, ReceivedAlert, incident_lease
@@ -37,13 +38,7 @@ class Crew:
         """Raises BadInput unless its credential is only a reader's. Nothing is investigated before this."""
         if estate.name in self._vetted:
             return
-        # The empty namespace asks about rights that hold in all of them.
-        for namespace in estate.namespaces or ("", "default"):
-            if rights := estate.cluster.excess_rights(namespace):
-                raise BadInput(
-                    f"The credential of estate {estate.name} can {', '.join(rights[:3])}, and `serve` takes "
-                    "only a reader. Use the account that `warden init --print rbac` prints."
-                )
+        require_reader(estate, namespaces_to_vet(estate), "serve")
         self._vetted.add(estate.name)
 
     def route(self, estate: str) -> list[str]:

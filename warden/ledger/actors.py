@@ -26,3 +26,4 @@ def short_name(actor: str) -> str:
 
 
 FLEET = service("fleet")
+ASSISTANT = "assistant"  # the agent's name for whoever calls `warden mcp`

@@ -1,7 +1,7 @@
 """The chains that belong to no incident."""
 
 KILL_SWITCH, SILENCES, FACTS, VERIFICATIONS = "kill-switch", "silences", "facts", "verifications"
-DRILL_PREFIX, MEMORY_PREFIX = "drill-", "memory-"
+DRILL_PREFIX, MEMORY_PREFIX, ASSISTANT_PREFIX = "drill-", "memory-", "assistant-"
 _OF_PEOPLE = (KILL_SWITCH, SILENCES, FACTS, VERIFICATIONS)
 
 

@@ -19,7 +19,8 @@ _OFF_LIMITS = {
         r"|(^|/)(Jenkinsfile|CODEOWNERS)$"
     ),
     "one of Warden's own rules": (
-        r"(^|/)\.?warden(\.ya?ml$|/)|(^|/)manifests/(triage|diagnostician|remediator|verifier)\.yaml$"
+        r"(^|/)\.?warden(\.ya?ml$|/)"
+        r"|(^|/)manifests/(triage|diagnostician|remediator|verifier|assistant)\.yaml$"
     ),
     "application code": (
         r"\.(py|[cm]?[jt]sx?|go|rs|java|kt|scala|groovy|swift|rb|php|c|cc|cpp|h|cs|exs?|pl|lua|sql)$"

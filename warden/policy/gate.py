@@ -19,12 +19,13 @@ from warden.domain.incidents import Usage
 from warden.domain.patches import Patch
 from warden.ledger import actors
 from warden.ledger.chain import EntryKind, Ledger
+from warden.policy.assistant_tools import ALL_TOOLS
 from warden.policy.budgets import Allowance, overspent, used_up
 from warden.policy.consequences import consequence_of
 from warden.policy.diffs import objections
 from warden.policy.entries import call_entry, failure_entry, undo_entry, write_entry
 from warden.policy.rules import Rules
-from warden.policy.tools import TOOLS, Call, OnSubject, Write
+from warden.policy.tools import Call, OnSubject, Write
 
 _HALTED = "Warden is halted. Run `warden resume` to go on."
 _NOTHING = Usage()
@@ -54,6 +55,7 @@ class Gate:
         deployer: str | None = None,
         estate: str | None = None,
         is_drill: bool = False,
+        confirm_call: Callable[[Call], None] = lambda _: None,
         confirm_write: Callable[[Patch], None] = lambda _: None,
         allowances: Collection[Allowance] = (),
         spent: Callable[[], Usage] = Usage,
@@ -63,7 +65,7 @@ class Gate:
         self._rules, self._ledger, self._incident, self._is_halted = rules, ledger, incident, is_halted
         self._namespaces, self._patches, self._is_drill = namespaces, patches, is_drill
         self._confirm_write, self._allowances, self._spent = confirm_write, allowances, spent
-        self._estate, self._lock = estate, threading.Lock()
+        self._confirm_call, self._estate, self._lock = confirm_call, estate, threading.Lock()
         self._identical: Counter[str] = Counter()
         self.verdicts: list[Verdict] = []
         self.model_calls = 0
@@ -97,11 +99,11 @@ class Gate:
             return Verdict("stopped", str(self.stopped))
 
         manifest = self._rules.manifests.get(agent)
-        if manifest is None or tool not in manifest.tools or "cluster:write" in TOOLS[tool].needs:
+        if manifest is None or tool not in manifest.tools or "cluster:write" in ALL_TOOLS[tool].needs:
             return Verdict("manifest", f"the {agent} doesn't hold this tool")
 
         try:
-            call = TOOLS[tool].model_validate(arguments)
+            call = ALL_TOOLS[tool].model_validate(arguments)
         except ValidationError as error:
             problem = error.errors()[0]
             return Verdict("arguments", f"{'.'.join(map(str, problem['loc']))[:80]}: {problem['msg']}")
@@ -114,6 +116,10 @@ class Gate:
             return self._stop("budget", used_up(manifest, f"{budgets.tool_calls} tool calls"))
         if excess := overspent(manifest, self._allowances, self._spent()):
             return self._stop("budget", excess)
+        try:
+            self._confirm_call(call)
+        except Withheld as error:
+            return self._stop(error.rule, error)
         self._identical[key := f"{tool} {call.model_dump_json()}"] += 1
         if self._identical[key] > budgets.identical_calls:
             return Verdict("repetition", "this exact call was already made")

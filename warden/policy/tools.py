@@ -11,6 +11,7 @@ Access = Literal[
     "alert",
     "cluster:read",
     "cluster:write",
+    "incidents:read",
     "metrics:read",
     "repository:read",
     "forge:propose",

@@ -6,11 +6,19 @@ from pydantic import BaseModel
 
 from warden.assembly.service import Service
 from warden.fleet.budget import Budget
+from warden.policy.assistant_tools import ALL_TOOLS
 from warden.policy.diffs import Limits
-from warden.policy.manifests import Budgets
-from warden.policy.tools import TOOLS, Write
+from warden.policy.tools import Write
 from warden.store.marks import Verified, verified
 from warden.store.records import Caps
+
+
+class Budgets(BaseModel):
+    tool_calls: int
+    identical_calls: int
+    model_calls: int
+    tokens: int
+    result_bytes: int | None = None  # only the assistant has one, and its budgets are for an hour
 
 
 class Agent(BaseModel):
@@ -54,7 +62,10 @@ def policy(service: Service) -> Policy:
     manifests = next(iter(fleet.estates.values())).rules.manifests.values()  # every estate has the same
     checkpoint = fleet.ledger.chains.last_checkpoint()
     return Policy(
-        agents=[Agent(name=each.name, scope=list(each.scope), budgets=each.budgets) for each in manifests],
+        agents=[
+            Agent(name=each.name, scope=list(each.scope), budgets=Budgets(**each.budgets.model_dump()))
+            for each in manifests
+        ],
         tools=[
             Tool(
                 name=name,
@@ -63,7 +74,7 @@ def policy(service: Service) -> Policy:
                 proposes=issubclass(tool, Write),
                 held_by=[each.name for each in manifests if name in each.tools],
             )
-            for name, tool in TOOLS.items()
+            for name, tool in ALL_TOOLS.items()
         ],
         estates=[
             EstatePolicy(name=each.name, rules=each.rules.hash, limits=each.rules.limits, caps=each.caps)

@@ -2,6 +2,7 @@ from pydantic import BaseModel
 
 from warden.assembly.service import Service
 from warden.domain.disk import disk_fault
+from warden.ledger.actors import ASSISTANT
 from warden.settings import home
 from warden.store.marks import Halt
 
@@ -29,7 +30,7 @@ class Status(BaseModel):
 def status(service: Service) -> Status:
     """Of the objects that are running, which may differ from a settings file that has been edited since."""
     fleet, halts = service.fleet, service.fleet.halts()
-    agents = {agent for estate in fleet.estates.values() for agent in estate.rules.manifests}
+    agents = {agent for estate in fleet.estates.values() for agent in estate.rules.manifests} - {ASSISTANT}
     return Status(
         engine=fleet.engine.name,
         models=sorted(set(map(fleet.engine.model_name, agents))) if fleet.engine.is_metered else [],
