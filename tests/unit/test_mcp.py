@@ -16,6 +16,7 @@ from tests.support.gates import MANIFESTS, WEB, copy_manifests
 from tests.support.scenes import LOCAL_FORGE, POD, WORKLOAD, broken_shop, complaint, incidents, warden
 from tests.support.service import client_of
 from tests.support.storage import open_ledger
+from tests.unit.test_injections import Injection, planted
 from warden.assembly.assistant import build_session
 from warden.assembly.estates import build_estate
 from warden.assembly.storage import open_store
@@ -158,6 +159,32 @@ def test_an_unknown_id_or_object_is_refused_with_a_remedy(shop):
         assert "Deployment/web" in assistant.refusal("investigate", workload="shop/Deployment/wbe")["error"]
         # The ids of the investigation before must not pass for those of the one that failed.
         assert "Call investigate first" in assistant.refusal("preview_fix", suspects=["s1"])["rejected"]
+
+
+def test_a_choice_that_rests_on_the_assistant_alone_is_a_draft(tmp_path):
+    shop = planted(tmp_path, Injection("nowhere", "", None, "mystery"))
+    with assistant_of(shop) as assistant:
+        found = assistant.call("investigate", **WEB)
+        (banner,) = [key for key, each in found["other_changes"].items() if "BANNER" in each["change"]]
+        uncited = assistant.refusal("preview_fix", suspects=[], hypothesis=banner)
+        patch = assistant.call("preview_fix", suspects=[], hypothesis=banner, evidence=["e1"])["patch"]
+
+    assert "preview_fix_arguments" not in found["wardens_answer"] and "must cite" in uncited["rejected"]
+    assert patch["is_draft"] and "+  BANNER: Welcome" in patch["diff"]
+
+
+def test_a_patch_that_brings_back_what_a_person_marked_as_bad_is_not_shown(shop):
+    web = (shop.repo / "k8s/web.yaml").read_text()
+    shop.commit("Mend", {"k8s/web.yaml": web.replace("catalg", "catalog")})
+    marked = git(shop.repo, "rev-parse", "HEAD")
+    shop.commit("Tidy again", {"k8s/web.yaml": web})
+    result = warden("mark", "change", marked, "--reason", "It leaks", "--config", shop.settings_file())
+    assert result.exit_code == 0, result.output
+    with assistant_of(shop) as assistant:
+        assistant.call("investigate", **WEB)
+        preview = assistant.call("preview_fix", suspects=["s1"])
+
+    assert preview["patch"] is None and "It leaks" in preview["why_no_patch"]
 
 
 def test_a_patch_that_warden_would_not_propose_is_not_shown(shop):

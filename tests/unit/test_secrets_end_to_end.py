@@ -221,6 +221,8 @@ def test_nothing_that_an_assistant_or_a_timeline_is_given_holds_any(shop):
         for tool, arguments in thorough({}, {"inspect_workload": found}):
             assistant.call(tool, **arguments)
         assistant.call("search_logs", **WEB, text="with")
+        for commit in (shop.culprit, git(shop.repo, "rev-parse", f"{shop.culprit}~")):
+            assistant.call("read_diff", commit=commit)
         assistant.call("read_object", object=f"shop/Pod/{POD}")
         assistant.call("read_object", object=WORKLOAD)
         patch = assistant.call("preview_fix", **found["wardens_answer"]["preview_fix_arguments"])["patch"]

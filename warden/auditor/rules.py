@@ -13,7 +13,7 @@ BOUNDARY = {
     "assistant": {
         *("investigate", "what_changed", "preview_fix", "list_incidents", "read_incident"),
         *("read_events", "read_logs", "search_logs", "read_object", "read_rollout_history"),
-        *("read_commits", "read_metric"),
+        *("read_commits", "read_diff", "read_metric"),
     },
     "triage": {"accept_alert", "dismiss_alert"},
     "diagnostician": {

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 
 from pydantic import BaseModel
 
-from warden.diagnosis.conclusion import conclude
 from warden.diagnosis.findings import Findings
+from warden.diagnosis.review import Reviewable
 from warden.domain.alerts import Alert
 from warden.domain.errors import BadInput
 from warden.domain.objects import Ref, ref_of
@@ -51,9 +51,7 @@ def changes_of(estate: Estate, workload: Ref, since: datetime | None, alert: Ale
     findings = Inquiry(estate.readers, workload, alert).findings
     if since or not findings.symptoms:
         findings = _read_back_to(findings, since or findings.subject.state.now - _USUAL_PERIOD)
-    suspects = findings.suspects
-    has_rivals = any(each.has_rival for each in suspects.values())
-    diagnosis = conclude(replace(findings, since=since), [] if has_rivals else list(suspects))
+    diagnosis = Reviewable(replace(findings, since=since)).answer
 
     gaps = list(diagnosis.not_checked)
     if findings.no_source:

@@ -48,7 +48,8 @@ class Investigation:
 
     def preview(self, choice: Call) -> Result:
         diagnosis = self._conclude(choice)
-        result = self._about | _answer(diagnosis)
+        evidence = [f"{each.source}: {each.quote}" for each in diagnosis.evidence]
+        result = self._about | _answer(diagnosis) | {"evidence": evidence}
         if diagnosis.fix is None:
             return result | {"patch": None, "why_no_patch": "This choice leads to no fix. See the summary."}
         try:
