@@ -81,7 +81,8 @@ def _read_back_to(findings: Findings, since: datetime) -> Findings:
             if _reaches(findings, since):
                 break
             if findings.history and depth > len(findings.history.commits):
-                findings = replace(findings, history=timeline.history(depth))
+                longer = replace(timeline.history(depth), doubt=findings.history.doubt)
+                findings = replace(findings, history=longer)
     return findings
 
 
