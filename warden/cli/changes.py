@@ -24,14 +24,17 @@ def changes(target: str, since: str | None, as_json: bool, **flags: Any) -> None
     from warden.domain.alerts import Alert
     from warden.domain.since import parse_since
     from warden.fleet.changes import changes_of, required_workload
-    from warden.fleet.matching import estate_of
+    from warden.fleet.matching import estates_of as covering
 
     settings = options.settings_from(flags)
     alert = Alert(key=target, status="firing", name=None, subject=parse_subject(target))
     estates = [build_estate(settings, each, opens_pull_requests=False) for each in estates_of(settings)]
-    estate = estate_of(alert, estates)
-    if isinstance(estate, str):
-        raise BadInput(f"{estate} Choose an estate with --estate, or give the namespace with --namespace.")
+    matching = covering(alert, estates)
+    if isinstance(matching, str):
+        raise BadInput(f"{matching} Choose an estate with --estate, or give the namespace with --namespace.")
+    if len(matching) > 1:
+        raise BadInput(f"{target} may deploy several estates. Choose one with --estate.")
+    (estate,) = matching
     try:
         start = None if since is None else parse_since(since, estate.cluster.now())
     except ValueError as error:
