@@ -45,7 +45,10 @@ def test_a_failing_workload_has_the_timeline_of_its_investigation(shop):
 
     assert shop.culprit in commits(found)
     for key in ("workload", "what_changed", "last_good", "onset"):
-        assert found[key] == told[key] == incident[key]
+        assert found[key] == incident[key]
+    assert [row | {"evidence": []} for row in found["what_changed"]] == [
+        row | {"evidence": []} for row in told["what_changed"]
+    ]
     lines = warden("changes", WORKLOAD, *shop.flags).stdout.splitlines()
     assert any(shop.culprit[:7] in line and "[suspected: " in line for line in lines)
 

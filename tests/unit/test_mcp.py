@@ -149,7 +149,7 @@ def test_a_forbidden_or_malformed_call_is_denied_with_a_remedy_and_recorded(shop
     assert audited(tmp_path)["sound"]
 
 
-def test_an_unknown_id_or_object_is_refused_with_a_remedy(shop):
+def test_an_unknown_id_or_object_is_refused_with_a_remedy(shop, tmp_path):
     with assistant_of(shop) as assistant:
         assert "Call investigate first" in assistant.refusal("read_logs", **WEB)["rejected"]
         assistant.call("investigate", **WEB)
@@ -159,6 +159,9 @@ def test_an_unknown_id_or_object_is_refused_with_a_remedy(shop):
         assert "Deployment/web" in assistant.refusal("investigate", workload="shop/Deployment/wbe")["error"]
         # The ids of the investigation before must not pass for those of the one that failed.
         assert "Call investigate first" in assistant.refusal("preview_fix", suspects=["s1"])["rejected"]
+
+    assert [each.actor for each in open_ledger().newest(["failure"], 10)] == [ACTOR] * 6
+    assert audited(tmp_path)["sound"]
 
 
 def test_a_choice_that_rests_on_the_assistant_alone_is_a_draft(tmp_path):

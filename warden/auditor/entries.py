@@ -77,10 +77,10 @@ class Entry:
     def check_actor(self) -> None:
         if not _WRITERS.get(self.kind, _ANYONE).fullmatch(self.actor):
             raise Broken(Check.ACTOR, f"{cut(self.actor)} can't write an entry of kind {cut(self.kind)}")
-        # The assistant only reads. Its chains hold its verdicts, and the flags on what it was sent.
+        # The assistant only reads. Its chains hold its calls, and the flags on what it was sent.
         is_in_its_chain = self.incident.startswith(_ASSISTANTS_CHAIN)
         if self.actor == _ASSISTANT:
-            if not (is_in_its_chain and self.kind in ("allow", "deny")):
-                raise Broken(Check.ACTOR, "the assistant has only verdicts, and only in chains of its own")
+            if not (is_in_its_chain and self.kind in ("allow", "deny", "failure")):
+                raise Broken(Check.ACTOR, "the assistant has only calls, and only in chains of its own")
         elif is_in_its_chain and self.is_of_known_kind and self.kind != "flag":
             raise Broken(Check.ACTOR, f"{cut(self.actor)} can't write in a chain of the assistant's")

@@ -138,13 +138,15 @@ class Session:
         assert self._tools
         task = Task(request={}, handlers={tool: partial(self._tools.run, tool)}, is_done=lambda: False)
         try:
-            result = run_tool(tool, call, self._run.gate, task)
+            result = run_tool(ASSISTANT, tool, call, self._run.gate, task)
             self._record_flags(task.flagged)
         except WardenError as error:
             return {"error": str(error)}
         except Exception as error:  # its text could quote what nothing has redacted
             logging.getLogger(__name__).debug("A tool failed", exc_info=True)
-            return {"error": f"{tool} failed with {type(error).__name__}. Report this as a bug."}
+            unforeseen = WardenError(f"{tool} failed with {type(error).__name__}. Report this as a bug.")
+            self._run.gate.note_failure(ASSISTANT, tool, unforeseen)
+            return {"error": str(unforeseen)}
         return result
 
     def _record_flags(self, citations: list[Citation]) -> None:

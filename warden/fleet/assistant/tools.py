@@ -68,7 +68,9 @@ class Tools:
         workload = required_workload(self._estate, alert)
         if self._latest and self._latest.workload == workload and self._is_fresh(self._latest):
             alert = self._latest.alert  # so that each row stands as it does in that investigation
-        result = changes_of(self._estate, workload, self._time(call.since), alert).model_dump(mode="json")
+        changes = changes_of(self._estate, workload, self._time(call.since), alert)
+        # The evidence for each row would be most of the result, and investigate gives it.
+        result = changes.model_dump(mode="json", exclude={"what_changed": {"__all__": {"evidence"}}})
         rows = result["what_changed"]
         if len(rows) > _MAX_CHANGES:
             older = rows[_MAX_CHANGES:]
