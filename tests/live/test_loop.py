@@ -117,3 +117,27 @@ def test_halt_holds_an_incident_across_a_restart_and_resume_completes_it(loop):
         loop.warden.run("resume")
         assert loop.reaches("web", "recovered")["id"] == incident["id"]
         assert loop.reaches("basket", "no_action")["pull_request"] is None
+
+
+def test_a_fix_that_was_overtaken_ends_and_does_not_hide_the_next_fault(loop):
+    shop = loop.shop
+    shop.checkout.commit("Tidy the settings", URL_TYPO)
+    shop.release()
+    with loop.serving():
+        loop.alert(*loop.failing("web"))
+        shop.repository.merge(loop.reaches("web", "proposed")["pull_request"]["number"])
+        loop.reaches("web", "not_applied")
+        shop.repository.pull(shop.checkout.path)
+        better = Edit("overlays/prod/web.yaml", "catalog:8080", f"catalog.{shop.name}:8080")
+        shop.checkout.commit("Name the namespace too", better)
+        shop.release()
+        until("Waiting for its end", lambda: loop.incidents("web")[-1]["outcome"] == "overtaken")
+        until("Waiting for web to recover", shop.namespace.is_healthy)
+
+        culprit = shop.checkout.commit("Tidy again", Edit("base/web.yaml", "//basket:8080", "//baskt:8080"))
+        shop.release()
+        loop.alert(*loop.failing("web"))
+
+        until("Waiting for its fix", lambda: loop.incidents("web")[0]["outcome"] == "proposed")
+        assert [each["outcome"] for each in loop.incidents("web")] == ["proposed", "overtaken"]
+        assert loop.incidents("web")[0]["cause"]["commit"] == culprit
