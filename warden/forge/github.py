@@ -8,7 +8,9 @@ import base64
 import logging
 import math
 import re
+import threading
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
@@ -17,6 +19,7 @@ from urllib.parse import quote
 
 import jwt
 import requests
+from cachetools import LRUCache
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
@@ -25,7 +28,6 @@ from pydantic import AwareDatetime, BaseModel, RootModel, SecretStr
 from urllib3.util import Retry
 
 from warden.domain.errors import BadInput, ForgeError
-from warden.domain.memo import Memo
 from warden.domain.pull_requests import Proposal, PullRequest
 from warden.forge.credentials import Credential, following
 from warden.forge.proposing import Commit, Conflict
@@ -146,7 +148,8 @@ class GitHubForge(RestForge):
         self._tokens: dict[Permissions, _Token] = {}
         # Requests that the App signs itself, for tokens, don't count against the installation's allowance.
         self._app_rate_limit = RateLimit(self._name)
-        self._answers: Memo[Answer | None] = Memo(_CHARACTERS_KEPT, _weight)
+        self._answers: LRUCache[tuple[object, ...], Answer] = LRUCache(_CHARACTERS_KEPT, _weight)
+        self._answers_lock = threading.Lock()
         logging.getLogger("github.Requester").addFilter(_holds_no_token)
 
     def git_authorization(self) -> str:
@@ -278,14 +281,16 @@ class GitHubForge(RestForge):
         if request.method != "GET":
             return self._send_as(auth, request)
         key = (request.path, *sorted(request.query.items()))
-        earlier = self._answers.get(key, lambda: None)
+        with self._answers_lock:
+            earlier = self._answers.get(key)
         if earlier:
             request = replace(request, headers={"If-None-Match": earlier.headers["etag"]})
         answer = self._send_as(auth, request)
         if earlier and answer.status == 304:
             return earlier
         if answer.status == 200 and "etag" in answer.headers:
-            self._answers.put(key, answer)
+            with self._answers_lock, suppress(ValueError):  # too large to keep
+                self._answers[key] = answer
         return answer
 
     def _token(self, permissions: Permissions) -> str:
@@ -350,8 +355,8 @@ class GitHubForge(RestForge):
         return Answer(status=status, text=text.replace(auth.token, "[redacted]"), headers=headers)
 
 
-def _weight(answer: Answer | None) -> int:
-    return 2000 + (len(answer.text) if answer else 0)  # the headers and the key take room too
+def _weight(answer: Answer) -> int:
+    return 2000 + len(answer.text)  # the headers and the key take room too
 
 
 def _load_key(private_key: str) -> RSAPrivateKey:

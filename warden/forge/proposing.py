@@ -14,8 +14,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TypeVar
 
+from cachetools import LRUCache
+
 from warden.domain.errors import BranchTaken, ForgeError
-from warden.domain.memo import Memo
 from warden.domain.pull_requests import Proposal, PullRequest, RehearsalCheck
 from warden.forge.checks import MAX_BODY_CHARACTERS, check_commit, check_proposal, check_reviewer, check_text
 from warden.forge.statuses import Status, latest_rehearsal
@@ -51,7 +52,7 @@ class ProposingForge(ABC):
     def __init__(self, repository: str) -> None:
         self._repository = repository
         self._turns = Turns()
-        self._compared: Memo[bool] = Memo(1000)
+        self._compared: LRUCache[tuple[object, ...], bool] = LRUCache(1000)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._repository!r})"
@@ -81,7 +82,9 @@ class ProposingForge(ABC):
         with self._turns.take():
             # Asked again at each change of state, in case the forge's list of commits lagged behind a push.
             key = (pull.number, pull.state, pull.head, commit)
-            return self._compared.get(key, lambda: self._makes_same_change(pull, commit))
+            if key not in self._compared:
+                self._compared[key] = self._makes_same_change(pull, commit)
+            return self._compared[key]
 
     def request_review(self, number: int, reviewer: str) -> None:
         with self._turns.take():

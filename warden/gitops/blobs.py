@@ -9,8 +9,9 @@ import weakref
 from collections.abc import Mapping
 from pathlib import Path
 
+from cachetools import LRUCache, cachedmethod
+
 from warden.domain.errors import OverLimit, RepositoryError
-from warden.domain.memo import Memo
 
 MAX_FILE_BYTES = 8 * 2**20
 _SECONDS = 60.0
@@ -36,16 +37,20 @@ class Blobs:
         self._name = name
         self._lock, self._deadline = threading.Lock(), _Deadline()
         self._process: subprocess.Popen[bytes] | None = None
-        self._files: Memo[bytes] = Memo(32 * 2**20, lambda data: len(data) + 300)
-        self._listings: Memo[Listing] = Memo(100_000, lambda listing: len(listing) + 1)
+        self._cache_lock = threading.Lock()
+        self._files: LRUCache[str, bytes] = LRUCache(32 * 2**20, lambda data: len(data) + 300)
+        self._listings: LRUCache[tuple[str], Listing] = LRUCache(100_000, lambda listing: len(listing) + 1)
 
+    @cachedmethod(
+        lambda self: self._files,
+        key=lambda self, object_id, path: object_id,
+        lock=lambda self: self._cache_lock,
+    )
     def read(self, object_id: str, path: str) -> bytes:
-        return self._files.get(object_id, lambda: self._fetch(object_id, path))
+        return self._fetch(object_id, path)
 
+    @cachedmethod(lambda self: self._listings, lock=lambda self: self._cache_lock)
     def listing(self, tree: str) -> Listing:
-        return self._listings.get(tree, lambda: self._list(tree))
-
-    def _list(self, tree: str) -> Listing:
         size = len(tree.partition("^")[0]) // 2
         rows = re.findall(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % size, self._fetch(tree, "A folder's listing"))
         return {

@@ -5,13 +5,14 @@ and `on` as other types. So this builds values from libyaml's events, and counts
 """
 
 import re
+import threading
 from collections.abc import Iterator
 from typing import Any
 
 import yaml
+from cachetools import LRUCache, cached
 
 from warden.domain.errors import OverLimit, RenderError
-from warden.domain.memo import Memo
 from warden.domain.text import decode
 from warden.gitops.tree import Tree
 
@@ -27,7 +28,6 @@ _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,30})")
 _OCTAL = re.compile(r"0o?[0-7]{1,30}")
 _FLOAT = re.compile(r"[-+]?[0-9]{0,30}\.[0-9]+")
 _ALIAS = re.compile(rb"[\s\[{,]\*[\w-]")
-_FILES: Memo[tuple[list[Any], int]] = Memo(4 * 2**20, lambda parsed: parsed[1] + 100)
 
 
 def read_documents(text: str, name: str) -> list[Any]:
@@ -46,12 +46,13 @@ def read_first(text: str, name: str) -> Any:
 
 def documents_in(tree: Tree, path: str) -> list[Any]:
     """Shared between callers, so never to be changed."""
+    return _documents_and_size(tree, path)[0]
 
-    def parse() -> tuple[list[Any], int]:
-        content = tree.read(path)
-        return read_documents(decode(content), path), len(content)
 
-    return _FILES.get(tree.identity(path), parse)[0]
+@cached(LRUCache(4 * 2**20, lambda parsed: parsed[1] + 100), key=Tree.identity, lock=threading.Lock())
+def _documents_and_size(tree: Tree, path: str) -> tuple[list[Any], int]:
+    content = tree.read(path)
+    return read_documents(decode(content), path), len(content)
 
 
 def first_in(tree: Tree, path: str) -> Any:

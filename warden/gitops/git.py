@@ -4,14 +4,17 @@ import hashlib
 import os
 import re
 import subprocess
+import threading
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
+from cachetools import LRUCache, cachedmethod
+
 from warden.domain.changes import Commit
 from warden.domain.errors import BadInput, ForgeError, MissingProgram, RepositoryError
-from warden.domain.memo import Memo
 from warden.domain.redaction import Redactor, redact_text
 from warden.domain.text import printable
 from warden.gitops.blobs import Blobs
@@ -76,9 +79,12 @@ class Repository:
         self._folder = mirror if self._url else Path(location).expanduser()
         self._mirror = Mirror(mirror, self._url, self.name, self._git) if self._url else None
         self.blobs = Blobs(self._folder, git_environment(remote=False), self.name)
-        self._walks: Memo[_Walk] = Memo(20_000, lambda walk: len(walk.revisions) + 1)
-        self._greps: Memo[tuple[str, frozenset[str]]] = Memo(100_000, lambda found: len(found[1]) + 100)
-        self._answers: Memo[str] = Memo(8 * 2**20, lambda answer: len(answer) + 500)
+        self._cache_lock = threading.Lock()
+        self._walks: LRUCache[tuple[str, ...], _Walk] = LRUCache(20_000, lambda walk: len(walk.revisions) + 1)
+        self._greps: LRUCache[str, tuple[str, frozenset[str]]] = LRUCache(
+            100_000, lambda found: len(found[1]) + 100
+        )
+        self._answers: LRUCache[tuple[str, ...], str] = LRUCache(8 * 2**20, lambda answer: len(answer) + 500)
         if not self._url:
             self._check_local()
 
@@ -114,7 +120,8 @@ class Repository:
 
     def log(self, tip: str, paths: tuple[str, ...], limit: int) -> list[Revision]:
         """The first-parent commits that touch these paths, newest first. Only new ground is walked."""
-        walk = self._walks.get(paths, _Walk)
+        with self._cache_lock:
+            walk = self._walks.get(paths, _Walk())
         passed = next((n for n, each in enumerate(walk.revisions, 1) if each.parents[:1] == (tip,)), 0)
         if passed:  # it goes on from the middle of a known walk
             tip, limit = walk.tip, passed + limit
@@ -128,7 +135,8 @@ class Repository:
             more = self._revisions(self._git(*_log(start[0], paths, missing))) if start else []
             walk = _Walk(tip, (*walk.revisions, *more), len(more) < missing)
         if not self.is_shallow():  # which may be deepened later
-            self._walks.put(paths, walk)
+            with self._cache_lock, suppress(ValueError):  # too large to keep
+                self._walks[paths] = walk
         return list(walk.revisions[passed:limit])
 
     def between(self, base: str, tip: str, paths: Sequence[str], limit: int) -> list[Revision]:
@@ -193,7 +201,8 @@ class Repository:
 
     def grep(self, commit: str, pattern: str) -> frozenset[str]:
         """The YAML and JSON files in which an extended regular expression matches."""
-        known, found = self._greps.get(pattern, lambda: ("", frozenset()))
+        with self._cache_lock:
+            known, found = self._greps.get(pattern) or ("", frozenset())
         if known == commit:
             return found
         changed = self.changes(known, commit, renames=False) if known else None
@@ -206,7 +215,9 @@ class Repository:
             options = ("-l", "-z", "-I", "-E", "--no-color", "--no-recurse-submodules", "-e", pattern)
             rows = self._git("grep", *options, commit, "--", *specs, accept=(1,)).split("\0")
             found |= {row.partition(":")[2] for row in rows if row}
-        return self._greps.put(pattern, (commit, found))[1]
+        with self._cache_lock, suppress(ValueError):  # too large to keep
+            self._greps[pattern] = (commit, found)
+        return found
 
     def _check_local(self) -> None:
         if not self._folder.is_dir():
@@ -238,9 +249,10 @@ class Repository:
     def _clean(self, text: str) -> str:
         return self._redactor.text(printable(text))[:200]
 
+    @cachedmethod(lambda self: self._answers, lock=lambda self: self._cache_lock)
     def _ask(self, *args: str) -> str:
         """For a question whose answer never changes."""
-        return self._answers.get(args, lambda: self._git(*args))
+        return self._git(*args)
 
     def _git(self, *args: str, accept: Sequence[int] = (), remote: bool = False) -> str:
         environment = git_environment(remote=remote)

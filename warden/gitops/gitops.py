@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 
 from warden.domain.deployers import deploys
 from warden.domain.errors import BadInput, RenderError, RepositoryError
-from warden.domain.memo import Memo
 from warden.domain.objects import Object
 from warden.domain.sources import Folder, Source
 from warden.domain.text import some
@@ -26,7 +26,7 @@ class GitOps:
     def __init__(self, repository: Repository, renderer: Renderer, given: Sequence[Folder] | None) -> None:
         self.repository = repository
         self.renderer = renderer
-        self._learned: Memo[bool] = Memo(1000)
+        self._render_once = lru_cache(maxsize=1000)(self._render_head)
         self.given = tuple(given or ())
 
     def head(self) -> Tree:
@@ -86,13 +86,11 @@ class GitOps:
 
     def learn_secrets(self, sources: tuple[Source, ...], namespace: str) -> None:
         """A render teaches the redactor what git holds as secret, which a new process doesn't know yet."""
-
-        def render() -> bool:
-            self.environment(sources, namespace).render(self.head())
-            return True
-
         with suppress(RenderError, RepositoryError):  # it is tried again at the next look
-            self._learned.get((sources, namespace), render)
+            self._render_once(sources, namespace)
+
+    def _render_head(self, sources: tuple[Source, ...], namespace: str) -> None:
+        self.environment(sources, namespace).render(self.head())
 
     def environment(self, sources: Sequence[Source], namespace: str) -> Environment:
         return Environment(tuple(sources), namespace, self.renderer)

@@ -5,12 +5,14 @@ The choice is made from the text alone. Where it proves wrong, discovery starts 
 """
 
 import re
+import threading
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from warden.domain.memo import Memo
+from cachetools import LRUCache, cached
+
 from warden.domain.sources import Selection
 from warden.gitops.plans import Plan
 from warden.gitops.tree import Tree, name_of
@@ -28,9 +30,6 @@ class _Gist:
     names: frozenset[str] = frozenset()
     has_policy: bool = False
     has_workload: bool = False
-
-
-_GISTS: Memo[_Gist] = Memo(50_000)
 
 
 def spans(name: str) -> list[str]:
@@ -65,9 +64,7 @@ def relevant(members: Mapping[Member, Iterable[str]], tree: Tree, focus: Sequenc
     ]
 
 
+@cached(LRUCache(50_000), key=Tree.identity, lock=threading.Lock())
 def _gist(tree: Tree, path: str) -> _Gist:
-    def read() -> _Gist:
-        text = tree.searchable(path)
-        return _Gist(frozenset(_NAME.findall(text)), bool(_POLICY.search(text)), bool(_WORKLOAD.search(text)))
-
-    return _GISTS.get(tree.identity(path), read)
+    text = tree.searchable(path)
+    return _Gist(frozenset(_NAME.findall(text)), bool(_POLICY.search(text)), bool(_WORKLOAD.search(text)))

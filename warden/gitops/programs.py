@@ -6,15 +6,17 @@ import shutil
 import struct
 import subprocess
 import tempfile
+import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from cachetools import LRUCache, cachedmethod
+
 from warden.domain.errors import Declined, MissingProgram, OverLimit, RenderError
 from warden.domain.go import BRIEF_GO_RUN
-from warden.domain.memo import Memo
 from warden.domain.redaction import redact_text
 from warden.domain.sources import RemoteChart
 from warden.domain.text import printable
@@ -31,21 +33,29 @@ _FAR_ZONE = (
 )
 
 
+def _run_key(
+    _: "Programs", program: str, args: Sequence[str], files: Mapping[str, bytes], another_day: bool = False
+) -> bytes:
+    return hashlib.sha256(ascii((program, args, another_day, sorted(files.items()))).encode()).digest()
+
+
 @dataclass(frozen=True, kw_only=True)
 class Programs:
     commands: Mapping[str, Sequence[str]] = field(default_factory=dict)
     may_fetch_charts: bool = False
-    _charts: Memo[bytes | str] = field(default_factory=lambda: Memo(32 * 2**20, len), repr=False)
-    _outputs: Memo[str] = field(default_factory=lambda: Memo(4 * 2**20, len), repr=False)
+    _charts: LRUCache[Hashable, bytes | str] = field(
+        default_factory=lambda: LRUCache(32 * 2**20, len), repr=False, compare=False
+    )
+    _outputs: LRUCache[bytes, str] = field(
+        default_factory=lambda: LRUCache(4 * 2**20, len), repr=False, compare=False
+    )
+    _lock: threading.Lock = field(default_factory=threading.Lock, repr=False)
 
+    @cachedmethod(lambda self: self._outputs, key=_run_key, lock=lambda self: self._lock)
     def run(
         self, program: str, args: Sequence[str], files: Mapping[str, bytes], *, another_day: bool = False
     ) -> str:
         """Several sources often build the same files, and differ only in what is done with the output."""
-        digest = hashlib.sha256(ascii((program, args, another_day, sorted(files.items()))).encode()).digest()
-        return self._outputs.get(digest, lambda: self._run(program, args, files, another_day))
-
-    def _run(self, program: str, args: Sequence[str], files: Mapping[str, bytes], another_day: bool) -> str:
         with _scratch(files) as folder:
             environment = {"HOME": str(folder.parent), "PATH": "", "TZ": "UTC", "KUBECONFIG": os.devnull}
             environment |= {"HTTP_PROXY": _NOWHERE, "HTTPS_PROXY": _NOWHERE, "HELM_NO_PLUGINS": "1"}
@@ -63,14 +73,17 @@ class Programs:
             raise Declined(f"{where}, which is no chart repository that Warden can fetch from.")
         if not self.may_fetch_charts:
             raise Declined(f"{where}. Set `fetch_charts: true` to render it.")
-        # A failure is kept too, or every commit in the history would wait for it again.
-        fetched = self._charts.get(
-            (chart, time.monotonic() // _CHART_KEPT_SECONDS), lambda: self._pull(chart)
-        )
+        fetched = self._pull(chart)
         if isinstance(fetched, str):
             raise Declined(f"{where}, and can't be fetched: {fetched}")
         return fetched
 
+    # A failure is kept too, or every commit in the history would wait for it again.
+    @cachedmethod(
+        lambda self: self._charts,
+        key=lambda self, chart: (chart, time.monotonic() // _CHART_KEPT_SECONDS),
+        lock=lambda self: self._lock,
+    )
     def _pull(self, chart: RemoteChart) -> bytes | str:
         is_oci = chart.url.startswith("oci://")
         where = ["--", f"{chart.url}/{chart.name}"] if is_oci else [f"--repo={chart.url}", "--", chart.name]

@@ -1,11 +1,13 @@
 """Turns a folder into redacted, keyed objects. Renders are cached by the content of what they read."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Mapping
+import threading
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
+from cachetools import LRUCache, cachedmethod
+
 from warden.domain.errors import Declined, OverLimit, RenderError
-from warden.domain.memo import Memo
 from warden.domain.objects import Object, Ref, ref_of, without_content_hash
 from warden.domain.redaction import Redactor, object_without_values, values_in
 from warden.domain.sources import Folder
@@ -49,11 +51,12 @@ class Renderer:
     def __init__(self, programs: Programs, redactor: Redactor) -> None:
         self._programs = programs
         self.redactor = redactor
-        self._renders: Memo[Render | str] = Memo(
-            20_000, lambda render: 5 if isinstance(render, str) else 5 + len(render.objects)
+        self._lock = threading.Lock()
+        self._renders: LRUCache[Hashable, Render | str] = LRUCache(20_000, _weight)
+        self._cleared: LRUCache[Hashable, Render] = LRUCache(20_000, _weight)
+        self._manifests: LRUCache[Hashable, tuple[list[Manifest], int]] = LRUCache(
+            4 * 2**20, lambda parsed: parsed[1] + 100
         )
-        self._cleared: Memo[Render] = Memo(20_000, lambda render: 5 + len(render.objects))
-        self._manifests: Memo[tuple[list[Manifest], int]] = Memo(4 * 2**20, lambda parsed: parsed[1] + 100)
 
     def without_fetching(self) -> "Renderer":
         return Renderer(replace(self._programs, may_fetch_charts=False), self.redactor)
@@ -83,14 +86,23 @@ class Renderer:
         inputs = [(path, tree.real(path), tree.identity(path)) for path in sorted(plan.files)]
         digest = hashlib.sha256(b"".join([ascii((inputs, sorted(plan.folders))).encode(), *plan.fetched]))
         key = (folder, digest.digest())
-        render = self._renders.get(key, lambda: self._attempt(folder, tree, plan))
+        render = self._attempt(key, folder, tree, plan)
         if isinstance(render, str):
             raise RenderError(self.redactor.text(render))
         # More is known as more is read, so this is cached apart from the render itself.
         known = self.redactor.known
-        return self._cleared.get((key, known), lambda: _without_known(render, known)) if known else render
+        return self._clear(key, render, known) if known else render
 
-    def _attempt(self, folder: Folder, tree: Tree, plan: Plan) -> Render | str:
+    @cachedmethod(
+        lambda self: self._cleared,
+        key=lambda self, key, render, known: (key, known),
+        lock=lambda self: self._lock,
+    )
+    def _clear(self, key: Hashable, render: Render, known: frozenset[str]) -> Render:
+        return _without_known(render, known)
+
+    @cachedmethod(lambda self: self._renders, key=lambda self, key, *_: key, lock=lambda self: self._lock)
+    def _attempt(self, key: Hashable, folder: Folder, tree: Tree, plan: Plan) -> Render | str:
         """A source that is broken stays so, but a deadline may be met next time."""
         try:
             return self._run(folder, tree, plan)
@@ -129,15 +141,23 @@ class Renderer:
             name = origin or folder.path
             for text in split(output if origin else without_generated_names(output), folder):
                 try:
-                    yield from ((origin, manifest) for manifest in self._parse(text, name, folder.namespace))
+                    manifests, _ = self._manifests_and_size(text, name, folder.namespace)
+                    yield from ((origin, manifest) for manifest in manifests)
                 except RenderError:
                     read_documents(output, name)  # to name the line as it is counted in the whole file
                     raise
 
-    def _parse(self, text: str, name: str, namespace: str) -> list[Manifest]:
-        return self._manifests.get(
-            (text, namespace), lambda: (read_manifests(text, name, namespace), len(text))
-        )[0]
+    @cachedmethod(
+        lambda self: self._manifests,
+        key=lambda self, text, name, namespace: (text, namespace),
+        lock=lambda self: self._lock,
+    )
+    def _manifests_and_size(self, text: str, name: str, namespace: str) -> tuple[list[Manifest], int]:
+        return read_manifests(text, name, namespace), len(text)
+
+
+def _weight(render: Render | str) -> int:
+    return 5 if isinstance(render, str) else 5 + len(render.objects)
 
 
 def _without_known(render: Render, known: frozenset[str]) -> Render:

@@ -1,6 +1,7 @@
 """Every change to a memory is one ledger entry, written only if the chain is as it was when read."""
 
 import re
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -8,9 +9,10 @@ from datetime import datetime, timedelta
 from functools import cache
 from typing import Any
 
+from cachetools import LRUCache
+
 from warden.domain.beliefs import MOST_OF_CLAIM, Belief, Claim, Origin, Rank
 from warden.domain.errors import BadInput, DamagedMemory, StorageError
-from warden.domain.memo import Memo
 from warden.domain.redaction import redact_line
 from warden.ledger import actors
 from warden.ledger.chain import EntryKind, Ledger, Overtaken
@@ -36,7 +38,8 @@ class Revocation:
 class Memory:
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
-        self._books: Memo[Book] = Memo(_BELIEFS_AT_HAND, lambda book: 1 + len(book.beliefs))
+        self._books: LRUCache[str, Book] = LRUCache(_BELIEFS_AT_HAND, lambda book: 1 + len(book.beliefs))
+        self._books_lock = threading.Lock()
 
     def of_service(self, estate: str, workload: str) -> Book:
         return self.read(chain_of_service(estate, workload))
@@ -154,11 +157,16 @@ class Memory:
 
     def read(self, chain: str) -> Book:
         """A chain grows with every incident, so only what is new is read."""
-        book, chains = self._books.get(chain, lambda: Book(chain)), self.ledger.chains
+        with self._books_lock:
+            book = self._books.get(chain, Book(chain))
+        chains = self.ledger.chains
         links = chains.of_incident(chain, book.position)
         if book.position and not (links and links.pop(0).hash == book.hash):  # restored from a backup, say
             book, links = Book(chain), chains.of_incident(chain)
-        return self._books.put(chain, read_on(book, links))
+        book = read_on(book, links)
+        with self._books_lock, suppress(ValueError):  # too large to keep
+            self._books[chain] = book
+        return book
 
     def _write(
         self, chain: str, actor: str, kind: EntryKind, entry: Callable[[Book], Mapping[str, Any] | None]

@@ -1,10 +1,12 @@
 """Every error leaves as one sentence: `{"error": "..."}`."""
 
 import logging
+import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
+from cachetools import LRUCache, cached
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
@@ -12,7 +14,6 @@ from starlette.exceptions import HTTPException
 
 from warden.auth.errors import Forbidden, KeysUnavailable, Unauthenticated
 from warden.domain.errors import BadInput, StorageError
-from warden.domain.memo import Memo
 from warden.domain.text import printable
 from warden.secrets import SecretError
 
@@ -30,7 +31,6 @@ EXPECTED = (
 )
 _QUIET_SECONDS = 10
 _log = logging.getLogger(__name__)
-_logged: Memo[None] = Memo(100, lambda _: 1)
 
 
 class Problem(BaseModel):
@@ -58,9 +58,10 @@ def refusal(error: Exception) -> JSONResponse:
     return problem(500, "Warden met a fault that it didn't expect. Its log has the details.")
 
 
+@cached(LRUCache(100), key=lambda cause: (cause, time.monotonic() // _QUIET_SECONDS), lock=threading.Lock())
 def log_outage(cause: str) -> None:
     """A sender may drop the answer, so the log says it too. In a storm, one line stands for many refusals."""
-    _logged.get((cause, time.monotonic() // _QUIET_SECONDS), lambda: _log.error("Answered 503: %s", cause))
+    _log.error("Answered 503: %s", cause)
 
 
 @contextmanager

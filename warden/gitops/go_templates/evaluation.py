@@ -1,12 +1,14 @@
 """Fills in a template, and notes each value that only the machine which deploys could know."""
 
 import copy
+import threading
 from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from cachetools import LRUCache, cached
+
 from warden.domain.errors import OverLimit
-from warden.domain.memo import Memo
 from warden.gitops.go_templates.functions import FUNCTIONS, printed
 from warden.gitops.go_templates.parsing import (
     Block,
@@ -27,7 +29,6 @@ _MAX_WORK = 64 * 2**20  # in bytes made
 _STEP = 64  # what one step counts for
 _MAX_INCLUDES = 8
 _CHANGING = ("set", "unset", "merge")  # functions that change their argument
-_TEMPLATES: Memo[tuple[Template, int]] = Memo(4 * 2**20, lambda parsed: parsed[1] + 100)
 
 Variables = ChainMap[str, Any]
 
@@ -188,4 +189,9 @@ class Evaluator:
 
 
 def _parsed(text: str) -> Template:
-    return _TEMPLATES.get(text, lambda: (parse(text), len(text)))[0]
+    return _template_and_size(text)[0]
+
+
+@cached(LRUCache(4 * 2**20, lambda parsed: parsed[1] + 100), lock=threading.Lock())
+def _template_and_size(text: str) -> tuple[Template, int]:
+    return parse(text), len(text)

@@ -1,11 +1,13 @@
 """The files and templates that one environment of a helmfile reads, and what couldn't be read."""
 
 import re
+import threading
 from collections.abc import Callable
 from typing import Any
 
+from cachetools import LRUCache, cached
+
 from warden.domain.errors import Declined
-from warden.domain.memo import Memo
 from warden.domain.objects import Object
 from warden.domain.redaction import redact_text
 from warden.domain.text import decode
@@ -16,7 +18,6 @@ from warden.gitops.go_templates.parsing import TemplateError
 from warden.gitops.tree import Tree, joined, name_of
 
 _GLOB = re.compile(r"[*?\[]")
-_PARSED: Memo[tuple[Any, int]] = Memo(4 * 2**20, lambda parsed: parsed[1] + 100)
 
 
 class Inputs:
@@ -94,8 +95,15 @@ class Inputs:
 
 def mapping_in(text: str, name: str) -> Object:
     """Shared between callers, so never to be changed."""
-    parsed = _PARSED.get(text, lambda: (read_first(text, name), len(text)))[0]
+    parsed, _ = _document_and_size(text, name)
     return parsed if isinstance(parsed, dict) else {}
+
+
+@cached(
+    LRUCache(4 * 2**20, lambda parsed: parsed[1] + 100), key=lambda text, name: text, lock=threading.Lock()
+)
+def _document_and_size(text: str, name: str) -> tuple[Any, int]:
+    return read_first(text, name), len(text)
 
 
 def _is_helper(path: str) -> bool:

@@ -1,9 +1,11 @@
 """Which objects ask an operator to deploy something, and which folder each one means."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import threading
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 
-from warden.domain.memo import Memo
+from cachetools import LRUCache, cached
+
 from warden.domain.objects import Object, Ref, ref_of
 from warden.domain.sources import Folder, Link
 from warden.gitops.operators import argo, flux
@@ -12,7 +14,6 @@ from warden.gitops.operators.generators import MARKER
 from warden.gitops.tree import Tree
 
 PATTERN = r"(kustomize|helm)\.toolkit\.fluxcd\.io/v|argoproj\.io/v1alpha1"
-_SETS: Memo[dict[str, Object]] = Memo(10_000, lambda declared: len(declared) + 5)
 _READERS: Mapping[str, Callable[[Object, Mapping[Ref, Object], Tree], Folder]] = {
     "Kustomization": flux.kustomization_folder,
     "HelmRelease": flux.release_folder,
@@ -62,10 +63,20 @@ def declared_by(obj: Object, tree: Tree, only: Link | None = None) -> dict[str, 
     if kind == "Application":
         return _by_source([obj | {"shapedBy": ()}])
     name, known = (only.name.partition("#")[0], only.parameters) if only else (None, ())
-    # A set of a thousand is expanded at every commit of a history, and on every alert.
+    return _expanded(obj, tree, name, known)
+
+
+def _expansion_key(obj: Object, tree: Tree, name: str | None, known: Hashable) -> Hashable:
     edits = tuple((path, tree.identity(path)) for path in tree.edits)
-    key = (json.dumps(obj), name, known, tree.repository.name, tree.commit, edits)
-    return _SETS.get(key, lambda: _by_source(applications(obj, tree, name, dict(known))))
+    return json.dumps(obj), name, known, tree.repository.name, tree.commit, edits
+
+
+# A set of a thousand is expanded at every commit of a history, and on every alert.
+@cached(LRUCache(10_000, lambda declared: len(declared) + 5), key=_expansion_key, lock=threading.Lock())
+def _expanded(
+    obj: Object, tree: Tree, name: str | None, known: tuple[tuple[str, str], ...]
+) -> dict[str, Object]:
+    return _by_source(applications(obj, tree, name, dict(known)))
 
 
 def _by_source(found: Iterable[Object]) -> dict[str, Object]:

@@ -5,16 +5,17 @@ have no remote at all. So where no address matches, the paths that are declared 
 """
 
 import re
+import threading
 from collections import Counter
 from collections.abc import Iterator
 
-from warden.domain.memo import Memo
+from cachetools import LRUCache, cached
+
 from warden.gitops.tree import Tree
 
 _FIELD = re.compile(r"""(?m)^([ -]*)(repoURL|path|chart): *["']?([^\s"']+)""")
 _LOOPBACK = re.compile(r"[/@](localhost|127\.\d+\.\d+\.\d+|\[::1\])[:/]")
 _ENOUGH_PATHS = 2  # one folder of the same name may be chance
-_SCORES: Memo[Counter[str]] = Memo(1000)
 
 
 def is_this_repository(url: object, tree: Tree) -> bool:
@@ -45,19 +46,16 @@ def _is_copy(name: str, remotes: set[str]) -> bool:
     return any(name.partition("/")[2] == remote.partition("/")[2] for remote in remotes)
 
 
+@cached(LRUCache(1000), key=lambda tree: tree.commit, lock=threading.Lock())
 def _scores(tree: Tree) -> Counter[str]:
     """For each address, how many of its paths are here, less how many are not."""
-
-    def count() -> Counter[str]:
-        files = tree.repository.grep(tree.commit, "repoURL")
-        scores: Counter[str] = Counter()
-        for name, path in {pair for file in files for pair in _declared(committed.searchable(file))}:
-            is_telling = path not in ("", ".") and "{" not in path and "*" not in path
-            scores[name] += (1 if committed.mode(path) else -1) if is_telling else 0
-        return scores
-
     committed = tree.at(tree.commit)
-    return _SCORES.get(tree.commit, count)
+    files = tree.repository.grep(tree.commit, "repoURL")
+    scores: Counter[str] = Counter()
+    for name, path in {pair for file in files for pair in _declared(committed.searchable(file))}:
+        is_telling = path not in ("", ".") and "{" not in path and "*" not in path
+        scores[name] += (1 if committed.mode(path) else -1) if is_telling else 0
+    return scores
 
 
 def _declared(text: str) -> Iterator[tuple[str, str]]:

@@ -1,11 +1,13 @@
 """A folder of manifests, as `kubectl apply --recursive` reads it."""
 
 import re
+import threading
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
+from cachetools import LRUCache, cached
+
 from warden.domain.errors import Declined, RenderError
-from warden.domain.memo import Memo
 from warden.domain.sources import Folder
 from warden.domain.text import decode
 from warden.gitops.plans import CROWD, Plan
@@ -14,7 +16,6 @@ from warden.gitops.tree import Tree, joined, name_of
 
 KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _DECLARES_KIND = re.compile(r"""(?m)(^|[{,])[ \t]*+["']?kind["']?[ \t]*:""")
-_MANIFESTS: Memo[bool] = Memo(50_000)
 
 
 def plan(folder: Folder, tree: Tree, programs: Programs) -> Plan:
@@ -68,9 +69,11 @@ def _is_included(path: str, folder: Folder) -> bool:
 
 
 def _is_manifest(tree: Tree, path: str) -> bool:
-    def declares_object() -> bool:
-        text = decode(tree.read(path))
-        return "apiVersion" in text and bool(_DECLARES_KIND.search(text))
-
     is_named_so = path.lower().endswith((".yaml", ".yml", ".json")) and not name_of(path).startswith(".")
-    return is_named_so and tree.is_file(path) and _MANIFESTS.get(tree.identity(path), declares_object)
+    return is_named_so and tree.is_file(path) and _declares_object(tree, path)
+
+
+@cached(LRUCache(50_000), key=Tree.identity, lock=threading.Lock())
+def _declares_object(tree: Tree, path: str) -> bool:
+    text = decode(tree.read(path))
+    return "apiVersion" in text and bool(_DECLARES_KIND.search(text))

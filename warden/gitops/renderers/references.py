@@ -1,10 +1,12 @@
 """The paths that a kustomization, a generator or a built-in transformer names."""
 
+import threading
 from dataclasses import dataclass
 from typing import Any
 
+from cachetools import LRUCache, cached
+
 from warden.domain.errors import OverLimit, RenderError
-from warden.domain.memo import Memo
 from warden.gitops.documents import first_in, read_documents
 from warden.gitops.tree import Tree
 
@@ -13,7 +15,6 @@ _PATH_KEYS = ("components", "crds", "configurations", "envs", "env", "path", "ta
 _PATH_OR_TEXT_KEYS = ("patchesstrategicmerge", "paths")
 _NESTING_KEYS = ("patches", "patchesjson6902", "replacements", "openapi", "configmapgenerator")
 _PLUGIN_KEYS = ("transformers", "generators", "validators")
-_KNOWN: Memo["References"] = Memo(100_000, lambda found: len(found.members) + len(found.files) + 1)
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,13 @@ class References:
     is_component: bool
 
 
+@cached(
+    LRUCache(100_000, lambda found: len(found.members) + len(found.files) + 1),
+    key=Tree.identity,
+    lock=threading.Lock(),
+)
 def references_in(tree: Tree, path: str) -> References:
-    return _KNOWN.get(tree.identity(path), lambda: references_of(first_in(tree, path), path))
+    return references_of(first_in(tree, path), path)
 
 
 def references_of(config: Any, name: str) -> References:
