@@ -1,8 +1,8 @@
 """An export's lines as they were written, whatever Windows has since done to their encoding and ends."""
 
-import codecs
 import hashlib
 import io
+import json
 
 from warden.auditor.fields import Fields, parse
 from warden.auditor.findings import Broken, Check
@@ -11,8 +11,8 @@ LONGEST_LINE = 16 * 2**20
 
 
 def decoded(file: io.BufferedReader) -> io.TextIOWrapper:
-    is_wide = file.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)  # PowerShell's `>`
-    return io.TextIOWrapper(file, "utf-16" if is_wide else "utf-8-sig", errors="replace", newline="\n")
+    encoding = json.detect_encoding(file.peek(4))  # PowerShell's `>` writes UTF-16
+    return io.TextIOWrapper(file, encoding, errors="replace", newline="\n")
 
 
 class Lines:

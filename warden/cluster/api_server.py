@@ -5,28 +5,32 @@ slower, and reject fields that they don't know.
 """
 
 import json
-import re
 from collections.abc import Mapping
+from concurrent.futures import Future
 from datetime import UTC, datetime, timedelta
 from email.utils import mktime_tz, parsedate_tz
 from functools import partial
 from pathlib import Path
 from time import monotonic, sleep
-from typing import Any
+from typing import Any, cast
 
 import urllib3
 from kubernetes import client
+from tenacity import RetryCallState, Retrying, retry_if_result, stop_after_attempt
 
 from warden.cluster.aks import Aks
 from warden.cluster.credentials import from_aks, from_kubeconfig, in_time
 from warden.domain.errors import ClusterError
 from warden.domain.objects import Object
 from warden.domain.redaction import Redactor
+from warden.domain.retry_after import seconds_asked
 
 _MAX_REPLY_BYTES = 64 * 2**20
 _CONNECT_AND_READ_SECONDS = (5, 20)
 _THROTTLED_TRIES = 4
 _LONGEST_WAIT_SECONDS = 8
+
+_Answer = tuple[urllib3.BaseHTTPResponse, bytes]
 
 
 class ApiServer:
@@ -73,15 +77,22 @@ class ApiServer:
         headers = {name: value.strip() for name, value in headers.items()}  # a token's file ends in a newline
         if self._token:
             headers["authorization"] = f"Bearer {self._token.current()}"
+
+        def send() -> _Answer:
+            reply = self._api.call_api(
+                method, url, headers, content, form, _request_timeout=_CONNECT_AND_READ_SECONDS
+            ).response
+            return reply, _read(reply, cut_at or _MAX_REPLY_BYTES + 1)
+
+        while_throttled = Retrying(
+            retry=retry_if_result(_is_briefly_throttled),
+            wait=lambda state: seconds_asked(_last_answer(state)[0].headers) or 0,
+            stop=stop_after_attempt(_THROTTLED_TRIES),
+            retry_error_callback=_last_answer,
+            sleep=sleep,
+        )
         try:
-            for tried in range(1, _THROTTLED_TRIES + 1):
-                reply = self._api.call_api(
-                    method, url, headers, content, form, _request_timeout=_CONNECT_AND_READ_SECONDS
-                ).response
-                data = _read(reply, cut_at or _MAX_REPLY_BYTES + 1)
-                if tried == _THROTTLED_TRIES or (wait := _wait_asked(reply)) is None:
-                    break
-                sleep(wait)
+            reply, data = while_throttled(send)
         except (urllib3.exceptions.HTTPError, client.ApiException, OSError) as error:
             cause = " ".join(str(getattr(error, "reason", None) or error).split()).rsplit(": ", 1)[-1]
             raise ClusterError(
@@ -133,9 +144,12 @@ def _read(reply: urllib3.BaseHTTPResponse, limit: int) -> bytes:
     return bytes(data)
 
 
-def _wait_asked(reply: urllib3.BaseHTTPResponse) -> int | None:
+def _is_briefly_throttled(answer: _Answer) -> bool:
     """A busy API server turns a request away unread, and expects it again."""
-    asked = reply.headers.get("Retry-After", "")
-    if reply.status == 429 and re.fullmatch(r"[0-9]{1,4}", asked) and int(asked) <= _LONGEST_WAIT_SECONDS:
-        return int(asked)
-    return None
+    reply, _ = answer
+    seconds = seconds_asked(reply.headers) if reply.status == 429 else None
+    return seconds is not None and seconds <= _LONGEST_WAIT_SECONDS
+
+
+def _last_answer(state: RetryCallState) -> _Answer:
+    return cast(Future[_Answer], state.outcome).result()

@@ -2,11 +2,12 @@
 
 import sqlite3
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
+
+from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_fixed
 
 from warden.domain.disk import disk_fault
 from warden.domain.errors import StorageError
@@ -58,15 +59,15 @@ class Database:
 
     def _use_write_ahead_log(self) -> None:
         # When two processes create the file at once, SQLite fails this one statement without waiting.
-        deadline = time.monotonic() + _BUSY_SECONDS
-        while True:
-            try:
-                self._connection.execute("PRAGMA journal_mode = WAL")
-                return
-            except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.02)
+        retrying = Retrying(
+            retry=retry_if_exception(
+                lambda error: getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
+            ),
+            wait=wait_fixed(0.02),
+            stop=stop_after_delay(_BUSY_SECONDS),
+            reraise=True,
+        )
+        retrying(self._connection.execute, "PRAGMA journal_mode = WAL")
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:

@@ -1,17 +1,9 @@
 """Turns bytes that people saved into text, and untrusted text into something safe to show."""
 
-import codecs
+import json
 import re
 from collections.abc import Iterable
 
-# UTF-32 comes first, because its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
 _UNPRINTABLE = re.compile(
     r"(?:\x1b\[|\x9b)[0-?]*+[ -/]*+[@-~]"  # colours and cursor moves
     r"|\x1b[\]PX^_][^\x07\x1b\n]*+(?:\x07|\x1b\\)"  # titles and links
@@ -23,23 +15,12 @@ _UNPRINTABLE = re.compile(
 
 
 def decode(data: bytes) -> str:
-    """Never fails: a byte that the detected encoding lacks becomes U+FFFD."""
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), None) or _unmarked_utf16(data)
-    if encoding:
-        return data.decode(encoding, errors="replace")
+    """Never fails: a byte that the encoding lacks becomes U+FFFD."""
+    encoding = json.detect_encoding(data)  # UTF-8, UTF-16 or UTF-32, from the first bytes of any text
     try:
-        return data.decode("utf-8")
+        return data.decode(encoding, errors="strict" if encoding == "utf-8" else "replace")
     except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
-
-
-def _unmarked_utf16(data: bytes) -> str | None:
-    """Mostly Latin text in UTF-16 has a zero in every other byte."""
-    head = data[:4096]
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if max(even, odd) * 4 <= len(head) or min(even, odd) * 4 > max(even, odd):
-        return None
-    return "utf-16-le" if odd > even else "utf-16-be"
+        return data.decode("cp1252", errors="replace")  # what Windows PowerShell's Set-Content writes
 
 
 def printable(text: str) -> str:

@@ -1,23 +1,27 @@
-"""The one deadline and the one retry loop for model calls. The vendors' clients have theirs turned off."""
+"""The one deadline and the one retry policy for model calls. The vendors' clients have theirs turned off."""
 
 import asyncio
-import math
-import random
 from asyncio import sleep
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
-from contextlib import suppress
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 
 from google.adk.models.base_llm import BaseLlm
 from google.adk.models.llm_request import LlmRequest
 from google.adk.models.llm_response import LlmResponse
+from tenacity import (
+    AsyncRetrying,
+    RetryCallState,
+    retry_if_exception,
+    stop_after_attempt,
+    wait_exponential_jitter,
+)
 
 from warden.domain.errors import Failure, ModelUnavailable
+from warden.domain.retry_after import seconds_asked
 from warden.fleet.failures import failed
 
 ATTEMPTS = 3
 LONGEST_WAIT_SECONDS = 60
+_BACKOFF = wait_exponential_jitter(initial=0.5, jitter=0.5)
 
 
 class RetryingModel(BaseLlm):
@@ -28,19 +32,14 @@ class RetryingModel(BaseLlm):
     async def generate_content_async(
         self, llm_request: LlmRequest, stream: bool = False
     ) -> AsyncGenerator[LlmResponse, None]:
-        yield await self._reply(llm_request)
-
-    async def _reply(self, request: LlmRequest) -> LlmResponse:
-        for attempt in range(ATTEMPTS - 1):
-            try:
-                return await self._attempt(request)
-            except ModelUnavailable as error:
-                wait = max(error.retry_after or 0, 2**attempt * random.uniform(0.5, 1))
-                # A call that timed out may still be running, and be billed.
-                if wait > LONGEST_WAIT_SECONDS or error.failure is Failure.TIMEOUT:
-                    raise
-            await sleep(wait)
-        return await self._attempt(request)
+        retrying = AsyncRetrying(
+            retry=retry_if_exception(_may_pass_soon),
+            wait=_wait,
+            stop=stop_after_attempt(ATTEMPTS),
+            sleep=sleep,
+            reraise=True,
+        )
+        yield await retrying(self._attempt, llm_request)
 
     async def _attempt(self, request: LlmRequest) -> LlmResponse:
         try:
@@ -53,11 +52,19 @@ class RetryingModel(BaseLlm):
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
-    """The seconds that a server asks for, which it may give as a date."""
-    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
-        with suppress(ValueError):
-            if math.isfinite(seconds := float(headers.get(name, "")) * unit):
-                return seconds
-    with suppress(ValueError, TypeError, OverflowError):
-        return (parsedate_to_datetime(headers.get("retry-after", "")) - datetime.now(UTC)).total_seconds()
-    return None
+    """The seconds that a server asks for. OpenAI and Azure may give them as milliseconds."""
+    milliseconds = headers.get("retry-after-ms", "")
+    return float(milliseconds) / 1000 if milliseconds.isdecimal() else seconds_asked(headers)
+
+
+def _may_pass_soon(error: BaseException) -> bool:
+    # A call that timed out may still be running, and be billed.
+    if not isinstance(error, ModelUnavailable) or error.failure is Failure.TIMEOUT:
+        return False
+    return (error.retry_after or 0) <= LONGEST_WAIT_SECONDS
+
+
+def _wait(state: RetryCallState) -> float:
+    error = state.outcome.exception() if state.outcome else None
+    asked = error.retry_after if isinstance(error, ModelUnavailable) else None
+    return max(asked or 0, _BACKOFF(state))

@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping
 
 from warden.domain.errors import ForgeError
+from warden.domain.retry_after import seconds_asked
 
 _FIRST_PAUSE_SECONDS = 60
 _LONGEST_PAUSE_SECONDS = 3600  # GitHub's allowance is renewed each hour
@@ -34,16 +35,13 @@ class RateLimit:
     def record(self, status: int, text: str, headers: Mapping[str, str]) -> None:
         """`headers` are an answer's, with their names in lower case."""
         pause = 0.0
-        if headers.get("x-ratelimit-remaining") == "0":
-            pause = _number(headers.get("x-ratelimit-reset")) - time.time()
+        reset = headers.get("x-ratelimit-reset", "")
+        if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
+            pause = float(reset) - time.time()
         if is_rate_limit(status, text, headers):
-            pause = max(pause, _number(headers.get("retry-after")))
+            pause = max(pause, seconds_asked(headers) or 0)
             if pause <= 0:
                 pause, self._backoff = self._backoff, 2 * self._backoff
         else:
             self._backoff = _FIRST_PAUSE_SECONDS
         self._quiet_until = time.monotonic() + min(pause, _LONGEST_PAUSE_SECONDS)
-
-
-def _number(header: str | None) -> float:
-    return float(header) if header and header.isascii() and header.isdigit() else 0

@@ -1,19 +1,17 @@
 """One POST to a secret URL. No error repeats a library's words or the reply's, since either may quote it."""
 
 import asyncio
-import re
 import ssl
 from collections.abc import Mapping
-from datetime import UTC, datetime, timedelta
-from email.utils import parsedate_to_datetime
+from datetime import timedelta
 from functools import cache
 
 import httpx
 
+from warden.domain.retry_after import seconds_asked
 from warden.notify.protocol import Undelivered
 
 DEADLINE_SECONDS = 10.0
-_LONGEST_RETRY_AFTER = timedelta(days=7)
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
 
@@ -36,10 +34,11 @@ def post_json(url: str, body: bytes, headers: Mapping[str, str]) -> None:
         raise Undelivered(f"It couldn't be reached ({type(error).__name__}).", is_down=True) from None
     if not reply.is_success:
         note = " Warden follows no redirect, so give it the final URL." * (reply.status_code // 100 == 3)
+        seconds = seconds_asked(reply.headers)
         raise Undelivered(
             f"It answered {reply.status_code}.{note}",
             is_down=reply.status_code in (429, 502, 503, 504),
-            retry_after=_retry_after(reply.headers.get("retry-after", "")),
+            retry_after=timedelta(seconds=seconds) if seconds else None,
         )
 
 
@@ -57,15 +56,3 @@ async def _post(url: httpx.URL, body: bytes, headers: Mapping[str, str]) -> http
 @cache
 def _authorities() -> ssl.SSLContext:
     return httpx.create_ssl_context()
-
-
-def _retry_after(header: str) -> timedelta | None:
-    """Seconds, or a date."""
-    try:
-        if re.fullmatch(r"[0-9]{1,12}", header):
-            pause = timedelta(seconds=int(header))
-        else:
-            pause = parsedate_to_datetime(header) - datetime.now(UTC)
-    except (ValueError, TypeError, OverflowError):
-        return None
-    return min(pause, _LONGEST_RETRY_AFTER) if pause > timedelta() else None

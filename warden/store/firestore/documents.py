@@ -6,8 +6,6 @@ deadline, and a replica that died inside one would keep its locks.
 
 import hashlib
 import os
-import random
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -18,6 +16,14 @@ from google.api_core.retry import Retry
 from google.auth.credentials import AnonymousCredentials
 from google.auth.exceptions import GoogleAuthError
 from google.cloud import firestore
+from tenacity import (
+    Retrying,
+    retry_if_exception_type,
+    stop_after_attempt,
+    stop_after_delay,
+    wait_fixed,
+    wait_random_exponential,
+)
 
 from warden.domain.errors import CommitTooLarge, StorageError
 from warden.store.firestore.queries import Collection, Query
@@ -206,15 +212,16 @@ class Documents:
 
     def until_unraced(self, change: Callable[[], Result]) -> Result:
         """`change` reads and then commits. It runs again each time that another writer comes first."""
-        deadline, pause = time.monotonic() + 2 * DEADLINE_SECONDS, 0.02
-        while True:
-            try:
-                return change()
-            except Raced as raced:
-                if time.monotonic() > deadline:
-                    raise self._failure(raced, "Other writers kept coming first. Try again.") from raced
-            time.sleep(random.uniform(0, pause))
-            pause = min(2 * pause, 0.5)
+        retrying = Retrying(
+            retry=retry_if_exception_type(Raced),
+            wait=wait_random_exponential(multiplier=0.02, max=0.5),
+            stop=stop_after_delay(2 * DEADLINE_SECONDS),
+            reraise=True,
+        )
+        try:
+            return retrying(change)
+        except Raced as raced:
+            raise self._failure(raced, "Other writers kept coming first. Try again.") from raced
 
     def write(self, *writes: Write) -> None:
         """Those that expect nothing."""
@@ -240,17 +247,20 @@ class Documents:
         return built
 
     def _call(self, call: Callable[[], Result], tries: int = 1) -> Result:
+        retrying = Retrying(
+            retry=retry_if_exception_type(_PASSING),
+            wait=wait_fixed(0.2),
+            stop=stop_after_attempt(tries),
+            reraise=True,
+        )
         try:
-            return call()
+            return retrying(call)
         except exceptions.FailedPrecondition as error:
             raise self._failure(error, "Create the indexes that docs/scaling.md lists.") from error
         except (GoogleAuthError, exceptions.PermissionDenied, exceptions.Unauthenticated) as error:
             raise self._failure(error, "Give Warden a credential with roles/datastore.user.") from error
         except exceptions.GoogleAPIError as error:
-            if tries == 1 or not isinstance(error, _PASSING):
-                raise self._failure(error, "Check `store` in the settings, and the network.") from error
-        time.sleep(0.2)
-        return self._call(call, tries - 1)
+            raise self._failure(error, "Check `store` in the settings, and the network.") from error
 
     def _failure(self, error: Exception, remedy: str) -> StorageError:
         cause = " ".join(str(getattr(error, "message", error)).split())[:600].rstrip(".")
