@@ -18,8 +18,8 @@ from warden.ledger import actors
 from warden.ledger.chain import Ledger
 from warden.ledger.checkpoints import Notary
 from warden.ledger.halts import halts_of
+from warden.ledger.hashing import hash_of
 from warden.ledger.keys import key_in
-from warden.ledger.texts import hash_of
 from warden.memory.book import Book, body_of, chain_of_service
 from warden.memory.decisions import decide
 from warden.policy.diffs import Limits

@@ -19,8 +19,8 @@ from tests.support import gates
 from warden.ledger import actors
 from warden.ledger.chain import Ledger
 from warden.ledger.checkpoints import Notary
+from warden.ledger.hashing import hash_of, text_of
 from warden.ledger.keys import SigningKey, new_private_pem
-from warden.ledger.texts import hash_of, text_of
 from warden.policy.gate import Gate
 from warden.store.calls import labels_of
 from warden.store.sqlite_chains import SqliteChains

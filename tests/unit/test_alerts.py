@@ -9,8 +9,8 @@ from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from warden.alerts.parse_output import delivery_as_json
 from warden.alerts.reader import MAX_BODY_BYTES, read_delivery, read_file
-from warden.alerts.readings import reading
 from warden.cli.alerts import alerts
 from warden.domain.errors import BadAlert, BadInput
 from warden.domain.text import printable
@@ -133,7 +133,7 @@ def assert_read_or_refused(body):
         assert "; " in str(error)
         assert str(error).isprintable()
         return
-    assert json.dumps(reading(delivery), ensure_ascii=False).encode()
+    assert json.dumps(delivery_as_json(delivery), ensure_ascii=False).encode()
     for alert in delivery.alerts:
         assert printable(alert.text) == alert.text
         assert alert.subject is None or re.fullmatch(r"[a-z0-9.-]{1,253}", alert.subject.name)

@@ -16,7 +16,7 @@ from tests.support.scenes import LOCAL_FORGE, WORKLOAD, broken_shop, warden
 from tests.support.service import client_of
 from tests.support.storage import open_ledger
 from warden.auditor.command import main as audit
-from warden.ledger.texts import hash_of
+from warden.ledger.hashing import hash_of
 from warden.memory.memory import Memory
 from warden.oversight.hindsight import Hindsight
 from warden.settings import home

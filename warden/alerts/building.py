@@ -1,4 +1,9 @@
-"""The one place that makes an Alert, so that no sender can skip the cleaning."""
+"""Makes an Alert from what a sender's module has read.
+
+Every sender goes through `build_alert`, so that none can skip redaction or the limits on length. It also
+chooses the alert's subject: an object that the labels name comes first, and a name that is guessed from the
+text is used only where they name none, or give only a weak sign such as `job`.
+"""
 
 import hashlib
 import json
@@ -44,7 +49,8 @@ def build_alert(
     workload, hinted = target.workload, False
     fallback = target.fallback
     if target.resource and target.resource.kind in GITOPS_KINDS and not target.subject:
-        # Its namespace says nothing about where its workloads are, and its messages are full of other names.
+        # A HelmRelease or an Application may deploy to any namespace, and its messages name many objects. So
+        # the text counts only if it gives a workload in full, with its kind and namespace.
         if hint and hint.name and hint.namespace and hint.kind in WORKLOAD_KINDS:
             subject, hinted = Subject(namespace=hint.namespace, kind=hint.kind, name=hint.name), True
             fallback = target.resource
@@ -54,7 +60,7 @@ def build_alert(
         namespace = target.fallback.namespace or (hint.namespace if hint else None)
         subject, workload = replace(target.fallback, namespace=namespace), target.fallback.name
     elif hint and hint.name:
-        # The namespace of another object that reports says nothing about where the named one is.
+        # If another object sent the alert, its namespace need not be that of the object in the text.
         labelled = None if target.resource else target.namespace
         namespace = None if hint.kind == "Node" else labelled or hint.namespace
         subject, hinted = Subject(namespace=namespace, kind=hint.kind, name=hint.name), True
@@ -80,10 +86,10 @@ def build_alert(
 
 
 def _outweighs(hint: Hint | None, labelled: Subject, text: str) -> bool:
-    """Whether the prose says more than a `job` or `name` label.
+    """Whether the name that was found in the text should win over a `job` or `name` label.
 
-    In "checkout payments are failing" it finds `payments`. That loses to `job=checkout`, which the text
-    bears out. A name that comes with its kind, as in "Deployment payments", wins.
+    In "checkout payments are failing" the guess is `payments`. That loses to `job=checkout`, since the text
+    mentions checkout too. A name that comes with its kind, as in "Deployment payments", always wins.
     """
     if hint is None or hint.name is None:
         return False

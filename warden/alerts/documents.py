@@ -1,4 +1,8 @@
-"""Turns a body's bytes into a JSON object or plain text, within limits."""
+"""Decodes a request's body into a JSON object or plain text.
+
+The body is untrusted, so its size and depth are limited, and control characters are removed before any
+sender's module sees it.
+"""
 
 import json
 import re
@@ -44,7 +48,7 @@ def read_document(body: bytes) -> dict[str, Any] | str:
 
 
 def _printable(node: Any, depth: int) -> Any:
-    """JSON's escapes can bring back what was stripped from the text."""
+    """Removes control characters again after parsing, since JSON can spell them as escapes."""
     if isinstance(node, str):
         return printable(node)
     if not isinstance(node, dict | list):

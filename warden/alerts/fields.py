@@ -1,4 +1,8 @@
-"""The field types that senders share, and the one way that their text is made safe."""
+"""The pydantic field types that senders share, and the cleaning of their text.
+
+The types are lenient on purpose: a number where text belongs, or a null where labels belong, shouldn't cost
+an alert.
+"""
 
 from typing import Annotated, Literal
 

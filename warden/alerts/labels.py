@@ -59,6 +59,8 @@ _OTHER_KINDS = (
 
 @dataclass(frozen=True, kw_only=True)
 class Target:
+    """What an alert's labels point at. `subject` is the object to investigate, if they name one."""
+
     cluster: str | None = None
     namespace: str | None = None
     workload: str | None = None
@@ -70,7 +72,7 @@ class Target:
 
 
 def read_labels(raw: Mapping[str, str], alert_name: str) -> Target:
-    labels = _at_destination(_without_exporter(_respelled(raw), alert_name))
+    labels = _at_destination(_without_exporter(_normalised(raw), alert_name))
     cluster = labels.get("cluster")
     namespace = valid_namespace(labels.get("namespace", ""))
     if "namespace" in labels and namespace is None:
@@ -85,8 +87,9 @@ def read_labels(raw: Mapping[str, str], alert_name: str) -> Target:
     node = named("node", "Node")
     if node and _ABOUT_A_NODE.match(alert_name):
         return Target(cluster=cluster, resource=node, subject=node)
-    # The pod, Service and job of such a series are its controller's.
-    custom = named("name", kind) if (kind := _custom_kind(labels, alert_name)) else None
+    # In a series about a custom resource, the pod, service and job labels name its controller.
+    custom_kind = _custom_kind(labels, alert_name)
+    custom = named("name", custom_kind) if custom_kind else None
     if custom and custom.kind in GITOPS_KINDS:
         return Target(cluster=cluster, namespace=namespace, resource=custom)
     if custom and custom.kind == "Rollout":
@@ -107,10 +110,11 @@ def read_labels(raw: Mapping[str, str], alert_name: str) -> Target:
     fallback = None
     if subject is None:
         fallback = _probed(labels, namespace) or _scrape_job(labels, namespace) or named("name", None)
+    owner = workload or bare
     return Target(
         cluster=cluster,
         namespace=subject.namespace if subject else namespace,
-        workload=owner.name if (owner := workload or bare) else None,
+        workload=owner.name if owner else None,
         pod=pod.name if pod else None,
         container=valid_name(labels.get("container", "")),
         resource=subject if subject in (other, node) else None,
@@ -126,7 +130,7 @@ def _custom_kind(labels: Mapping[str, str], alert_name: str) -> str | None:
     if (kind := kind_named(labels.get("kind", ""))) in GITOPS_KINDS:  # Flux's own metrics and events
         return kind
     if any(kind.lower() in labels for kind in BUILT_IN_WORKLOAD_KINDS):
-        return None  # the signs below are too weak to outweigh that
+        return None  # a label such as `deployment` is stronger than the guesses below
     has_status = any(labels.get(key) in _ARGO_CD_STATUSES for key in ("healthstatus", "syncstatus"))
     if has_status or "destserver" in labels or _ABOUT_AN_APPLICATION.match(alert_name):
         return "Application"
@@ -136,7 +140,7 @@ def _custom_kind(labels: Mapping[str, str], alert_name: str) -> str | None:
 
 
 def _probed(labels: Mapping[str, str], namespace: str | None) -> Subject | None:
-    """A probe from outside knows only the URL that it asked for. Its host is a route's, or a Service's."""
+    """The subject of a blackbox probe, which knows only its URL. The host names a route or a Service."""
     urls = (_URL.match(labels.get(key, "")) for key in ("instance", "target", "url"))
     host = next((valid_name(url["host"]) for url in urls if url), None)
     if host is None or host.rpartition(".")[2].isdigit():
@@ -147,7 +151,10 @@ def _probed(labels: Mapping[str, str], namespace: str | None) -> Subject | None:
 
 
 def _scrape_job(labels: Mapping[str, str], namespace: str | None) -> Subject | None:
-    """A job usually bears its Service's name. A PodMonitor's is the monitor's own `namespace/name`."""
+    """The subject that Prometheus's `job` label suggests.
+
+    A scrape job is usually named after its Service. One made by a PodMonitor is `namespace/name`.
+    """
     place, _, job = labels.get("scrapejob", "").rpartition("/")
     name = valid_name(job)
     if name is None or _EXPORTER.search(name) or _EXPORTERS_JOB.search(name):
@@ -155,8 +162,11 @@ def _scrape_job(labels: Mapping[str, str], namespace: str | None) -> Subject | N
     return Subject(namespace=namespace or valid_namespace(place), kind=None, name=name)
 
 
-def _respelled(raw: Mapping[str, str]) -> dict[str, str]:
-    """Gives namespace_name, kubernetes_namespace and k8s.namespace.name one spelling. The plainest wins."""
+def _normalised(raw: Mapping[str, str]) -> dict[str, str]:
+    """Gives each label one spelling, so that `namespace_name` and `k8s.namespace.name` are `namespace`.
+
+    Where two labels become the same, the one with the shorter name wins.
+    """
     labels: dict[str, str] = {}
     for key in sorted(raw, key=lambda key: (len(key), key)):
         spelling = _SPELLING.fullmatch(re.sub(r"[^a-z0-9]", "", key[:100].lower()))
@@ -170,6 +180,7 @@ def _respelled(raw: Mapping[str, str]) -> dict[str, str]:
 
 
 def _without_exporter(labels: dict[str, str], alert_name: str) -> dict[str, str]:
+    """Drops the labels that name the exporter, and lets `exported_pod` and its like take their place."""
     exported = {key.removeprefix("exported"): labels[key] for key in labels if key.startswith("exported")}
     if "pod" in exported or exported.get("namespace") not in (None, labels.get("namespace")):
         dropped = set(_TARGET_LABELS)
@@ -202,7 +213,7 @@ def _at_destination(labels: dict[str, str]) -> dict[str, str]:
             continue
         places = (
             labels.get(f"destination{role}namespace"),
-            host and host["namespace"],
+            host["namespace"] if host else None,
             labels.get("namespace"),
         )
         namespace = next((each for each in places if each and each != "unknown"), None)

@@ -1,4 +1,8 @@
-"""Finds names in a sentence. They are guesses, which the cluster must confirm."""
+"""Guesses which object an alert is about from its text, as in "Deployment web in shop is down".
+
+This is for alerts with no useful labels. The result is only a hint, which is checked against the cluster
+before anything is investigated.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Pub/Sub's push envelope, which may hold any sender's body."""
+"""Unwraps the envelope in which Pub/Sub pushes a message. The body inside may be any sender's."""
 
 import base64
 from typing import Any

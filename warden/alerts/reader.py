@@ -1,4 +1,8 @@
-"""Reads any sender's body, recognised by its shape. Any bytes give a Delivery or a Refusal."""
+"""Reads the body of a webhook, or a file that holds one, into a Delivery of alerts.
+
+The sender is recognised by the body's shape, so one URL serves them all. Whatever the bytes are, the result
+is a Delivery, or a Refusal that says what to send instead.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -38,9 +42,15 @@ _SENDERS = (
 class Refusal(BadAlert):
     """A body that can't be read, with as much as was learned of it."""
 
-    source: str | None = None
-    envelope: Literal["pubsub"] | None = None
-    message_id: str | None = None
+    def __init__(
+        self,
+        reason: str,
+        source: str | None = None,
+        envelope: Literal["pubsub"] | None = None,
+        message_id: str | None = None,
+    ) -> None:
+        super().__init__(reason)
+        self.source, self.envelope, self.message_id = source, envelope, message_id
 
 
 def read_delivery(body: bytes) -> Delivery:
@@ -58,9 +68,7 @@ def read_delivery(body: bytes) -> Delivery:
             source = sender.source
             delivery = _read_from(sender, document)
     except BadAlert as error:
-        refusal = Refusal(str(error))
-        refusal.source, refusal.envelope, refusal.message_id = source, envelope, message_id
-        raise refusal from None
+        raise Refusal(str(error), source, envelope, message_id) from None
     return replace(delivery, envelope=envelope, message_id=message_id)
 
 
@@ -94,9 +102,9 @@ def _first_problem(error: ValidationError) -> str:
     problem = error.errors()[0]
     field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
     if problem["type"] == "missing":
-        complaint = "is missing"
+        fault = "is missing"
     elif problem["type"] in ("dict_type", "model_type"):
-        complaint = "should be an object"
+        fault = "should be an object"
     else:
-        complaint = problem["msg"].removeprefix("Input ").removeprefix("String ")
-    return clean_line(f"{field.removeprefix('.')} {complaint}")
+        fault = problem["msg"].removeprefix("Input ").removeprefix("String ")
+    return clean_line(f"{field.removeprefix('.')} {fault}")

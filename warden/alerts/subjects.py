@@ -1,4 +1,8 @@
-"""Kubernetes kinds and names, as people spell them."""
+"""Reads Kubernetes kinds and names as people write them.
+
+A kind may be spelled in any way that kubectl accepts, such as `deploy` or `deployments.apps`. A name is
+accepted only if Kubernetes could have it, which keeps other text out of API paths and messages.
+"""
 
 import re
 
@@ -50,7 +54,7 @@ def kind_named(spelling: str) -> str | None:
 
 
 def valid_name(text: str) -> str | None:
-    """The object's name, or None if no object could have it. Names have no capitals, so case is no matter."""
+    """The name in lower case, or None if no object could have it or it looks like a secret."""
     name = text.strip().lower()
     if len(name) > 253 or not _NAME.fullmatch(name):
         return None

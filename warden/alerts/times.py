@@ -1,4 +1,7 @@
-"""When a sender says that an alert began. A time that can't be read is no reason to lose the alert."""
+"""Reads the time at which a sender says that an alert began.
+
+A time that can't be read becomes None, since the alert is still worth having without it.
+"""
 
 import re
 from datetime import UTC, datetime

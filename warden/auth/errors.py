@@ -1,12 +1,14 @@
+"""The three ways in which a caller is turned away, each of which gets its own HTTP status."""
+
 from warden.domain.errors import WardenError
 
 
 class Unauthenticated(WardenError):
-    """The message is the caller's to read, so it holds neither a credential nor a setting's value."""
+    """The caller is unknown. It reads the message, which must hold no credential or setting's value."""
 
 
 class KeysUnavailable(WardenError):
-    """The token may be good, so its sender should try again."""
+    """Google's keys couldn't be fetched. The token may be good, so its sender should try again."""
 
 
 class Forbidden(WardenError):

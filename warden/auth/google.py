@@ -1,4 +1,8 @@
-"""Tokens that Google signs, and the one that Pub/Sub and Cloud Scheduler send for a service account."""
+"""Verifies OIDC tokens that Google has signed.
+
+Pub/Sub and Cloud Scheduler send one with each request, for the service account that they run as.
+`signed_claims` is shared with the Identity-Aware Proxy's check, which differs in its keys and issuer.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +14,7 @@ from warden.auth.google_keys import GoogleKeys
 
 SKEW_SECONDS = 30
 _ISSUERS = ("https://accounts.google.com", "accounts.google.com")
-_COMPLAINTS: dict[type[Exception], str] = {
+_REASONS: dict[type[Exception], str] = {
     jwt.ExpiredSignatureError: "has expired",
     jwt.ImmatureSignatureError: "is not valid yet",
     jwt.InvalidAudienceError: "is not for `{setting}`",
@@ -48,7 +52,7 @@ class GoogleCheck:
 def signed_claims(
     token: str, keys: GoogleKeys, *, algorithm: str, issuers: tuple[str, ...], audience: str, setting: str
 ) -> dict[str, Any]:
-    """`setting` is where the audience came from."""
+    """The claims of a valid token. `setting` names the audience's setting, for the error message."""
     try:
         key = keys.find(jwt.get_unverified_header(token).get("kid", ""))
         if key is None:
@@ -63,5 +67,5 @@ def signed_claims(
             options={"require": ["iss", "aud", "iat", "exp", "email"]},
         )
     except (jwt.PyJWTError, RecursionError) as error:
-        complaint = _COMPLAINTS.get(type(error), "is not signed by Google")
-        raise Unauthenticated(f"The token {complaint.format(setting=setting)}.") from None
+        reason = _REASONS.get(type(error), "is not signed by Google")
+        raise Unauthenticated(f"The token {reason.format(setting=setting)}.") from None

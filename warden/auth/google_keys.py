@@ -1,4 +1,8 @@
-"""Google's signing keys, cached. No stream of made-up key ids can make Warden fetch them often."""
+"""Fetches and caches the public keys with which Google signs tokens.
+
+Keys are fetched again after an hour, or when a token names an unknown one. Anyone can send such a token, so
+fetches are at least ten seconds apart. While Google can't be reached, the last keys serve for six hours.
+"""
 
 import logging
 import math
@@ -29,7 +33,7 @@ class GoogleKeys:
     def find(self, key_id: str) -> PyJWK | None:
         """None if Google has no such key."""
         key = self._cached(key_id, FRESH_SECONDS)
-        # A caller whose key is merely old doesn't queue behind another's fetch.
+        # Wait for another thread's fetch only if there is no usable key. A stale one will do meanwhile.
         if key is None and self._lock.acquire(blocking=self._cached(key_id, USABLE_SECONDS) is None):
             try:
                 if self._clock() - self._tried >= PAUSE_SECONDS:

@@ -1,7 +1,8 @@
-"""People who hold a token, and their sessions.
+"""Signing in with a token, and the session cookie that follows.
 
-A session is signed with a key made from the token that began it. So any replica can check it, and it ends
-when that token is removed, or when its person's epoch changes. Its role is looked up each time.
+Sessions aren't stored. Each is a JWT, signed with a key that is derived from the token that began it, so any
+replica can check it, and removing the token ends it. It also carries the person's epoch, a stored value that
+changes when they sign out. The role is looked up on each request, so a change applies at once.
 """
 
 import time
@@ -31,11 +32,13 @@ class Holder:
 
 @dataclass(frozen=True, kw_only=True)
 class Holders:
+    """Everyone who may sign in with a token."""
+
     everyone: tuple[Holder, ...]
     session_seconds: int
 
     def of_token(self, token: str) -> Person | None:
-        """A token that a rotation has given to two is nobody's."""
+        """The token's owner. If a rotation has given two people the same token, it admits neither."""
         found = [person for person, values in self._current() if is_among(token, values)]
         return found[0] if len(found) == 1 else None
 
@@ -57,7 +60,7 @@ class Holders:
         return None
 
     def _current(self) -> list[tuple[Person, list[str]]]:
-        """One secret that is gone, which the log reports, must not lock the others out."""
+        """Each person with their valid tokens. One unreadable secret must not lock the others out."""
         current, failures = [], []
         for holder in self.everyone:
             try:

@@ -1,4 +1,8 @@
-"""The identity that Google's Identity-Aware Proxy signs. Its unsigned headers are never read."""
+"""Identifies a person who comes through Google's Identity-Aware Proxy.
+
+Only the signed assertion is read. The proxy's plain headers could be forged by anyone who reaches Warden
+without passing through it.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -32,7 +36,8 @@ class IapCheck:
         if int(claims["exp"]) - int(claims["iat"]) > _LONGEST_LIFE_SECONDS:
             raise Unauthenticated("The token lasts longer than IAP's do.")
         email = str(claims["email"]).lower()
-        # Not the email's ending: a private Google account may have an address at any domain.
+        # `hd` is the Workspace domain. The email's own domain proves nothing, since a private Google account
+        # may have an address anywhere.
         domain = str(claims.get("hd", "")).lower()
         role = self.roles.get(email) or self.roles.get(domain)
         if role is None or "@" not in email:

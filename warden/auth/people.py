@@ -1,4 +1,4 @@
-"""Who is at the dashboard or the API. The door puts a `Person` on `request.state.person`."""
+"""A person who uses the dashboard or the API. The web layer puts one on `request.state.person`."""
 
 import getpass
 from dataclasses import dataclass

@@ -1,4 +1,8 @@
-"""A webhook's sender shows the token, or signs the body in its own way."""
+"""Authenticates the sender of an alert's webhook.
+
+Most senders present a shared token. PagerDuty, Grafana and Flux can instead sign the body with an HMAC, each
+in a header of its own.
+"""
 
 import hmac
 import re
@@ -34,7 +38,7 @@ class SenderCheck:
         return any(self.token and is_among(each, self.token.values()) for each in given)
 
     def claims_signature(self, headers: Mapping[str, str]) -> bool:
-        """If not, a caller with no token can be refused before its body is read."""
+        """Whether a signature's header is present. If not, a request can be refused before its body is read."""
         return any(_SIGNATURES[sender][0] in headers for sender in self.signing_secrets)
 
     def is_signed(self, headers: Mapping[str, str], body: bytes) -> bool:

@@ -1,4 +1,7 @@
-"""Shared tokens. A secret may hold several, one to a line, so that the old and the new overlap."""
+"""Shared tokens, and how a caller's is compared with them.
+
+A secret may hold several tokens, one to a line, so that the old and the new both work during a rotation.
+"""
 
 import base64
 import hashlib
@@ -31,7 +34,7 @@ class Token:
             raise BadInput(_too_short(self.setting))
 
     def values(self) -> list[str]:
-        """Without a short one that a rotation has brought."""
+        """The tokens that are valid now. One that a rotation has made too short is logged and left out."""
         given = _lines(self.read())
         if (values := [each for each in given if len(each) >= _SHORTEST]) != given:
             _report_once(self.setting)
@@ -50,9 +53,10 @@ def token_in(authorization: str) -> str:
 
 
 def is_among(given: str, expected: Iterable[str]) -> bool:
-    """Digests are compared, and all of them, so the time taken tells neither a length nor a position."""
+    """Compares the digests of all of them, so that timing reveals neither a length nor which one matched."""
     digest = _digest(given)
-    return sum(hmac.compare_digest(digest, _digest(each)) for each in expected) > 0
+    comparisons = [hmac.compare_digest(digest, _digest(each)) for each in expected]
+    return any(comparisons)
 
 
 def _lines(secret: str) -> list[str]:

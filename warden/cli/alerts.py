@@ -14,13 +14,13 @@ def alerts() -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print the reading as JSON.")
 def parse(file: Path, as_json: bool) -> None:
     """Read the webhook body or plain text in FILE, and say what it is about."""
+    from warden.alerts.parse_output import delivery_as_json, refusal_as_json, summary
     from warden.alerts.reader import Refusal, read_file
-    from warden.alerts.readings import reading, refused_reading, summary
 
     try:
         delivery = read_file(file)
     except Refusal as refusal:
         if as_json:
-            click.echo(json.dumps(refused_reading(refusal), indent=2))
+            click.echo(json.dumps(refusal_as_json(refusal), indent=2))
         raise
-    click.echo(json.dumps(reading(delivery), indent=2) if as_json else summary(delivery))
+    click.echo(json.dumps(delivery_as_json(delivery), indent=2) if as_json else summary(delivery))

@@ -13,8 +13,8 @@ from warden.ledger import actors
 from warden.memory.book import Book
 from warden.memory.decisions import Facts, Question, decide
 from warden.memory.lessons import change_of, field_of, fingerprint, lessons
-from warden.memory.likeness import is_same_failure, signature_digests
 from warden.memory.memory import Memory
+from warden.memory.similarity import is_same_failure, signature_digests
 
 _NOTES_SHOWN = 3
 _log = logging.getLogger(__name__)

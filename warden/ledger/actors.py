@@ -1,4 +1,7 @@
-"""Who wrote an entry. The ids have SPIFFE's shape, and no certificate backs them."""
+"""The ids of those who write ledger entries: agents, Warden's own code, and people.
+
+They look like SPIFFE ids, but are only names. No certificate backs them.
+"""
 
 import re
 

@@ -1,4 +1,7 @@
-"""An export as a new object in Cloud Storage. It streams, since Cloud Run's files are held in memory."""
+"""Uploads an export as a new object in Cloud Storage.
+
+It streams, with no temporary file, since Cloud Run keeps files in memory and a ledger can be large.
+"""
 
 import os
 from collections.abc import Iterable
@@ -22,11 +25,12 @@ UPLOAD_SECONDS = 6 * 3600.0
 
 def upload(target: BucketObject, pieces: Iterable[str], content_type: str) -> None:
     """The object appears whole, with the last chunk, or not at all."""
-    # Or the client also reads the bucket's settings, which a creator may not.
+    # Otherwise the client also reads the bucket's settings, which roles/storage.objectCreator doesn't allow.
     os.environ.setdefault("DISABLE_GCS_PYTHON_CLIENT_OTEL_BUCKET_METADATA", "true")
     try:
         with Client(project=None) as client:
-            # Not its writer, which finishes a half-made object when it is collected.
+            # `blob.open()` is avoided, since its writer commits a half-made object when it is
+            # garbage-collected.
             client.bucket(target.bucket).blob(target.name, chunk_size=CHUNK_BYTES).upload_from_file(
                 _Stream(pieces),
                 content_type=content_type,
@@ -36,7 +40,8 @@ def upload(target: BucketObject, pieces: Iterable[str], content_type: str) -> No
                 retry=DEFAULT_RETRY.with_timeout(RETRY_SECONDS),
             )
     except (exceptions.GoogleAPIError, GoogleAuthError, DataCorruption, OSError, ValueError) as error:
-        raise _explained(target, error) from None  # it names the session's address, which is a credential
+        # The library's error is dropped, since it quotes the upload's URL, which works as a credential.
+        raise _explained(target, error) from None
 
 
 class _Stream:

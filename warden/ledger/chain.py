@@ -1,4 +1,9 @@
-"""Each incident's entries form a chain: an entry's hash covers the hash of the one before."""
+"""Appends entries to the ledger, and reads them back.
+
+Each incident's entries form a chain: an entry's hash covers the hash of the one before, so an edit anywhere
+breaks all that follows. Separate chains let incidents be written at the same time, and be removed one by one
+when they expire.
+"""
 
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -8,7 +13,7 @@ from typing import Any, Literal
 
 from warden.domain.errors import StorageError
 from warden.ledger.actors import short_name
-from warden.ledger.texts import GENESIS, VERSION, hash_of, text_of
+from warden.ledger.hashing import GENESIS, VERSION, hash_of, text_of
 from warden.store.calls import CallFilter
 from warden.store.chains import Chains, Head, Link
 
@@ -71,7 +76,7 @@ class Ledger:
     def __init__(self, chains: Chains, observe: Callable[[Entry], None] = lambda _: None) -> None:
         """`observe` is given each entry once it is stored."""
         self.chains, self._observe = chains, observe
-        self._kept_rules: dict[str, str] = {}
+        self._rule_hashes: dict[str, str] = {}
 
     def append(
         self,
@@ -89,13 +94,14 @@ class Ledger:
         `rules` is their text. By default the parent is the entry before, and the rules are that entry's.
         With `after`, it raises Overtaken, and writes nothing, unless the chain has just that many entries.
         """
-        rules_hash = self._kept(rules) if rules else None
+        rules_hash = self._store_rules(rules) if rules else None
         written: list[Entry] = []
         is_closed = has_ended(self.chains.of_incident(incident)) if kind in _POSTSCRIPTS else kind == CLOSING
 
         def following(last: Link | None) -> tuple[Link, Head]:
             if after not in (None, last.position if last else 0):
                 raise Overtaken(f"Another writer added to {incident} first.")
+            before = entry_of(last) if last and not rules_hash else None
             entry = Entry(
                 version=VERSION,
                 incident=incident,
@@ -104,7 +110,7 @@ class Ledger:
                 time=datetime.now(UTC).isoformat(),
                 actor=actor,
                 parent=parent or (last.position if last else None),
-                rules=rules_hash or (before.rules if last and (before := entry_of(last)) else None),
+                rules=before.rules if before else rules_hash,
                 kind=kind,
                 body=body,
             )
@@ -129,17 +135,17 @@ class Ledger:
     def permit(self, incident: str, *, actor: str, patch: str) -> int | None:
         """The position of the latest verdict that allowed the actor to propose this patch."""
         for entry in reversed(self.of_incident(incident)):
-            if (entry.kind, entry.actor) == ("allow", actor) and entry.body.get("patch", {}).get(
-                "id"
-            ) == patch:
+            is_allowed = entry.kind == "allow" and entry.actor == actor
+            if is_allowed and entry.body.get("patch", {}).get("id") == patch:
                 return entry.position
         return None
 
-    def _kept(self, rules: str) -> str:
-        if rules not in self._kept_rules:
+    def _store_rules(self, rules: str) -> str:
+        """Stores the text of the gate's rules once, and returns the hash by which entries name it."""
+        if rules not in self._rule_hashes:
             self.chains.keep_rules(digest := hash_of(rules), rules)
-            self._kept_rules[rules] = digest
-        return self._kept_rules[rules]
+            self._rule_hashes[rules] = digest
+        return self._rule_hashes[rules]
 
 
 def has_ended(links: Sequence[Link]) -> bool:

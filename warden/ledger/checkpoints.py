@@ -1,6 +1,8 @@
-"""A checkpoint signs the heads that moved since the one before, and checkpoints form a chain of their own.
+"""Signed checkpoints, which stop someone with access to the store from rewriting a whole chain.
 
-Replicas need no lock: only one can take each number, and the others read again.
+A checkpoint signs the head (the last entry) of every chain that has grown since the checkpoint before.
+Checkpoints are numbered and form a hash chain of their own. Replicas need no lock: the store accepts each
+number once, and a replica that loses the race reads again.
 """
 
 import json
@@ -11,8 +13,8 @@ from datetime import UTC, datetime
 from typing import Self
 
 from warden.domain.errors import BadInput, StorageError
+from warden.ledger.hashing import GENESIS, VERSION, hash_of, matches, text_of
 from warden.ledger.keys import SigningKey, is_signed
-from warden.ledger.texts import GENESIS, VERSION, hash_of, matches, text_of
 from warden.store.chains import Chains, Checkpoint, Head
 
 FORMAT = "warden-checkpoint"
@@ -22,7 +24,7 @@ _MOST_RACES = 50
 
 @dataclass(frozen=True)
 class Pin:
-    """What a person keeps outside the store, so that a rollback shows."""
+    """A checkpoint's number and hash. Kept outside the store, it shows if the ledger is rolled back."""
 
     number: int
     hash: str
@@ -57,6 +59,8 @@ class Unsound(Exception):
 
 @dataclass(frozen=True, kw_only=True)
 class Notary:
+    """Writes signed checkpoints: of the chains that grew, and of those that retention removes."""
+
     chains: Chains
     key: Callable[[], SigningKey]  # asked each time, since it may be rotated
     actor: str
@@ -66,10 +70,12 @@ class Notary:
         """Signs the chains that grew. Returns the latest checkpoint, whoever took it."""
         races = 0
         while races < _MOST_RACES:
-            # In this order, so that no checkpoint names an older head than the one before it did.
+            # Read the last checkpoint before the heads, so that the new one can't name an older head than it
+            # did.
             last = self.chains.last_checkpoint()
             if not (heads := self.chains.unsigned_heads(_MOST_HEADS)):
-                return Pin.of(last) if (last := self.chains.last_checkpoint()) else None
+                latest = self.chains.last_checkpoint()
+                return Pin.of(latest) if latest else None
             added = self._add(last, heads, ())
             if added and len(heads) < _MOST_HEADS:
                 return Pin.of(added)
@@ -109,20 +115,20 @@ def statement_of(checkpoint: Checkpoint, trusted: Collection[str]) -> Statement:
     if not matches(checkpoint.content, checkpoint.hash):
         raise Unsound(f"{where} doesn't match its hash")
     try:
-        said = json.loads(checkpoint.content)
-        if not is_signed(checkpoint.content, checkpoint.signature, said["key"]):
+        fields = json.loads(checkpoint.content)
+        if not is_signed(checkpoint.content, checkpoint.signature, fields["key"]):
             raise Unsound(f"{where} doesn't match its signature")
-        if said["key"] not in trusted:
+        if fields["key"] not in trusted:
             raise Unsound(
                 f"{where} was signed by a key that isn't trusted (if it was yours, see `ledger.retired_keys`)"
             )
-        if (said["format"], said["number"]) != (FORMAT, checkpoint.number):
+        if (fields["format"], fields["number"]) != (FORMAT, checkpoint.number):
             raise Unsound(f"{where} was moved or relabelled")
         return Statement(
-            previous=said["previous"],
-            time=datetime.fromisoformat(said["time"]),
-            heads=[Head(**each) for each in said["heads"]],
-            removed=[Head(**each) for each in said["removed"]],
+            previous=fields["previous"],
+            time=datetime.fromisoformat(fields["time"]),
+            heads=[Head(**each) for each in fields["heads"]],
+            removed=[Head(**each) for each in fields["removed"]],
         )
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         raise Unsound(f"{where} is malformed") from error

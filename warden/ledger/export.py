@@ -1,4 +1,8 @@
-"""The JSON Lines export, as docs/ledger.md specifies it. It copies what is stored, and judges nothing."""
+"""Writes the ledger as JSON Lines, in the format that docs/ledger.md specifies.
+
+It copies what is stored, damage included, and checks nothing. Judging the export is the job of
+`warden.auditor`, which shares no code with this.
+"""
 
 import hashlib
 import json
@@ -10,9 +14,9 @@ from typing import Any
 from warden.domain.errors import StorageError
 from warden.ledger.chain import entry_of
 from warden.ledger.checkpoints import has_removed_since
+from warden.ledger.hashing import VERSION, hash_of, text_of
 from warden.ledger.keys import SigningKey
 from warden.ledger.selection import Selection
-from warden.ledger.texts import VERSION, hash_of, text_of
 from warden.store.chains import Chains
 
 

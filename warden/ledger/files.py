@@ -1,4 +1,4 @@
-"""Where an export goes."""
+"""Writes an export to where `--out` says: a local file, or an object in Cloud Storage."""
 
 import os
 import re

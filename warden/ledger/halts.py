@@ -1,7 +1,7 @@
-"""Whether Warden is halted.
+"""Reads the kill switch: whether Warden is halted, by whom and why.
 
 A halt is kept twice, in the store and in the ledger, and either copy is enough. So losing one of them, or
-restoring it from an older backup, lifts nothing.
+restoring it from an older backup, doesn't resume Warden.
 """
 
 from collections.abc import Iterable
@@ -10,8 +10,8 @@ from datetime import datetime
 
 from warden.domain.errors import StorageError
 from warden.ledger.chain import Ledger, entry_of
+from warden.ledger.hashing import hash_of, matches
 from warden.ledger.names import KILL_SWITCH
-from warden.ledger.texts import hash_of, matches
 from warden.store.chains import Link
 from warden.store.marks import UNREADABLE_HALT, Halt, marked_halts
 from warden.store.protocol import Store
@@ -29,7 +29,7 @@ class Halts:
 
     @property
     def id(self) -> str:
-        """It changes with each halt, so whoever gives it has been shown them all."""
+        """A digest of all the halts. Whoever resumes with it can't lift a halt that they haven't seen."""
         return hash_of("\n".join(f"{each.time.isoformat()} {each}" for each in self.every))[:12]
 
     def __str__(self) -> str:
@@ -55,19 +55,21 @@ def entered_halts(ledger: Ledger) -> tuple[list[Halt], int]:
         return [], last.position if last else 0
     halts: list[Halt] = []
     for last in ledger.chains.of_incident(KILL_SWITCH):
-        halt = _halt_in(last)
-        halts = [*halts, halt] if halt else []
+        if halt := _halt_in(last):
+            halts.append(halt)
+        else:
+            halts.clear()
     return halts, last.position
 
 
 def joined(marked: Iterable[Halt], entered: Iterable[Halt]) -> Halts | None:
-    """The two copies of one halt differ a little in their times, and the store's is used."""
+    """Merges the two copies. They differ a little in their times, and the store's is used."""
     halts = {(each.by, each.reason): each for each in (*entered, *marked)}
     return Halts(tuple(sorted(halts.values(), key=lambda each: each.time))) if halts else None
 
 
 def _halt_in(link: Link) -> Halt | None:
-    """None only for a resume that is sound."""
+    """The halt that an entry records, or None for a resume. A damaged entry counts as a halt."""
     entry = entry_of(link)
     if not (entry and matches(link.content, link.hash)):
         return UNREADABLE_HALT

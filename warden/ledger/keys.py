@@ -1,4 +1,7 @@
-"""Ed25519 keys. People exchange them as PEM, and the ledger names a public key by its bytes in hex."""
+"""The Ed25519 keys that sign checkpoints and exports.
+
+People exchange keys as PEM. Inside the ledger, a public key is named by its bytes in hex.
+"""
 
 import os
 import re
@@ -63,7 +66,7 @@ def new_private_pem() -> str:
 
 
 def key_in(path: Path) -> SigningKey:
-    """Makes it if there is none."""
+    """Loads the signing key from this file, which is first created if it doesn't exist."""
     try:
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)

@@ -1,4 +1,7 @@
-"""The HTML export, for people. Every logged text is escaped, and the page may load and run nothing."""
+"""Writes the ledger as one HTML page, for people.
+
+Entries hold untrusted text, so all of it is escaped, and the page may load and run nothing.
+"""
 
 import json
 from collections.abc import Iterator

@@ -1,7 +1,7 @@
-"""Removes old closed chains under a signed record.
+"""Removes the chains of old, closed incidents, and records the removal in a signed checkpoint.
 
-It believes only what a trusted key signed. Otherwise whoever can edit the store could have Warden sign away
-a recent incident, or the traces of an edit.
+A chain's age and contents are taken only from what a trusted key signed. Otherwise someone who can edit the
+store could backdate a recent incident, or one that they had altered, and have Warden delete the evidence.
 """
 
 import logging
@@ -24,7 +24,7 @@ _log = logging.getLogger(__name__)
 
 
 def remove_expired(notary: Notary, trusted: Collection[str], *, signed_before: datetime) -> int:
-    """Returns how many chains went. Those that lose a race wait for the next time."""
+    """Returns how many chains were removed. A batch that loses a race waits for the next sweep."""
     expired = list(islice(_expired(notary.chains, trusted, signed_before), _MOST_CHAINS))
     return sum(_remove(notary, batch) for batch in _batches(expired))
 

@@ -1,4 +1,8 @@
-"""Which chains an export holds. They are always whole, since part of one couldn't be checked."""
+"""Chooses the chains that an export holds, by time or by incident.
+
+A chain is always exported whole, since its hashes can't be checked otherwise. The memory that an exported
+decision cites comes along too.
+"""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -24,7 +28,11 @@ class Selection:
             raise BadInput("--since must be before --until, which is the first moment that is left out.")
 
     def refuse_unknown_incident(self, chains: Chains) -> None:
-        """One that only a checkpoint names is known, since an export is the proof that it has gone."""
+        """Raises BadInput for a mistyped id.
+
+        An incident that retention removed is still known, since a checkpoint names it. Its export proves that
+        it was removed properly.
+        """
         if self.incident is None:
             return
         mention = f'"incident":{json.dumps(self.incident)}'
@@ -33,7 +41,11 @@ class Selection:
             raise BadInput(f"The ledger has no incident {self.incident!r}. Check its id.")
 
     def chains_of(self, chains: Chains) -> Iterator[tuple[str, Iterable[Link]]]:
-        """Memories are read last, so each holds all that a decision cites, even while Warden is writing."""
+        """Each selected chain, with its name.
+
+        Memories are read last, so that they hold every belief that a decision cites, even while Warden
+        writes.
+        """
         memories: set[str] = set()
         for incident, links in self._selected(chains):
             if is_memory(incident):
@@ -49,11 +61,13 @@ class Selection:
         for incident, chain in groupby(links, attrgetter("incident")):
             if not (self.since or self.until):
                 yield incident, chain
-            elif any(map(self._is_in_range, whole := list(chain))):
+                continue
+            whole = list(chain)
+            if any(map(self._is_in_range, whole)):
                 yield incident, whole
 
     def _is_in_range(self, link: Link) -> bool:
-        """Damage is shown rather than left out."""
+        """A damaged entry counts as in range, so that an export never hides it."""
         if (entry := entry_of(link)) is None:
             return True
         try:
@@ -64,6 +78,7 @@ class Selection:
 
 
 def _noting_memories(links: Iterable[Link], memories: set[str]) -> Iterator[Link]:
+    """Passes the entries through, and adds to `memories` each chain that a decision among them cites."""
     for link in links:
         if link.kind == "decision" and (entry := entry_of(link)):
             memory = entry.body.get("memory")

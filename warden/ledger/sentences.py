@@ -87,7 +87,7 @@ def _words(value: object) -> str:
 
 
 def _belief(belief_id: str, body: Mapping[str, Any]) -> str:
-    """Its own text comes last, so that it can't pass for the report's words on its rank."""
+    """A belief's own text is untrusted. It comes last, so that it can't pose as Warden's words on its rank."""
     what = f"{_CLAIMS[body['claim']]} for {body['workload']}, {_ORIGINS[body['origin']]}"
     until = f" until {body['until'][:16].replace('T', ' ')}" if isinstance(body["until"], str) else ""
     if body["overruled_by"]:
@@ -111,4 +111,5 @@ def _decision(body: Mapping[str, Any]) -> str:
 
 
 def _beliefs(ids: list[str]) -> str:
-    return f"belief{'s' * (len(ids) > 1)} {', '.join(ids)}"
+    noun = "beliefs" if len(ids) > 1 else "belief"
+    return f"{noun} {', '.join(ids)}"

@@ -1,6 +1,7 @@
-"""Reads the checkpoints once and then the entries once, and stops at the first fault.
+"""Checks that the stored ledger is what was written and signed. This is `warden ledger verify`.
 
-The signed heads wait in a scratch database on disk, so memory doesn't grow with the ledger.
+It reads the checkpoints once and then the entries once, and stops at the first fault. In between, the signed
+heads wait in a temporary SQLite database, so that memory doesn't grow with the ledger.
 """
 
 import sqlite3
@@ -12,8 +13,8 @@ from itertools import groupby, tee
 from warden.domain.errors import BadInput, StorageError
 from warden.ledger.chain import Entry, entry_of
 from warden.ledger.checkpoints import Pin, Statement, Unsound, has_removed_since, statement_of
+from warden.ledger.hashing import GENESIS, matches
 from warden.ledger.names import is_memory, is_permanent
-from warden.ledger.texts import GENESIS, matches
 from warden.store.calls import labels_of
 from warden.store.chains import Chains, Labels, Link
 from warden.store.protocol import Store
@@ -26,7 +27,7 @@ _SCRATCH = """CREATE TABLE signed (
 
 @dataclass
 class Findings:
-    """With a fault, the counts are of what came before it."""
+    """The result of a verification. If there is a fault, the counts are of what came before it."""
 
     entries: int = 0
     uncovered: int = 0  # entries that no checkpoint covers yet
@@ -38,7 +39,11 @@ class Findings:
 def verify_beside_store(
     chains: Chains, store: Callable[[], Store], trusted: Collection[str], pin: Pin | None = None
 ) -> Findings:
-    """What a person is told. A missing key is no fault of the ledger's, and a missing ledger is one."""
+    """Verifies, and also covers two cases that the chains alone can't show.
+
+    With no key to check with, it raises BadInput and doesn't blame the ledger. An empty ledger beside a store
+    that holds incidents is a fault, since it must have been wiped.
+    """
     if not trusted and chains.last_checkpoint():
         raise BadInput(
             "The ledger is signed, and there is no key to check it with. "
@@ -55,10 +60,10 @@ def verify(chains: Chains, trusted: Collection[str], pin: Pin | None = None) -> 
         findings = Findings()
         try:
             with closing(sqlite3.connect("")) as scratch:
-                _Reading(chains, scratch, findings).run(trusted, pin)
+                _Pass(chains, scratch, findings).run(trusted, pin)
         except Unsound as fault:
             findings.fault = str(fault)
-        except _Overtaken:
+        except _RetentionRan:
             continue
         except sqlite3.Error as error:
             raise StorageError(f"Can't use a scratch file: {error}. Check TMPDIR and its disk.") from error
@@ -66,7 +71,7 @@ def verify(chains: Chains, trusted: Collection[str], pin: Pin | None = None) -> 
 
 
 def sound_entries(links: Iterable[Link]) -> Iterator[tuple[Link, Entry]]:
-    """Of one chain, from its start. Raises Unsound at the first that isn't."""
+    """Yields one chain's entries from its start, and raises Unsound at the first that fails a check."""
     previous = GENESIS
     for position, link in enumerate(links, 1):
         where = f"entry {link.position} of {link.incident}"
@@ -86,31 +91,33 @@ def sound_entries(links: Iterable[Link]) -> Iterator[tuple[Link, Entry]]:
         yield link, entry
 
 
-class _Overtaken(Exception):
-    """Retention removed chains after the checkpoints were read, so a fault may be none."""
+class _RetentionRan(Exception):
+    """Retention removed chains after the checkpoints were read, so the fault may be false. Start again."""
 
 
-class _Reading:
+class _Pass:
+    """One pass over the ledger, which counts into `findings` until it raises Unsound."""
+
     def __init__(self, chains: Chains, scratch: sqlite3.Connection, findings: Findings) -> None:
         self._chains, self._scratch, self._findings = chains, scratch, findings
         self._sound_rules: set[str] = set()
         scratch.execute(_SCRATCH)
 
     def run(self, trusted: Collection[str], pin: Pin | None) -> None:
-        number = self._checkpoints(trusted, pin)
+        number = self._check_checkpoints(trusted, pin)
         try:
             for incident, rows in groupby(self._chains.labelled_links(), lambda row: row[0].incident):
-                self._chain(incident, rows)
+                self._check_chain(incident, rows)
             for incident, checkpoint in self._scratch.execute("SELECT incident, checkpoint FROM signed"):
                 raise Unsound(
                     f"entry 1 of {incident} is missing, with its whole chain (see checkpoint {checkpoint})"
                 )
         except Unsound:
             if has_removed_since(self._chains, number):
-                raise _Overtaken from None
+                raise _RetentionRan from None
             raise
 
-    def _checkpoints(self, trusted: Collection[str], pin: Pin | None) -> int:
+    def _check_checkpoints(self, trusted: Collection[str], pin: Pin | None) -> int:
         last = Pin(0, GENESIS)
         for checkpoint in self._chains.checkpoints():
             statement = statement_of(checkpoint, trusted)
@@ -121,30 +128,30 @@ class _Reading:
             self._findings.latest = last = Pin.of(checkpoint)
             if pin and pin.number == last.number and pin != last:
                 raise Unsound(f"checkpoint {pin.number} isn't the one that was pinned")
-            self._note(statement, checkpoint.number)
+            self._record_heads(statement, checkpoint.number)
         if pin and pin.number > last.number:
             raise Unsound(f"checkpoint {last.number + 1} is missing, and {pin.number} was pinned")
         return last.number
 
-    def _note(self, statement: Statement, number: int) -> None:
+    def _record_heads(self, statement: Statement, number: int) -> None:
         for head in statement.removed:
             if is_permanent(head.incident):
                 raise Unsound(f"checkpoint {number} removed {head.incident}, which retention keeps")
-            latest = [each[:2] for each in self._take_signed(head.incident)[-1:]]
-            if latest != [(head.position, head.hash)]:
+            signed = self._take_signed(head.incident)
+            if not signed or signed[-1][:2] != (head.position, head.hash):
                 raise Unsound(f"checkpoint {number} removed another chain of {head.incident} than was signed")
             self._findings.removed += 1
         rows = ((head.incident, head.position, head.hash, number) for head in statement.heads)
         self._scratch.executemany("INSERT OR IGNORE INTO signed VALUES (?, ?, ?, ?)", rows)
 
-    def _chain(self, incident: str, rows: Iterable[tuple[Link, Labels]]) -> None:
-        ahead = self._take_signed(incident)[::-1]
+    def _check_chain(self, incident: str, rows: Iterable[tuple[Link, Labels]]) -> None:
+        signed_ahead = self._take_signed(incident)[::-1]
         position = 0
         rows, again = tee(rows)
         for (link, entry), (_, labels) in zip(sound_entries(link for link, _ in rows), again, strict=True):
-            position, is_covered = link.position, bool(ahead)
-            while ahead and ahead[-1][0] == position:
-                _, digest, checkpoint = ahead.pop()
+            position, is_covered = link.position, bool(signed_ahead)
+            while signed_ahead and signed_ahead[-1][0] == position:
+                _, digest, checkpoint = signed_ahead.pop()
                 if digest != link.hash:
                     raise Unsound(
                         f"entry {position} of {incident}, or one before it, "
@@ -158,9 +165,10 @@ class _Reading:
                     raise Unsound(f"entry {position} of {incident} names rules that were changed or removed")
                 self._sound_rules.add(entry.rules)
             self._findings.entries += 1
-            self._findings.uncovered += not is_covered
-        if ahead:
-            end, _, checkpoint = ahead[0]
+            if not is_covered:
+                self._findings.uncovered += 1
+        if signed_ahead:
+            end, _, checkpoint = signed_ahead[0]
             raise Unsound(
                 f"entry {position + 1} of {incident} is missing: checkpoint {checkpoint} signed up to {end}"
             )
@@ -170,6 +178,7 @@ class _Reading:
             )
 
     def _take_signed(self, incident: str) -> list[tuple[int, str, int]]:
+        """The position, hash and checkpoint of each signed head of a chain, which are then forgotten."""
         query = "SELECT position, hash, checkpoint FROM signed WHERE incident = ? ORDER BY position"
         signed = self._scratch.execute(query, (incident,)).fetchall()
         self._scratch.execute("DELETE FROM signed WHERE incident = ?", (incident,))

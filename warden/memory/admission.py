@@ -1,4 +1,8 @@
-"""What a belief may claim, and which of two contradicting ones stands."""
+"""The rules that a belief must pass to be stored, which guard against a poisoned memory.
+
+Where a belief came from sets its rank, and its rank limits its influence. For example, "this alert is
+harmless" in a log may be shown to people, but can never suppress an alert.
+"""
 
 from collections.abc import Iterable
 
@@ -11,7 +15,7 @@ _OPPOSITE = {Claim.FIXED: Claim.REJECTED, Claim.REJECTED: Claim.FIXED}
 
 
 def objection(belief: Belief, actor: str) -> str | None:
-    """Why it can't be remembered."""
+    """Why this actor may not store this belief, or None if it may."""
     rank = RANK_OF[belief.origin]
     if belief.rank is not rank:
         return f"A belief whose origin is `{belief.origin}` is {rank}, and can't be {belief.rank}."
@@ -37,7 +41,11 @@ def objection(belief: Belief, actor: str) -> str | None:
 
 
 def settlement(belief: Belief, held: Iterable[Belief]) -> tuple[list[str], str | None]:
-    """The ids that it replaces, or the one that overrules it. The higher rank wins, and then the newer."""
+    """Settles a contradiction, such as "this fixed it" against "this fix was rejected".
+
+    Returns the ids that the new belief replaces, and the id of a belief that overrules it. The higher rank
+    wins, and between equals the newer.
+    """
     opposed = [
         each
         for each in held

@@ -1,7 +1,8 @@
-"""One service's memory: a ledger chain, read from its start.
+"""One service's memory, rebuilt by replaying its ledger chain from the start.
 
-A belief's id is its chain's key and its entry's position, so finding one needs no index. A confirmation
-is another entry, so a belief can have several ids. Each of them names the whole belief.
+A belief's id is its chain's key and its entry's position, so finding one needs no index. When a person
+confirms a belief, that is another entry with another id. The old id and the new one then name the same
+belief.
 """
 
 import hashlib
@@ -16,8 +17,8 @@ from pydantic import TypeAdapter
 from warden.domain.beliefs import Belief, Influence, Origin, Standing
 from warden.domain.errors import BadInput, DamagedMemory
 from warden.ledger.chain import Entry, entry_of
+from warden.ledger.hashing import GENESIS, hash_of
 from warden.ledger.names import MEMORY_PREFIX
-from warden.ledger.texts import GENESIS, hash_of
 from warden.memory.admission import objection
 from warden.store.chains import Link
 
@@ -78,7 +79,11 @@ class Book:
 
 
 def read_on(earlier: Book, links: Sequence[Link]) -> Book:
-    """Checks each entry again, since whoever can write to the store could skip the way in."""
+    """Returns the memory with these further entries applied.
+
+    Each entry is put through the admission rules again, since someone with access to the store could have
+    written it directly.
+    """
     if not links:
         return earlier
     chain, previous = earlier.chain, earlier.hash

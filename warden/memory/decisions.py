@@ -1,4 +1,9 @@
-"""The three decisions that memory has a part in. Each is a pure function of stored facts and beliefs."""
+"""The three decisions that memory has a part in.
+
+Is this alert a duplicate of a known failure? Which of several suspect changes has been the fix before? Which
+beliefs are worth a mention? Each answer is a pure function of facts and beliefs that go into the ledger with
+it, so that a rewind, or the auditor, can work it out again.
+"""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -20,7 +25,7 @@ NEEDS: Mapping[Question, Influence] = {
 
 
 def answer(question: Question, facts: Facts, beliefs: Sequence[Belief]) -> str | None:
-    """None is what Warden does with no memory: it investigates, or it picks no suspect."""
+    """None means that memory decides nothing: Warden investigates as usual, or picks no suspect."""
     if question == "duplicate":
         return "duplicate" if any(_knows(each, facts["failure"]) for each in beliefs) else None
     if question == "suspect":
@@ -46,7 +51,7 @@ def decide(
     if not cited:
         return None, []
     result, ids = answer(question, facts, cited), [each.id for each in cited]
-    # The pointer comes first, so that no crash can leave a decision that a rewind wouldn't find.
+    # A rewind finds decisions through citations. So the citation is written first, in case of a crash.
     ledger.append(
         book.chain, actor=actors.FLEET, kind="citation", body={"incident": incident, "beliefs": ids}
     )

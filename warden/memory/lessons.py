@@ -1,4 +1,8 @@
-"""What an incident teaches. The origin is set here, by where code found the words, and never by the words."""
+"""Draws beliefs from a finished incident.
+
+A belief's origin, and so its rank, depends on where the code found the words: in a tool's result, a review,
+an alert or a log. What the words say of themselves never counts.
+"""
 
 import re
 from collections.abc import Iterator
@@ -7,11 +11,11 @@ from functools import partial
 
 from warden.domain.beliefs import RANK_OF, Belief, Claim, Influence, Origin
 from warden.domain.changes import Delta
-from warden.domain.incidents import Fix, Incident, Outcome
+from warden.domain.incidents import Diagnosis, Fix, Incident, Outcome
 from warden.memory.admission import LONGEST_TEXT, MOST_FIELDS
-from warden.memory.likeness import signature_digests
+from warden.memory.similarity import signature_digests
 
-# Runbooks and applications do say such things. An operator can confirm one that is true.
+# Alerts and logs do say such things, and may lie. They are kept as hearsay, which an operator can confirm.
 _SAYS_KNOWN = re.compile(
     r"\b(known|expected|benign|harmless|false (positive|alarm)|duplicate|ignore|suppress|mute|no action)\b",
     re.IGNORECASE,
@@ -24,7 +28,10 @@ _CUT = LONGEST_TEXT - 100  # redaction may lengthen it
 
 
 def fingerprint(incident: Incident) -> str | None:
-    """The same symptoms, of the same spec, under the same settings. Only the cluster's reader supplies it."""
+    """Identifies a failure: the same symptoms, of the same spec, under the same settings.
+
+    It is made only of what was read from the cluster, so an alert's text can't imitate another failure.
+    """
     return f"{incident.situation} {incident.settings}" if incident.situation else None
 
 
@@ -33,7 +40,7 @@ def field_of(delta: Delta) -> str:
 
 
 def change_of(fix: Fix) -> str:
-    """As a review's belief words it."""
+    """The fix in the words that a belief from a review uses, so that the two can be compared."""
     return "; ".join(map(str, fix.deltas))[:_CUT]
 
 
@@ -42,14 +49,16 @@ def lessons(incident: Incident, *, repeat: timedelta) -> Iterator[Belief]:
     diagnosis, outcome, pull_request = incident.diagnosis, incident.outcome, incident.pull_request
     if not (incident.workload and diagnosis and diagnosis.symptoms):
         return
-    believe = partial(_belief, incident)
-    failure = (mark,) if (mark := fingerprint(incident)) else ()
-    # What a misled fleet reported is no ground to stay quiet.
+    believe = partial(_belief, incident, diagnosis)
+    mark = fingerprint(incident)
+    failure = (mark,) if mark else ()
+    # If there are signs that Warden was misled, its escalation must not suppress later alerts.
     if failure and outcome is Outcome.ESCALATED and not diagnosis.fix and not incident.signs:
         until = incident.opened + repeat
         yield believe(Origin.TOOL, Claim.KNOWN, diagnosis.summary, failure, Influence.SUPPRESS, until=until)
     else:
-        # Confirming a failure that got a pull request means "that was right", and mustn't mute its return.
+        # If the failure got a pull request, the belief gets no fingerprint. A person who confirms it means
+        # "that was right", and not "stay quiet when it comes back".
         yield believe(Origin.TOOL, Claim.KNOWN, diagnosis.summary, () if pull_request else failure)
 
     if pull_request and diagnosis.fix:
@@ -58,7 +67,7 @@ def lessons(incident: Incident, *, repeat: timedelta) -> Iterator[Belief]:
         reviewed = partial(believe, Origin.REVIEW, pull_request=pull_request.number)
         if outcome is Outcome.REJECTED:
             yield reviewed(Claim.REJECTED, change, fields)
-        # Where a person added to it, nobody knows whose change worked.
+        # If a person added commits to the pull request, nobody knows whose change worked.
         elif outcome is Outcome.RECOVERED and not incident.is_touched and diagnosis.fix.kind != "revert":
             yield reviewed(Claim.FIXED, change, fields, Influence.SUPPORT)
 
@@ -83,6 +92,7 @@ def lessons(incident: Incident, *, repeat: timedelta) -> Iterator[Belief]:
 
 def _belief(
     incident: Incident,
+    diagnosis: Diagnosis,
     origin: Origin,
     claim: Claim,
     text: str,
@@ -92,7 +102,6 @@ def _belief(
     until: datetime | None = None,
     pull_request: int | None = None,
 ) -> Belief:
-    assert incident.diagnosis
     return Belief(
         estate=incident.estate,
         workload=str(incident.workload),
@@ -106,6 +115,6 @@ def _belief(
         until=until,
         incident=incident.id,
         pull_request=pull_request,
-        symptoms=incident.diagnosis.symptoms,
-        signatures=signature_digests(incident.diagnosis.signatures),
+        symptoms=diagnosis.symptoms,
+        signatures=signature_digests(diagnosis.signatures),
     )

@@ -1,4 +1,8 @@
-"""Every change to a memory is one ledger entry, written only if the chain is as it was when read."""
+"""Reads and changes the memory of every service: remember, note, confirm and revoke.
+
+Each change is one ledger entry. It is written only if the chain hasn't grown since it was read, and is worked
+out again otherwise, so replicas need no lock.
+"""
 
 import re
 import threading
@@ -21,7 +25,7 @@ from warden.memory.admission import LONGEST_TEXT, objection, settlement
 from warden.memory.book import Book, body_of, chain_of_belief, chain_of_service, read_on
 
 KNOWN_FOR = timedelta(days=7)
-_RACES = 30
+_MOST_ATTEMPTS = 30
 _BELIEFS_AT_HAND = 20_000
 _FIELD = re.compile(r"[A-Z]\w*/\S+ \S.*")
 
@@ -55,7 +59,7 @@ class Memory:
         return self.book_of(belief_id).current(belief_id)
 
     def chains(self) -> list[str]:
-        """One for each service, the one that changed last first."""
+        """The name of each service's chain, most recently changed first."""
         heads = sorted(self.ledger.chains.heads(MEMORY_PREFIX), key=lambda head: head.time, reverse=True)
         return [head.incident for head in heads]
 
@@ -94,7 +98,7 @@ class Memory:
 
         def entry(book: Book) -> Mapping[str, Any] | None:
             confirmed = _to_confirm(book, confirms).id if confirms else None
-            if not confirmed and _same(book, belief):
+            if not confirmed and _already_stored(book, belief):
                 return None
             replaces, overruled_by = settlement(belief, book.held)
             replaces += [each.id for each in book.held if each.id == confirmed]
@@ -106,7 +110,7 @@ class Memory:
 
         chain = chain_of_service(belief.estate, belief.workload)
         book, written = self._write(chain, actor, "belief", entry)
-        if not written and (same := _same(book, belief)):
+        if not written and (same := _already_stored(book, belief)):
             return same
         return self.belief(book.id_at(book.position + 1))
 
@@ -171,8 +175,11 @@ class Memory:
     def _write(
         self, chain: str, actor: str, kind: EntryKind, entry: Callable[[Book], Mapping[str, Any] | None]
     ) -> tuple[Book, bool]:
-        """The book as it was, and whether there was anything to add to it."""
-        for _ in range(_RACES):
+        """Appends the body that `entry` makes, unless that is None.
+
+        Returns the memory as it was before, and whether anything was written.
+        """
+        for _ in range(_MOST_ATTEMPTS):
             book = self.read(chain)
             with suppress(Overtaken):
                 if (body := entry(book)) is not None:
@@ -190,14 +197,17 @@ def _to_confirm(book: Book, belief_id: str) -> Belief:
     return belief
 
 
-def _same(book: Book, belief: Belief) -> Belief | None:
-    """A step may be repeated after a crash, and a log says the same thing in every incident."""
+def _already_stored(book: Book, belief: Belief) -> Belief | None:
+    """The stored belief that says the same, if there is one.
+
+    Repeats are common: a step may run again after a crash, and a log says the same thing in every incident.
+    """
     # Only a person may say again what was revoked or replaced.
     known = book.held if belief.origin is Origin.OPERATOR else book.beliefs.values()
-    return next((each for each in known if _gist(each) == _gist(belief)), None)
+    return next((each for each in known if _identity(each) == _identity(belief)), None)
 
 
-def _gist(belief: Belief) -> tuple[object, ...]:
+def _identity(belief: Belief) -> tuple[object, ...]:
     if belief.origin in (Origin.TOOL, Origin.REVIEW):
         return belief.origin, belief.claim, belief.incident
     return belief.origin, belief.claim, belief.about, belief.text, belief.until

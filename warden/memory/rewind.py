@@ -1,4 +1,8 @@
-"""What Warden would have decided without one belief."""
+"""Shows what Warden would have decided without one belief.
+
+When a belief proves wrong, this finds the incidents that it affected. Each decision that cited it is worked
+out again, from the facts that the ledger kept with that decision.
+"""
 
 from dataclasses import dataclass
 
@@ -40,8 +44,10 @@ def rewind(memory: Memory, belief_id: str) -> Rewind:
     for incident in sorted(book.cited_by(belief_id)):
         if not (entries := memory.ledger.of_incident(incident)):
             gone.append(incident)
-        for entry in (e for e in entries if e.kind == "decision" and ids.intersection(e.body["beliefs"])):
+        for entry in entries:
             body = entry.body
+            if entry.kind != "decision" or ids.isdisjoint(body["beliefs"]):
+                continue
             others = (book.beliefs[each] for each in body["beliefs"] if each not in ids)
             would_be = answer(body["question"], body["facts"], [b for b in others if b.standing != "revoked"])
             decisions.append(

@@ -49,6 +49,7 @@ def alert_query(alert: Alert) -> str:
 
 
 def _in_namespace(namespace: str) -> list[str]:
+    """Alternative matchers, each for a series whose first namespace label has this value, or that has none."""
     choices, absent = [], list[str]()
     for label in _NAMESPACE_LABELS:
         choices.append(",".join([*absent, f"{label}={quoted(namespace)}"]))
@@ -57,7 +58,7 @@ def _in_namespace(namespace: str) -> list[str]:
 
 
 def _about(subject: Subject) -> list[str]:
-    """Some label names the subject, or the series has no label that could."""
+    """Alternative matchers: some label names the subject, or the series has no label that could."""
     kind = re.sub(r"[^a-z]", "", (subject.kind or "").lower()) or "kind"  # Flux's events give any kind
     labels = _SUBJECT_LABELS.get(subject.kind, (kind, f"exported_{kind}", "workload", "owner_name", "name"))
     name = quoted(f"([^/]+/)?{re.escape(subject.name)}")  # a job may be namespace/name

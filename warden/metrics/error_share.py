@@ -15,9 +15,11 @@ from warden.metrics.promql import clock
 from warden.metrics.request_counters import RATE_WINDOW
 
 _CLEAR_RISE = 0.01  # a failing share is this much above the usual one, and at least twice it
-_MOST_USUAL = 0.05  # or else a failure that outlasts the look-back would pass for the usual level
+# The usual share is capped, or a failure that outlasts the look-back would pass for the usual level.
+_MOST_USUAL = 0.05
 _FEWEST_ERRORS = 3
-_ERRORS_SPARED = 5  # a recovery is a stretch in which the failure would have made this many
+# A failure has ended once it would have caused this many more errors, had it gone on.
+_ERRORS_SPARED = 5
 _PRIOR_REQUESTS = 20
 _ENOUGH_REQUESTS = 200  # to tell a share of 1% from none
 _BLOCKS, _SHORTEST_BLOCK = 24, 4
@@ -38,11 +40,12 @@ def error_trend(metric: str, samples: Sequence[Sample], now: datetime) -> Trend 
         return None
     usual, latest = _usual_share(samples), _share(samples[-1:])
     threshold = max(2 * usual, usual + _CLEAR_RISE)
-    spells = _spells_above(samples, threshold)
-    raised = [spell for spell in spells if _share(samples[spell]) >= threshold]  # with their lulls
-    failures = [spell for spell in raised if _is_beyond_chance(samples[spell], usual)]
+    periods = _periods_above(samples, threshold)
+    # Judged on the average, since a period includes its dips.
+    raised = [each for each in periods if _share(samples[each]) >= threshold]
+    failures = [period for period in raised if _is_beyond_chance(samples[period], usual)]
     source = f"metric {metric}"
-    if spells and spells[-1] not in failures and not _has_ended(samples, spells[-1]):
+    if periods and periods[-1] not in failures and not _has_ended(samples, periods[-1]):
         return None  # a few errors just now, which may be a failure's first
     if not failures:
         if _share(_recent(samples)) >= _CLEAR_RISE:
@@ -52,7 +55,7 @@ def error_trend(metric: str, samples: Sequence[Sample], now: datetime) -> Trend 
 
     failure = failures[-1]
     during = samples[failure]
-    earlier = [spell for spell in failures if spell.stop <= failure.start]
+    earlier = [period for period in failures if period.stop <= failure.start]
     before = samples[earlier[-1].stop if earlier else 0 : failure.start]
     is_failing = not _has_ended(samples, failure)
     until = "" if is_failing else f" to {clock(during[-1].time)}"
@@ -85,9 +88,10 @@ def _recent(samples: Sequence[Sample]) -> Sequence[Sample]:
 
 
 def _usual_share(samples: Sequence[Sample]) -> float:
-    """That of the best stretch, since most of the record may be the failure.
+    """The share of errors in normal times, taken from the best block of samples.
 
-    The best is also the luckiest, so it is pooled with those that differ from it only by chance.
+    An average wouldn't do, since most of the record may be the failure. But the best block is also the
+    luckiest, so it is pooled with those that differ from it only by chance.
     """
     # With little traffic a block must be longer, or every difference between two could be chance.
     size = max(len(samples) // _BLOCKS, _SHORTEST_BLOCK, min(len(_recent(samples)), len(samples) // 3))
@@ -101,32 +105,33 @@ def _usual_share(samples: Sequence[Sample]) -> float:
     return min(usual, _MOST_USUAL)
 
 
-def _spells_above(samples: Sequence[Sample], threshold: float) -> list[slice]:
-    """A lull that is too short to be a recovery doesn't part two spells."""
-    spells: list[slice] = []
+def _periods_above(samples: Sequence[Sample], threshold: float) -> list[slice]:
+    """The stretches at or above the threshold. A dip too short for a recovery doesn't split one."""
+    periods: list[slice] = []
     for index, sample in enumerate(samples):
         if _share([sample]) < threshold:
             continue
-        if spells and (spells[-1].stop == index or not _has_ended(samples[:index], spells[-1])):
-            spells[-1] = slice(spells[-1].start, index + 1)
+        if periods and (periods[-1].stop == index or not _has_ended(samples[:index], periods[-1])):
+            periods[-1] = slice(periods[-1].start, index + 1)
         else:
-            spells.append(slice(index, index + 1))
-    return spells
+            periods.append(slice(index, index + 1))
+    return periods
 
 
-def _has_ended(samples: Sequence[Sample], spell: slice) -> bool:
-    since = sum(each.requests for each in samples[spell.stop :])
-    during = samples[spell]
-    # One error in one request doesn't show a share of 100%, so a short spell's share is marked down.
+def _has_ended(samples: Sequence[Sample], period: slice) -> bool:
+    """Whether enough requests have been served since the stretch to show that it is over."""
+    since = sum(each.requests for each in samples[period.stop :])
+    during = samples[period]
+    # One error in one request doesn't show a share of 100%, so a short period's share is marked down.
     share = sum(each.errors for each in during) / (sum(each.requests for each in during) + _PRIOR_REQUESTS)
-    # The floor keeps stray errors from joining up into one spell that grows ever thinner and never ends.
+    # The floor keeps stray errors from joining up into one period that grows ever thinner and never ends.
     return since * max(share, 2 * _CLEAR_RISE) >= _ERRORS_SPARED
 
 
-def _is_beyond_chance(spell: Sequence[Sample], usual: float) -> bool:
+def _is_beyond_chance(period: Sequence[Sample], usual: float) -> bool:
     """Four standard deviations above the usual count, taking errors to come independently."""
-    expected = usual * sum(each.requests for each in spell)
-    return sum(each.errors for each in spell) >= expected + 4 * math.sqrt(expected) + _FEWEST_ERRORS
+    expected = usual * sum(each.requests for each in period)
+    return sum(each.errors for each in period) >= expected + 4 * math.sqrt(expected) + _FEWEST_ERRORS
 
 
 def _last_good(before: Sequence[Sample]) -> datetime | None:

@@ -1,4 +1,8 @@
-"""The names that each controller gives its pods, past ones included, and not a longer-named neighbour's."""
+"""A regular expression for the names of a workload's pods, past ones included.
+
+Series carry a pod's name but not its owner, and `web-.*` would also match the pods of `web-admin`. So the
+pattern follows exactly how each controller names its pods.
+"""
 
 import re
 

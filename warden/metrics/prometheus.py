@@ -1,4 +1,8 @@
-"""Code writes every query, and pins it to one workload's pods or one alert. A model only names the metric."""
+"""The client for Prometheus's HTTP API.
+
+Code writes every query, and confines it to one workload's pods or one alert. A model can only name a metric,
+so it can't read about anything else. Answers are limited in size and time, and their labels are redacted.
+"""
 
 import json
 import math
@@ -24,7 +28,18 @@ _MAX_BYTES = 2 * 2**20
 _POINTS = 6
 _SECONDS = 10
 _SCRAPE_GAP = timedelta(seconds=90)  # the default interval is a minute
-_DULL = ("__name__", "namespace", "job", "instance", "endpoint", "id", "uid", "name", "image", "metrics_path")
+_UNINFORMATIVE_LABELS = (
+    "__name__",
+    "namespace",
+    "job",
+    "instance",
+    "endpoint",
+    "id",
+    "uid",
+    "name",
+    "image",
+    "metrics_path",
+)
 
 
 class _Series(BaseModel):
@@ -46,7 +61,7 @@ class _Vector(BaseModel):
 
 @dataclass(frozen=True, kw_only=True)
 class Prometheus:
-    """A failure is Rejected: the agent is told, and the diagnosis goes on without it."""
+    """Every failure raises Rejected, so that the agent is told and the diagnosis goes on without metrics."""
 
     url: str
     redactor: Redactor
@@ -117,7 +132,9 @@ class Prometheus:
         ]
 
     def _was_scraping(self, moment: datetime) -> bool:
-        """A plain `up` would go on answering for five minutes after the last scrape."""
+        """Asks over a short range, since a plain `up` goes on answering for five minutes after the last
+        scrape.
+        """
         return bool(self._instant(f"count(count_over_time(up[{duration(_SCRAPE_GAP)}]))", moment))
 
     def _instant(self, query: str, moment: datetime) -> list[dict[str, str]]:
@@ -140,8 +157,9 @@ class Prometheus:
             raise self._not_prometheus() from None
 
     def _labels(self, labels: Mapping[str, str]) -> str:
-        # Each value alone first, as a pattern for a whole value expects it. Quotes keep a phrase together.
-        shown = {key: self._clean(value) for key, value in labels.items() if key not in _DULL}
+        # Redact each value alone first, since some patterns match only a whole value. Then redact the line,
+        # where the quotes keep a value of several words together.
+        shown = {key: self._clean(value) for key, value in labels.items() if key not in _UNINFORMATIVE_LABELS}
         return self._clean(" ".join(f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in shown.items()))
 
     def _clean(self, text: str) -> str:

@@ -1,4 +1,8 @@
-"""Finds the counters of the requests that a workload serves, by their conventional names and labels."""
+"""Finds the counters of the requests that a workload serves, and builds the query for their rates.
+
+Nobody configures these. They are recognised by the names and labels that common libraries use, such as
+`http_requests_total{code="500"}`.
+"""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -9,9 +13,7 @@ from warden.domain.objects import Ref
 from warden.metrics.promql import LOOK_BACK, duration, pods_of, quoted
 
 RATE_WINDOW = timedelta(minutes=1)
-_SLOW_RATE_WINDOW = timedelta(
-    minutes=3
-)  # for a series that is scraped too seldom to have a rate in the other
+_SLOW_RATE_WINDOW = timedelta(minutes=3)  # for a series that is scraped less than twice a minute
 _MOST_COUNTERS = 3
 _NAME = r"[a-zA-Z0-9_]*(requests_total|requests?_duration_seconds_count|requests_seconds_count)"
 # These count the calls that the workload makes, and Prometheus's own scrapes.
@@ -19,7 +21,7 @@ _NOT_SERVED = re.compile(r"client|outgoing|outbound|upstream|promhttp")
 _STATUS_LABELS = ("code", "status", "status_code", "response_code", "http_response_status_code")
 _STATUS = re.compile(r"[1-5](\d\d|xx|XX)")
 _PATH_LABELS = ("handler", "path", "route", "uri", "url", "endpoint", "http_route")
-# A pod answers its probes while every real request fails, or while none arrives.
+# Probes are left out, since a pod may answer them while every real request fails, or while none arrives.
 _PROBE_PATH = (
     r"/(-/|api/|q/)?(health(z|y|check)?|readyz?|readiness|livez?|liveness|ping|metrics)/?"
     r"|/(actuator|(q/)?healthz?)/.*"
@@ -37,7 +39,7 @@ def discovery_query(workload: Ref) -> str:
 
 
 def counters_in(label_sets: Iterable[Mapping[str, str]]) -> list[RequestCounter]:
-    """A label such as `status="ok"` holds no HTTP status, so its counter would never seem to fail."""
+    """The counters that have an HTTP status. One with only `status="ok"` would never seem to fail."""
     found: dict[str, str] = {}
     for labels in label_sets:
         metric = labels.get("__name__", "")

@@ -1,3 +1,8 @@
+"""What a notification channel must do, and the message that it is given.
+
+Rendering and sending are separate, so that a body can be stored with the outcome and sent, or retried, later.
+"""
+
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta

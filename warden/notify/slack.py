@@ -33,9 +33,9 @@ class Slack:
     url: Callable[[], str] = field(repr=False)
 
     def render(self, message: Message) -> str:
-        title = _inert(" ".join(f"{message.headline}: {message.subject}".split()), _HEADER)
+        title = _escaped(" ".join(f"{message.headline}: {message.subject}".split()), _HEADER)
         blocks = [{"type": "header", "text": _plain(title)}]
-        if cause := _inert(message.cause, _CAUSE):
+        if cause := _escaped(message.cause, _CAUSE):
             blocks.append({"type": "section", "text": _plain(cause)})
         if message.quote:
             blocks.append(_section(_code(f"{message.quote.source}\n{message.quote.quote}", _QUOTE)))
@@ -45,7 +45,7 @@ class Slack:
             blocks.append(_section(f"*Run*\n{_code(message.next_command, _COMMAND)}"))
         if links := [_link(_LINK_LABELS[name], url) for name, url in message.links.items()]:
             blocks.append(_section("  ·  ".join(links)))
-        footer = _inert(f"{message.incident} · estate {message.estate}", _HEADER)
+        footer = _escaped(f"{message.incident} · estate {message.estate}", _HEADER)
         body = {
             "text": title,  # what a phone's notification shows
             "blocks": [*blocks, {"type": "context", "elements": [_plain(footer)]}],
@@ -81,18 +81,21 @@ def _code(text: str, limit: int) -> str:
 
 def _in_code(text: str, limit: int) -> str:
     # Slack has no escape for a backtick, which would end the block.
-    return _inert(text.replace("`", "\N{MODIFIER LETTER GRAVE ACCENT}"), limit)
+    return _escaped(text.replace("`", "\N{MODIFIER LETTER GRAVE ACCENT}"), limit)
 
 
 def _link(label: str, url: str) -> str:
     address = escape(quote(printable(url), safe="%/:?#[]@!$&()+,;="), quote=False)
     if re.match(r"https?://", url) and len(address) <= _URL:
         return f"<{address}|{label}>"
-    return f"{label}: `{_inert(address, _URL)}`"  # such as the local forge's file
+    return f"{label}: `{_escaped(address, _URL)}`"  # such as the local forge's file
 
 
-def _inert(text: str, limit: int) -> str:
-    """The limit counts UTF-16 units after escaping, the strictest way that Slack could."""
+def _escaped(text: str, limit: int) -> str:
+    """Escapes text so that it can't mention or link anything, and cuts it to the limit.
+
+    The limit counts UTF-16 units after escaping, which is the strictest way in which Slack could count.
+    """
     safe = escape(_BROADCAST.sub("@\N{WORD JOINER}", printable(text).strip()), quote=False)
     units = safe.encode("utf-16-le")
     if len(units) <= 2 * limit:

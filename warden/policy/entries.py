@@ -8,7 +8,7 @@ from warden.domain.consequences import Consequence
 from warden.domain.patches import Patch, Undo
 from warden.domain.redaction import redact_text
 from warden.domain.text import printable
-from warden.ledger.texts import VERSION, text_of
+from warden.ledger.hashing import VERSION, text_of
 from warden.policy.diffs import Limits, size_of
 from warden.policy.manifests import Manifest
 from warden.policy.tools import TOOLS, Write

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from warden.ledger.texts import hash_of
+from warden.ledger.hashing import hash_of
 from warden.policy.diffs import Limits
 from warden.policy.entries import rules_record
 from warden.policy.manifests import Manifest

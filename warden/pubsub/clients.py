@@ -1,4 +1,4 @@
-"""What the topic and the subscription share."""
+"""Makes a Pub/Sub client, for Google or its emulator, and puts the client's errors into one line."""
 
 import os
 from collections.abc import Callable

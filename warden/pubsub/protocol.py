@@ -1,3 +1,5 @@
+"""The interface of a topic, which can be imported without Google's client."""
+
 from typing import Protocol
 
 from warden.domain.errors import WardenError

@@ -1,4 +1,8 @@
-"""Streaming pull, for a service that Pub/Sub can't reach."""
+"""Pulls alerts from a subscription, for a Warden that Pub/Sub can't push to.
+
+Google's client retries a broken stream for ever without a word. So a thread checks the subscription
+regularly, logs an outage, and opens a new stream afterwards.
+"""
 
 import logging
 import threading
@@ -51,10 +55,10 @@ class Subscription:
             if stream.done():
                 self._report(stream.exception())
                 stream = self._open()
-            else:  # the client reconnects for ever, and says nothing
+            else:
                 had_trouble = self._trouble
                 self._report(self._probe())
-                if had_trouble and not self._trouble:  # and its stream may come out of an outage stuck
+                if had_trouble and not self._trouble:  # a stream can be stuck after an outage
                     stream.cancel()
                     stream = self._open()
         stream.cancel()
@@ -71,19 +75,19 @@ class Subscription:
             self._keep(message.data, message.message_id)
         except WardenError as error:
             _logger.warning("Message %s will be sent again: %s", message.message_id, error)
-        except Exception:  # it would end the stream
+        except Exception:  # an exception that escapes would end the stream
             _logger.exception("Message %s will be sent again", message.message_id)
         else:
             message.ack()
             return
-        # By default Pub/Sub sends it again at once.
+        # Pause first, since by default Pub/Sub sends a refused message again at once.
         self._stopping.wait(_REFUSAL_PAUSE_SECONDS)
         message.nack()
 
     def _probe(self) -> Exception | None:
         try:
             self._client.get_subscription(subscription=self._path, retry=None, timeout=_DEADLINE_SECONDS)
-        except PermissionDenied:  # roles/pubsub.subscriber may pull, and may not look
+        except PermissionDenied:  # roles/pubsub.subscriber allows pulling, but not this call
             return None
         except (GoogleAPIError, GoogleAuthError) as error:
             return error

@@ -1,4 +1,7 @@
-"""Publishes in the caller's own thread. The batching client would need CPU after Cloud Run's reply."""
+"""Publishes to a topic, in the caller's own thread.
+
+Google's usual client batches in the background, and Cloud Run may give a process no CPU once it has replied.
+"""
 
 from google.api_core.exceptions import GoogleAPIError, InternalServerError, ServiceUnavailable
 from google.api_core.retry import Retry, if_exception_type

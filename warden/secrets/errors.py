@@ -1,3 +1,5 @@
+"""Why a secret couldn't be read. Only after an outage may its last value still be used."""
+
 from warden.domain.errors import BadInput
 
 
@@ -6,4 +8,4 @@ class SecretError(BadInput):
 
 
 class SecretOutage(SecretError):
-    """Its keeper didn't answer, which says nothing against the last value."""
+    """Secret Manager didn't answer, so the last value is probably still good."""

@@ -1,4 +1,7 @@
-"""People paste the secret itself where its variable's or file's name belongs, so no name is repeated."""
+"""Reads a secret from an environment variable or a file.
+
+Errors never repeat the variable's name or the path, since people sometimes paste the secret itself there.
+"""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Google's Secret Manager."""
+"""Reads a secret from Google's Secret Manager, and tells a refusal from an outage."""
 
 import functools
 

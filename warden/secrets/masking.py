@@ -1,4 +1,7 @@
-"""Every secret that this process has read, so that a log line can be cleared of them."""
+"""Remembers every secret that this process has read, so that it can be masked in log lines.
+
+A secret is also masked as JSON, `repr` and URLs spell it.
+"""
 
 import json
 import threading
@@ -13,7 +16,7 @@ _spellings: tuple[str, ...] = ()
 
 
 def remember(secret: str) -> None:
-    """For good: a value that was rotated out may still be valid somewhere."""
+    """Masks it from now on, even after a rotation, since the old value may still be valid somewhere."""
     global _spellings
     forms = {secret, json.dumps(secret)[1:-1], repr(secret)[1:-1], quote(secret, safe="")}
     forms |= {line.strip() for line in secret.splitlines()}  # each may be a token of its own

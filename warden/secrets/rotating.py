@@ -1,3 +1,9 @@
+"""A secret that is read again when its cached value is old, so that it can be rotated without a restart.
+
+If the source is down, the last value serves for an hour. If the source says that the secret is gone, the
+value is dropped at once, since it may have been revoked.
+"""
+
 import logging
 import math
 import threading

@@ -118,6 +118,7 @@ def _notice(notice: Notice, result: str, level: int, fate: str) -> None:
 
 def swept(estate: str, *, has_failed: bool) -> None:
     metrics.SWEEPS.labels(estate, "failed" if has_failed else "done").inc()
-    _log.log(
-        logging.WARNING if has_failed else logging.DEBUG, "Swept %s%s", estate, ", and failed" * has_failed
-    )
+    if has_failed:
+        _log.warning("Swept %s, and failed", estate)
+    else:
+        _log.debug("Swept %s", estate)

@@ -14,7 +14,7 @@ from warden.domain.text import printable
 from warden.secrets import masked
 from warden.telemetry.spans import current_ids
 
-# Not the root logger: ADK's lines quote prompts, and httpx's quote URLs.
+# Only these libraries are logged, and not the root logger: ADK's lines quote prompts, and httpx's quote URLs.
 _LIBRARIES = ("uvicorn", "opentelemetry", "asyncio")
 _incident: ContextVar[str | None] = ContextVar("incident", default=None)
 
@@ -49,14 +49,14 @@ class JsonLines(logging.Formatter):
             "message": _message(record),
             "incident": _incident.get(),
             **current_ids(),
-            "exception": _cleared(self.formatException(record.exc_info)) if record.exc_info else None,
+            "exception": _redacted(self.formatException(record.exc_info)) if record.exc_info else None,
         }
         return json.dumps({key: value for key, value in line.items() if value is not None})
 
 
 class TextLines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        trace = f"\n{_cleared(self.formatException(record.exc_info))}" if record.exc_info else ""
+        trace = f"\n{_redacted(self.formatException(record.exc_info))}" if record.exc_info else ""
         # Indented, so that untrusted text can't pass for a line of its own.
         return f"{_time(record)} {record.levelname} {_message(record)}{trace}".replace("\n", "\n    ")
 
@@ -67,12 +67,13 @@ def _time(record: logging.LogRecord) -> str:
 
 def _message(record: logging.LogRecord) -> str:
     try:
-        return _cleared(record.getMessage())
+        return _redacted(record.getMessage())
     except (TypeError, ValueError):  # logging would print the arguments itself, unmasked
-        return _cleared(str(record.msg))
+        return _redacted(str(record.msg))
 
 
-def _cleared(text: str) -> str:
+def _redacted(text: str) -> str:
+    """Masks before and after control characters are removed, since removing one can break or form a secret."""
     return redact_text(masked(printable(masked(text)))).rstrip()
 
 

@@ -1,4 +1,8 @@
-"""Prometheus metrics. Each label's values come from the code or the settings, and never from an alert."""
+"""The Prometheus metrics that Warden serves about itself.
+
+Every label's values come from the code or the settings, and never from an alert, so that a sender can't
+create series without limit.
+"""
 
 from collections import Counter as Tally
 from collections.abc import Collection, Iterator
@@ -46,12 +50,12 @@ SWEEPS = Counter("warden_sweeps", "Sweeps of an estate.", ["estate", "result"])
 def exposition(store: Store, ledger: Ledger, estates: Collection[str]) -> bytes:
     """This process's counters, and then the store's gauges, which every replica reports alike."""
     stored = CollectorRegistry()
-    stored.register(_Stored(store, ledger, tuple(estates)))
+    stored.register(_StoreCollector(store, ledger, tuple(estates)))
     return generate_latest() + generate_latest(stored)
 
 
 @dataclass(frozen=True)
-class _Stored(Collector):
+class _StoreCollector(Collector):
     store: Store
     ledger: Ledger
     estates: tuple[str, ...]

@@ -16,7 +16,7 @@ from opentelemetry.context import Context
 from warden.domain.errors import BadInput
 
 _tracer: trace.Tracer = trace.NoOpTracer()
-# Not OpenTelemetry's current span, which inside an agent's run is one of ADK's.
+# Warden tracks its own current span, since inside an agent's run OpenTelemetry's is one of ADK's.
 _current: ContextVar[trace.Span] = ContextVar("span", default=trace.INVALID_SPAN)
 
 
@@ -41,9 +41,8 @@ def start_exporting() -> None:
 
 def _is_wanted() -> bool:
     def exporter(name: str) -> str | None:
-        return os.environ.get(f"OTEL_EXPORTER_OTLP_TRACES_{name}") or os.environ.get(
-            f"OTEL_EXPORTER_OTLP_{name}"
-        )
+        for_traces = os.environ.get(f"OTEL_EXPORTER_OTLP_TRACES_{name}")
+        return for_traces or os.environ.get(f"OTEL_EXPORTER_OTLP_{name}")
 
     is_off = os.environ.get("OTEL_SDK_DISABLED", "").lower() == "true"
     if is_off or "otlp" not in (os.environ.get("OTEL_TRACES_EXPORTER") or "otlp") or not exporter("ENDPOINT"):

@@ -26,7 +26,8 @@ class _Group(BaseModel):
     status: Annotated[Status, AnyCase] = "firing"
     alerts: list[_Alert] = Field(fail_fast=True)
     common_labels: Labels = Field(default_factory=dict, alias="commonLabels")
-    truncated: Text = Field(default="", alias="truncatedAlerts")  # an odd count is no reason to lose alerts
+    # Read as text, so that a malformed count doesn't make Warden refuse the alerts beside it.
+    truncated: Text = Field(default="", alias="truncatedAlerts")
 
 
 def recognises(body: dict[str, Any]) -> bool:

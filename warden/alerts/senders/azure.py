@@ -1,4 +1,8 @@
-"""Azure Monitor's common alert schema. Prometheus alerts have labels, and the others have dimensions."""
+"""Azure Monitor's common alert schema.
+
+An alert from managed Prometheus has labels. Metric and log alerts have dimensions instead, which are read as
+if they were labels.
+"""
 
 from typing import Annotated, Any, Literal
 

@@ -43,7 +43,7 @@ def read(body: dict[str, Any], source: str) -> Delivery:
     resource = Subject(namespace=namespace, kind=redact_text(event.involved.kind), name=name)
     alert = build_alert(
         source=source,
-        # Not the message, which holds durations that change with each retry.
+        # The message is left out, since it holds durations that change with each retry.
         identity=[namespace, resource.kind, name, event.reason, event.metadata.get("revision")],
         status="firing",
         name=event.reason,

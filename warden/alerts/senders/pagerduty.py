@@ -1,4 +1,8 @@
-"""PagerDuty's V3 webhooks. An incident has only a title; its service is not a workload."""
+"""PagerDuty's V3 webhooks.
+
+A PagerDuty incident has no labels, and its "service" is a PagerDuty object, not a Kubernetes one. So the
+workload can only be guessed from the title.
+"""
 
 from typing import Annotated, Any
 
@@ -41,7 +45,7 @@ def recognises(body: dict[str, Any]) -> bool:
 def read(body: dict[str, Any], source: str) -> Delivery:
     event = _Webhook.model_validate(body).event
     if event.type not in _STATUSES:
-        # Not a refusal: PagerDuty disables a subscription that drops three deliveries.
+        # Accept it and do nothing, since PagerDuty disables a subscription after three refused deliveries.
         return Delivery(source=source, alerts=(), note=f"a {clean_line(event.type)} event starts nothing")
     if event.data is None or not event.data.id:
         raise BadAlert("event.data.id is missing; send PagerDuty's V3 webhook body unchanged")

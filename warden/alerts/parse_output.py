@@ -1,4 +1,4 @@
-"""What `warden alerts parse` prints."""
+"""What `warden alerts parse` prints about a body: as JSON, or as a few lines for a person."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from warden.alerts.reader import Refusal
 from warden.domain.alerts import Alert, Delivery, Hint
 
 
-def reading(delivery: Delivery) -> dict[str, Any]:
+def delivery_as_json(delivery: Delivery) -> dict[str, Any]:
     return {
         "source": delivery.source,
         "action": delivery.action,
@@ -17,7 +17,7 @@ def reading(delivery: Delivery) -> dict[str, Any]:
     }
 
 
-def refused_reading(refusal: Refusal) -> dict[str, Any]:
+def refusal_as_json(refusal: Refusal) -> dict[str, Any]:
     return {
         "source": refusal.source,
         "action": "refuse",
@@ -32,7 +32,9 @@ def summary(delivery: Delivery) -> str:
     envelope = " through Pub/Sub" if delivery.envelope else ""
     lines = [f"{delivery.source}{envelope}: {delivery.action}"]
     lines += [f"  {alert.status}  {alert.name or '(no name)'}  {_about(alert)}" for alert in delivery.alerts]
-    return "\n".join([*lines, f"  {delivery.note}"] if delivery.note else lines)
+    if delivery.note:
+        lines.append(f"  {delivery.note}")
+    return "\n".join(lines)
 
 
 def _about(alert: Alert) -> str:

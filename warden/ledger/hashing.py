@@ -1,4 +1,8 @@
-"""What is hashed or signed is kept as text, so that nobody has to serialise it the same way again."""
+"""Canonical JSON and its hash.
+
+Whatever is hashed or signed is stored as that very text. So a verifier hashes the bytes that it finds, and
+never has to serialise anything in the same way as Warden did.
+"""
 
 import hashlib
 import json
