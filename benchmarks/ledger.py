@@ -16,7 +16,7 @@ from warden.domain.beliefs import Belief, Claim, Influence, Origin, Rank
 from warden.domain.bundled import bundled
 from warden.ledger import actors
 from warden.ledger.chain import Ledger
-from warden.ledger.checkpoints import Notary
+from warden.ledger.checkpoints import CheckpointSigner
 from warden.ledger.halts import halts_of
 from warden.ledger.hashing import hash_of
 from warden.ledger.keys import key_in
@@ -122,7 +122,8 @@ def _fill(home: Path, entries: int, rules: Rules) -> str:
     """An incident is seven verdicts, a belief, a citation and a decision. Returns the public key."""
     chains, key = SqliteChains(home / "ledger.db"), key_in(home / "ledger.key")
     chains._database.rows("PRAGMA synchronous = OFF")  # only reading is timed
-    record, notary = Ledger(chains), Notary(chains=chains, key=lambda: key, actor=actors.service("sweep"))
+    record = Ledger(chains)
+    signer = CheckpointSigner(chains=chains, key=lambda: key, actor=actors.service("sweep"))
     actor, body = actors.agent("diagnostician"), call_entry("read_logs", _WEB, "allowed", "")
     for number in range(entries // _IN_A_CHAIN):
         incident = hash_of(str(number))[:16]  # scattered, as real ids are
@@ -130,8 +131,8 @@ def _fill(home: Path, entries: int, rules: Rules) -> str:
             record.append(incident, actor=actor, kind="allow", body=body, rules=rules.text)
         _suppress(record, incident, f"shop/Deployment/web-{number // _INCIDENTS_OF_A_SERVICE}", number)
         if number % 10 == 9:
-            notary.sign_new()
-    notary.sign_new()
+            signer.sign_new()
+    signer.sign_new()
     return key.public
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support import tampering
 from tests.support.store_contract import RACERS, race
-from tests.support.tampering import INCIDENTS, LENGTH, TAMPERINGS, VICTIM, fill, new_key, notary
+from tests.support.tampering import INCIDENTS, LENGTH, TAMPERINGS, VICTIM, fill, new_key, signer
 from warden.domain.errors import StorageError
 from warden.ledger import checkpoints, retention
 from warden.ledger.chain import Ledger
@@ -28,11 +28,11 @@ def enter(chains, incident, *kinds):
 
 
 def sign_long_ago(chains):
-    return notary(chains, KEY, lambda: LONG_AGO).sign_new()
+    return signer(chains, KEY, lambda: LONG_AGO).sign_new()
 
 
 def expire(chains):
-    return retention.remove_expired(notary(chains, KEY), TRUSTED, signed_before=LONG_AGO + timedelta(days=1))
+    return retention.remove_expired(signer(chains, KEY), TRUSTED, signed_before=LONG_AGO + timedelta(days=1))
 
 
 def named(checkpoint, part="heads"):
@@ -56,7 +56,7 @@ class LedgerContract:
         way.apply(vault)
 
         assert way.is_located(fault := verify(chains, TRUSTED).fault), fault
-        notary(chains, KEY).sign_new()
+        signer(chains, KEY).sign_new()
         assert verify(chains, TRUSTED).fault == fault
 
     def test_only_a_pin_shows_a_rollback(self, vault, chains):
@@ -66,16 +66,16 @@ class LedgerContract:
         assert verify(chains, TRUSTED).fault is None
         assert verify(chains, TRUSTED, pin).fault == "checkpoint 3 is missing, and 3 was pinned"
         enter(chains, VICTIM, "outcome")
-        notary(chains, KEY).sign_new()
+        signer(chains, KEY).sign_new()
         assert verify(chains, TRUSTED, pin).fault == "checkpoint 3 isn't the one that was pinned"
 
     def test_a_checkpoint_names_only_what_grew(self, chains):
         pin = fill(chains, KEY)
-        assert notary(chains, KEY).sign_new() == pin
+        assert signer(chains, KEY).sign_new() == pin
 
         enter(chains, VICTIM, "flag", "outcome")
         assert verify(chains, TRUSTED).uncovered == 2
-        notary(chains, KEY).sign_new()
+        signer(chains, KEY).sign_new()
 
         assert named(chains.last_checkpoint()) == [(VICTIM, LENGTH + 2)]
         assert verify(chains, TRUSTED, pin).uncovered == 0
@@ -85,7 +85,7 @@ class LedgerContract:
         for incident in "abcde":
             enter(chains, incident, "outcome")
 
-        pin = notary(chains, KEY).sign_new()
+        pin = signer(chains, KEY).sign_new()
 
         assert (pin.number, verify(chains, TRUSTED)) == (3, Findings(entries=5, latest=pin))
 
@@ -95,14 +95,14 @@ class LedgerContract:
             return LONG_AGO
 
         enter(chains, "a", "flag")
-        notary(chains, KEY, clock).sign_new()
+        signer(chains, KEY, clock).sign_new()
 
         assert [(head.incident, head.position) for head in chains.unsigned_heads(9)] == [("a", 2)]
 
     def test_replicas_that_write_and_sign_at_once_make_one_sound_ledger(self, connect, chains):
         def act(own, number):
             enter(own.chains, f"incident-{number % 2}", "flag")
-            notary(own.chains, KEY).sign_new()
+            signer(own.chains, KEY).sign_new()
 
         race(connect, act)
 
@@ -131,7 +131,7 @@ class LedgerContract:
         enter(chains, "open", "outcome")
         pin = sign_long_ago(chains)
         enter(chains, "recent", "receipt")
-        notary(chains, KEY).sign_new()
+        signer(chains, KEY).sign_new()
         enter(chains, "reopened", "outcome")
 
         assert (expire(chains), expire(chains)) == (2, 0)
@@ -149,7 +149,7 @@ class LedgerContract:
 
         assert (expire(chains), verify(chains, TRUSTED)) == (0, Findings(entries=6, latest=pin))
 
-        notary(chains, KEY).remove([head for head, _ in chains.closed_heads() if head.incident == "memory-1"])
+        signer(chains, KEY).remove([head for head, _ in chains.closed_heads() if head.incident == "memory-1"])
         assert verify(chains, TRUSTED).fault == "checkpoint 2 removed memory-1, which retention keeps"
 
     def test_retention_does_not_sign_away_the_traces_of_tampering(self, vault, chains):
@@ -161,7 +161,7 @@ class LedgerContract:
 
     def test_retention_believes_no_date_that_a_stranger_signed(self, chains):
         enter(chains, "a", "receipt")
-        notary(chains, new_key(), lambda: LONG_AGO).sign_new()
+        signer(chains, new_key(), lambda: LONG_AGO).sign_new()
 
         assert (expire(chains), len(chains.of_incident("a"))) == (0, 1)
 
@@ -171,7 +171,7 @@ class LedgerContract:
         ((head, _),) = chains.closed_heads()
         enter(chains, "a", "outcome")
 
-        assert not notary(chains, KEY).remove([head])
+        assert not signer(chains, KEY).remove([head])
         assert verify(chains, TRUSTED) == Findings(entries=2, uncovered=1, latest=pin)
 
     def test_retention_during_a_reading_is_not_taken_for_tampering(self, chains, monkeypatch):

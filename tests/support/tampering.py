@@ -18,7 +18,7 @@ from datetime import UTC, datetime
 from tests.support import gates
 from warden.ledger import actors
 from warden.ledger.chain import Ledger
-from warden.ledger.checkpoints import Notary
+from warden.ledger.checkpoints import CheckpointSigner
 from warden.ledger.hashing import hash_of, text_of
 from warden.ledger.keys import SigningKey, new_private_pem
 from warden.policy.gate import Gate
@@ -34,8 +34,8 @@ def new_key():
     return SigningKey(new_private_pem(), "The test's key")
 
 
-def notary(chains, key, clock=lambda: datetime.now(UTC)):
-    return Notary(chains=chains, key=lambda: key, actor=actors.service("sweep"), clock=clock)
+def signer(chains, key, clock=lambda: datetime.now(UTC)):
+    return CheckpointSigner(chains=chains, key=lambda: key, actor=actors.service("sweep"), clock=clock)
 
 
 def fill(chains, key):
@@ -49,7 +49,7 @@ def fill(chains, key):
         for guard in guards:
             for tool in tools:
                 guard.decide("diagnostician", tool, gates.WEB)
-        pin = notary(chains, key).sign_new()
+        pin = signer(chains, key).sign_new()
     return pin
 
 

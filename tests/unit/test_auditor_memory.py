@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.tampering import SqliteVault, new_key, notary
+from tests.support.tampering import SqliteVault, new_key, signer
 from warden.auditor.audit import audit
 from warden.auditor.command import main
 from warden.auditor.keys import Trust, read_keys
@@ -105,7 +105,7 @@ class World:
         return decide(self.ledger, self.memory.of_service("prod", workload), incident, question, facts, now)
 
     def export(self, selection=EVERYTHING):
-        notary(self.chains, KEY).sign_new()
+        signer(self.chains, KEY).sign_new()
         self.path.write_text("".join(export_lines(self.chains, selection, KEY, NOW)))
         return self.path
 
@@ -114,8 +114,8 @@ class World:
 
     def expire(self, incident):
         self.enter("receipt", {}, incident)
-        notary(self.chains, KEY).sign_new()
-        assert notary(self.chains, KEY).remove([head for head, _ in self.chains.closed_heads()])
+        signer(self.chains, KEY).sign_new()
+        assert signer(self.chains, KEY).remove([head for head, _ in self.chains.closed_heads()])
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from tests.support import gates, tampering
 from tests.support.ledger_contract import LONG_AGO, LedgerContract, enter
 from tests.support.scenes import LOCAL_FORGE, WORKLOAD, broken_shop, complaint, incidents, warden
 from tests.support.storage import open_ledger
-from tests.support.tampering import VICTIM, SqliteVault, fill, new_key, notary
+from tests.support.tampering import VICTIM, SqliteVault, fill, new_key, signer
 from warden.assembly.signing import build_bookkeeping
 from warden.domain.errors import BadInput, StorageError
 from warden.ledger import actors
@@ -144,7 +144,7 @@ def test_a_bad_key_stops_an_investigation_and_is_not_quoted(monkeypatch, tmp_pat
 @pytest.mark.parametrize(("days", "may_remove", "left"), [(None, True, 1), (30, False, 1), (30, True, 0)])
 def test_the_sweep_removes_chains_only_where_retention_is_set(days, may_remove, left):
     enter(chains := open_ledger().chains, "a", "receipt")
-    notary(chains, key_in(home() / "ledger.key"), lambda: LONG_AGO).sign_new()
+    signer(chains, key_in(home() / "ledger.key"), lambda: LONG_AGO).sign_new()
 
     elapsed = Elapsed(time.time(), Tick("steady", 0), (Era(0, 0),)) if may_remove else None
 

@@ -20,7 +20,7 @@ from tests.support.service import client_of
 from tests.support.storage import halt_of
 from warden.assembly import secrets
 from warden.assembly.auth import build_checks
-from warden.auth import holders, tokens
+from warden.auth import token_login, tokens
 from warden.domain.errors import BadInput, StorageError
 from warden.settings.auth import AuthSettings
 from warden.web.wrong_tokens import QUIET_SECONDS, WrongTokens
@@ -230,13 +230,13 @@ def test_a_session_that_is_old_or_altered_or_for_another_host_is_void(client, mo
     claims = jwt.decode(good["Cookie"].partition("=")[2], options={"verify_signature": False})
     promoted = claims | {"sub": "on-call"}
     altered = [
-        jwt.encode(promoted, holders._key(TOKENS["reviewer"])),
+        jwt.encode(promoted, token_login._key(TOKENS["reviewer"])),
         jwt.encode(promoted, None, "none"),
-        jwt.encode(claims | {"version": 2}, holders._key(TOKENS["reviewer"])),
+        jwt.encode(claims | {"version": 2}, token_login._key(TOKENS["reviewer"])),
         TOKENS["on-call"],
         "a.b.c",
     ]
-    monkeypatch.setattr(holders, "time", SimpleNamespace(time=lambda: time.time() - 12 * 3600 - 60))
+    monkeypatch.setattr(token_login, "time", SimpleNamespace(time=lambda: time.time() - 12 * 3600 - 60))
     void = [
         session_of(sign_in(client, "reviewer")),
         good | {"Host": "rebound.example.test"},

@@ -3,10 +3,10 @@ from dataclasses import dataclass
 from warden.assembly.secrets import secret
 from warden.auth.google import GoogleCheck
 from warden.auth.google_keys import GoogleKeys
-from warden.auth.holders import Holder, Holders
 from warden.auth.iap import IapCheck
 from warden.auth.people import Person, Role
 from warden.auth.senders import SenderCheck
+from warden.auth.token_login import LoginAccount, TokenLogin
 from warden.auth.tokens import Token
 from warden.domain.errors import BadInput
 from warden.settings.auth import AuthSettings, Family, IapSettings
@@ -22,7 +22,7 @@ _NEEDS: dict[Family, str] = {
 class PeopleCheck:
     """At least one is set."""
 
-    holders: Holders | None
+    token_login: TokenLogin | None
     iap: IapCheck | None
 
 
@@ -57,19 +57,20 @@ def build_sender_check(auth: AuthSettings) -> SenderCheck | None:
 
 def build_checks(auth: AuthSettings) -> Checks:
     senders, google = build_sender_check(auth), None
-    holders, iap = _build_holders(auth), _build_iap(auth.iap) if auth.iap else None
-    people = PeopleCheck(holders=holders, iap=iap) if holders or iap else None
+    token_login = _build_login(auth)
+    iap = _build_iap(auth.iap) if auth.iap else None
+    people = PeopleCheck(token_login=token_login, iap=iap) if token_login or iap else None
     if auth.google:
         google = GoogleCheck(
             audience=auth.google.audience,
             service_accounts=frozenset(auth.google.service_accounts),
             keys=GoogleKeys(auth.google.keys_url),
         )
-    _refuse_a_token_with_two_owners(senders, holders)
+    _refuse_a_token_with_two_owners(senders, token_login)
     return Checks(alerts=senders, google=google, operator=people, closed=auth.closed)
 
 
-def _build_holders(auth: AuthSettings) -> Holders | None:
+def _build_login(auth: AuthSettings) -> TokenLogin | None:
     listed = [
         (Person("shared operator token", "operator"), "auth.operator_token", auth.operator_token),
         (Person("shared viewer token", "viewer"), "auth.viewer_token", auth.viewer_token),
@@ -78,10 +79,14 @@ def _build_holders(auth: AuthSettings) -> Holders | None:
             for index, each in enumerate(auth.people)
         ),
     ]
-    everyone = tuple(
-        Holder(person=person, token=Token(secret(ref, setting))) for person, setting, ref in listed if ref
+    accounts = tuple(
+        LoginAccount(person=person, token=Token(secret(ref, setting)))
+        for person, setting, ref in listed
+        if ref
     )
-    return Holders(everyone=everyone, session_seconds=round(auth.session_hours * 3600)) if everyone else None
+    if not accounts:
+        return None
+    return TokenLogin(accounts=accounts, session_seconds=round(auth.session_hours * 3600))
 
 
 def _build_iap(iap: IapSettings) -> IapCheck:
@@ -90,9 +95,9 @@ def _build_iap(iap: IapSettings) -> IapCheck:
     return IapCheck(audience=iap.audience, roles=roles, keys=GoogleKeys(iap.keys_url))
 
 
-def _refuse_a_token_with_two_owners(senders: SenderCheck | None, holders: Holders | None) -> None:
+def _refuse_a_token_with_two_owners(senders: SenderCheck | None, token_login: TokenLogin | None) -> None:
     of_senders = senders.tokens() if senders else []
-    of_people = [each.token for each in holders.everyone] if holders else []
+    of_people = [each.token for each in token_login.accounts] if token_login else []
     owners: dict[str, Token] = {}
     for token in of_senders + of_people:
         for value in token.values():

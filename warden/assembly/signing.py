@@ -7,7 +7,7 @@ from datetime import timedelta
 from warden.assembly.secrets import secret
 from warden.domain.errors import BadInput
 from warden.ledger.actors import service
-from warden.ledger.checkpoints import Notary
+from warden.ledger.checkpoints import CheckpointSigner
 from warden.ledger.keys import SigningKey, key_in, public_keys
 from warden.oversight.bookkeeping import Bookkeeping
 from warden.settings import Settings, home
@@ -40,20 +40,20 @@ def trusted_keys(settings: Settings) -> list[str]:
     return list(dict.fromkeys([*([key().public] if key else []), *retired_keys(settings)]))
 
 
-def build_notary(settings: Settings, chains: Chains, name: str) -> Notary | None:
+def build_signer(settings: Settings, chains: Chains, name: str) -> CheckpointSigner | None:
     """`name` is the service that signs."""
     if (key := signing_key(settings)) is None:
         return None
     key()  # a bad key stops the start, and not the first checkpoint
-    return Notary(chains=chains, key=key, actor=service(name))
+    return CheckpointSigner(chains=chains, key=key, actor=service(name))
 
 
 def build_bookkeeping(settings: Settings, chains: Chains) -> Bookkeeping | None:
     days = settings.ledger.retention_days
     if days and not signing_key(settings):
         raise BadInput("`ledger.retention_days` needs a key to sign its removals. Set `ledger.signing_key`.")
-    if (notary := build_notary(settings, chains, "sweep")) is None:
+    if (signer := build_signer(settings, chains, "sweep")) is None:
         logging.getLogger(__name__).warning(UNSIGNED)
         return None
     retention = timedelta(days=days) if days else None
-    return Bookkeeping(notary=notary, retention=retention, retired_keys=retired_keys(settings))
+    return Bookkeeping(signer=signer, retention=retention, retired_keys=retired_keys(settings))

@@ -38,7 +38,7 @@ class SenderCheck:
         return any(self.token and is_among(each, self.token.values()) for each in given)
 
     def claims_signature(self, headers: Mapping[str, str]) -> bool:
-        """Whether a signature's header is present. If not, a request can be refused before its body is read."""
+        """Whether a signature's header is present. If not, the body needn't be read to refuse it."""
         return any(_SIGNATURES[sender][0] in headers for sender in self.signing_secrets)
 
     def is_signed(self, headers: Mapping[str, str], body: bytes) -> bool:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from warden.domain.alerts import Alert
     from warden.fleet.reports import Report
     from warden.ledger.chain import Ledger
-    from warden.ledger.checkpoints import Notary
+    from warden.ledger.checkpoints import CheckpointSigner
     from warden.settings import Settings
     from warden.settings.estates import EstateSettings
 
@@ -96,17 +96,17 @@ def _how_to_cover(estates: Sequence["EstateSettings"]) -> str:
 
 
 def sign_on_close(settings: "Settings", ledger: "Ledger", command: str) -> None:
-    from warden.assembly.signing import UNSIGNED, build_notary
+    from warden.assembly.signing import UNSIGNED, build_signer
 
-    if notary := build_notary(settings, ledger.chains, command):
-        click.get_current_context().call_on_close(lambda: _sign(notary))  # however the command ends
+    if signer := build_signer(settings, ledger.chains, command):
+        click.get_current_context().call_on_close(lambda: _sign(signer))  # however the command ends
     else:
         click.echo(f"warning: {UNSIGNED}", err=True)
 
 
-def _sign(notary: "Notary") -> None:
+def _sign(signer: "CheckpointSigner") -> None:
     try:
-        notary.sign_new()
+        signer.sign_new()
     except WardenError as error:
         click.echo(f"warning: this run's entries are in the ledger, but not signed yet. {error}", err=True)
 

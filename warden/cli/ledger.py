@@ -56,14 +56,14 @@ def verify(key_file: Path | None, pinned: str | None, **flags: Any) -> None:
 @options.config
 def checkpoint(**flags: Any) -> None:
     """Sign what is new, and print the latest checkpoint for you to keep outside the store."""
-    from warden.assembly.signing import UNSIGNED, build_notary
+    from warden.assembly.signing import UNSIGNED, build_signer
     from warden.assembly.storage import open_ledger
 
     settings = options.settings_from(flags)
-    notary = build_notary(settings, open_ledger(settings).chains, "checkpoint")
-    if not notary:
+    signer = build_signer(settings, open_ledger(settings).chains, "checkpoint")
+    if not signer:
         raise BadInput(UNSIGNED)
-    if (pin := notary.sign_new()) is None:
+    if (pin := signer.sign_new()) is None:
         raise WardenError("The ledger is empty, so there is nothing to sign.")
     click.echo(pin)
 
@@ -94,7 +94,7 @@ def export(
     out: str, since: str | None, until: str | None, incident: str | None, form: str, **flags: Any
 ) -> None:
     """Write the ledger to a file or a bucket: JSON Lines for an auditor, or HTML for people."""
-    from warden.assembly.signing import UNSIGNED, build_notary, trusted_keys
+    from warden.assembly.signing import UNSIGNED, build_signer, trusted_keys
     from warden.assembly.storage import open_ledger, open_store
     from warden.ledger.export import export_lines
     from warden.ledger.files import destination, write_export
@@ -111,16 +111,16 @@ def export(
         raise BadInput(f"{out} is one of Warden's own files. Choose another --out.")
     chains = open_ledger(settings).chains
     selection.refuse_unknown_incident(chains)
-    if (notary := build_notary(settings, chains, "export")) is None:
+    if (signer := build_signer(settings, chains, "export")) is None:
         click.echo(f"warning: {UNSIGNED}", err=True)
-    pin = notary.sign_new() if notary else None
+    pin = signer.sign_new() if signer else None
     if form == "html":
         findings = verify_beside_store(chains, lambda: open_store(settings), trusted_keys(settings))
         write_export(target, report_pieces(chains, selection, findings, now), form)
         if findings.fault:
             raise WardenError(f"Wrote {target}, which says that the ledger was altered: {findings.fault}.")
     else:
-        write_export(target, export_lines(chains, selection, notary.key() if notary else None, now), form)
+        write_export(target, export_lines(chains, selection, signer.key() if signer else None, now), form)
     click.echo(f"Wrote {target}." + (f" Latest checkpoint: {pin}" if pin else ""))
 
 

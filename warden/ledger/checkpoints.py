@@ -58,7 +58,7 @@ class Unsound(Exception):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Notary:
+class CheckpointSigner:
     """Writes signed checkpoints: of the chains that grew, and of those that retention removes."""
 
     chains: Chains

@@ -12,7 +12,7 @@ from operator import itemgetter
 
 from warden.domain.errors import CommitTooLarge
 from warden.ledger.chain import has_ended
-from warden.ledger.checkpoints import Notary, Unsound, statement_of
+from warden.ledger.checkpoints import CheckpointSigner, Unsound, statement_of
 from warden.ledger.names import is_permanent
 from warden.ledger.verification import sound_entries
 from warden.store.chains import Chains, Head
@@ -23,18 +23,18 @@ _ENTRIES_IN_A_COMMIT = 400
 _log = logging.getLogger(__name__)
 
 
-def remove_expired(notary: Notary, trusted: Collection[str], *, signed_before: datetime) -> int:
+def remove_expired(signer: CheckpointSigner, trusted: Collection[str], *, signed_before: datetime) -> int:
     """Returns how many chains were removed. A batch that loses a race waits for the next sweep."""
-    expired = list(islice(_expired(notary.chains, trusted, signed_before), _MOST_CHAINS))
-    return sum(_remove(notary, batch) for batch in _batches(expired))
+    expired = list(islice(_expired(signer.chains, trusted, signed_before), _MOST_CHAINS))
+    return sum(_remove(signer, batch) for batch in _batches(expired))
 
 
-def _remove(notary: Notary, heads: list[Head]) -> int:
+def _remove(signer: CheckpointSigner, heads: list[Head]) -> int:
     try:
-        return len(heads) if notary.remove(heads) else 0
+        return len(heads) if signer.remove(heads) else 0
     except CommitTooLarge:
         if half := len(heads) // 2:
-            return _remove(notary, heads[:half]) + _remove(notary, heads[half:])
+            return _remove(signer, heads[:half]) + _remove(signer, heads[half:])
         _log.warning("Retention keeps %s, which is too large to remove at once.", heads[0].incident)
         return 0
 

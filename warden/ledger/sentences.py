@@ -87,7 +87,7 @@ def _words(value: object) -> str:
 
 
 def _belief(belief_id: str, body: Mapping[str, Any]) -> str:
-    """A belief's own text is untrusted. It comes last, so that it can't pose as Warden's words on its rank."""
+    """The belief's text is untrusted. It comes last, so that it can't pose as Warden's words on its rank."""
     what = f"{_CLAIMS[body['claim']]} for {body['workload']}, {_ORIGINS[body['origin']]}"
     until = f" until {body['until'][:16].replace('T', ' ')}" if isinstance(body["until"], str) else ""
     if body["overruled_by"]:

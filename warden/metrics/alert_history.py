@@ -49,7 +49,7 @@ def alert_query(alert: Alert) -> str:
 
 
 def _in_namespace(namespace: str) -> list[str]:
-    """Alternative matchers, each for a series whose first namespace label has this value, or that has none."""
+    """Alternative matchers: the series' first namespace label has this value, or it has none."""
     choices, absent = [], list[str]()
     for label in _NAMESPACE_LABELS:
         choices.append(",".join([*absent, f"{label}={quoted(namespace)}"]))

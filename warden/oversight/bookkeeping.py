@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from warden.domain.errors import WardenError
-from warden.ledger.checkpoints import Notary, Pin
+from warden.ledger.checkpoints import CheckpointSigner, Pin
 from warden.ledger.retention import remove_expired
 from warden.oversight.ages import Elapsed
 
@@ -15,7 +15,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(kw_only=True)
 class Bookkeeping:
-    notary: Notary
+    signer: CheckpointSigner
     retention: timedelta | None
     retired_keys: Collection[str]
     _logged: Pin | None = None
@@ -23,10 +23,10 @@ class Bookkeeping:
     def run(self, elapsed: Elapsed | None) -> Pin | None:
         """Returns the latest checkpoint. Without `elapsed`, nothing is removed."""
         try:
-            pin = self.notary.sign_new()
+            pin = self.signer.sign_new()
             if elapsed and (count := self._remove_expired(elapsed)):
                 _log.info("Retention removed %d incidents from the ledger.", count)
-                pin = self.notary.sign_new()
+                pin = self.signer.sign_new()
         except WardenError as error:
             _log.error("The ledger's upkeep failed: %s", error)
             raise
@@ -38,5 +38,5 @@ class Bookkeeping:
     def _remove_expired(self, elapsed: Elapsed) -> int:
         if self.retention is None:
             return 0
-        trusted = [self.notary.key().public, *self.retired_keys]
-        return remove_expired(self.notary, trusted, signed_before=elapsed.before(self.retention))
+        trusted = [self.signer.key().public, *self.retired_keys]
+        return remove_expired(self.signer, trusted, signed_before=elapsed.before(self.retention))

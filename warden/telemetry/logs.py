@@ -73,7 +73,7 @@ def _message(record: logging.LogRecord) -> str:
 
 
 def _redacted(text: str) -> str:
-    """Masks before and after control characters are removed, since removing one can break or form a secret."""
+    """Masks twice, since removing a control character can either break up a secret or form one."""
     return redact_text(masked(printable(masked(text)))).rstrip()
 
 

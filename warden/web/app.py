@@ -26,8 +26,8 @@ def create_app(service: Service, checks: Checks | None = None) -> FastAPI:
             await asyncio.to_thread(stack.close)
 
     checks, site = checks or build_checks(service.settings.auth), Site(service.settings.notify.public_url)
-    holders = checks.operator.holders if checks.operator else None
-    sessions = Sessions(holders, site, service.fleet.store) if holders else None
+    token_login = checks.operator.token_login if checks.operator else None
+    sessions = Sessions(token_login, site, service.fleet.store) if token_login else None
     app = plain_app(lifespan=lifespan, **description.OPTIONS)
     description.describe_credentials(app)
     app.add_middleware(Door, checks, site, sessions)

@@ -23,9 +23,9 @@ def needs_no_login(path: str) -> bool:
 
 def identify(request: Request, check: PeopleCheck, sessions: Sessions | None) -> Person:
     """May wait for a secret, the store or Google's keys."""
-    headers, holders = request.headers, check.holders
+    headers, token_login = request.headers, check.token_login
     # Behind IAP the header may hold the token that was meant for IAP, so a wrong one isn't the end.
-    if holders and (person := holders.of_token(token_in(headers.get("authorization", "")))):
+    if token_login and (person := token_login.of_token(token_in(headers.get("authorization", "")))):
         return person
     if check.iap and iap.HEADER in headers:
         return check.iap.verify(headers[iap.HEADER])

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 from fastapi import Request, Response
 
-from warden.auth.holders import Holders
 from warden.auth.people import Person
+from warden.auth.token_login import TokenLogin
 from warden.store.protocol import Store
 from warden.web.sites import Site
 
@@ -19,19 +19,19 @@ from warden.web.sites import Site
 class Sessions:
     """Its methods may wait for a secret or for the store, and raise SecretError or StorageError."""
 
-    holders: Holders
+    token_login: TokenLogin
     site: Site
     store: Store
 
     def begin(self, token: str, request: Request, response: Response) -> bool:
         """False if the token is nobody's."""
-        if session := self.holders.begin_session(token, self.site.audience(request.headers), self._epoch):
-            self._set_cookie(request, response, session, self.holders.session_seconds)
+        if session := self.token_login.begin_session(token, self.site.audience(request.headers), self._epoch):
+            self._set_cookie(request, response, session, self.token_login.session_seconds)
         return session is not None
 
     def person(self, request: Request) -> Person | None:
         session = request.cookies.get(self.site.cookie, "")
-        return self.holders.of_session(session, self.site.audience(request.headers), self._epoch)
+        return self.token_login.of_session(session, self.site.audience(request.headers), self._epoch)
 
     def end(self, request: Request) -> None:
         """Every session of the person whose cookie this is."""

@@ -25,16 +25,16 @@ Epochs = Callable[[Person], str]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Holder:
+class LoginAccount:
     person: Person
     token: Token
 
 
 @dataclass(frozen=True, kw_only=True)
-class Holders:
+class TokenLogin:
     """Everyone who may sign in with a token."""
 
-    everyone: tuple[Holder, ...]
+    accounts: tuple[LoginAccount, ...]
     session_seconds: int
 
     def of_token(self, token: str) -> Person | None:
@@ -62,9 +62,9 @@ class Holders:
     def _current(self) -> list[tuple[Person, list[str]]]:
         """Each person with their valid tokens. One unreadable secret must not lock the others out."""
         current, failures = [], []
-        for holder in self.everyone:
+        for account in self.accounts:
             try:
-                current.append((holder.person, holder.token.values()))
+                current.append((account.person, account.token.values()))
             except SecretError as error:
                 failures.append(error)
         if failures and not current:
