@@ -1,4 +1,4 @@
-# Warden on Cloud Run, watching one AKS cluster that one GitHub repository deploys to. See docs/cloud.md.
+# Warden on Cloud Run, watching one AKS cluster that one GitHub repository deploys to. See docs/deployment.md.
 
 locals {
   repository = "${var.github.owner}/${var.github.repository}"

@@ -7,7 +7,7 @@ variable "azure" {
 }
 
 variable "github" {
-  description = "`subject` is how the repository's OIDC subjects start. See docs/cloud.md."
+  description = "`subject` is how the repository's OIDC subjects start. See docs/deployment.md."
   type = object({
     owner      = string
     repository = string
@@ -53,7 +53,7 @@ variable "notification_channels" {
   default     = []
   validation {
     condition     = var.image == null || length(var.notification_channels) > 0
-    error_message = "Name a channel, or nobody would hear of a dead letter or a failed export. See docs/cloud.md."
+    error_message = "Name a channel, or nobody would hear of a dead letter or a failed export. See docs/deployment.md."
   }
 }
 

@@ -100,7 +100,7 @@ def test_a_new_push_dismisses_the_approval(gitea, repository, checkout, number):
 
 
 def test_a_renamed_branch_is_closed_to_the_bot(gitea, repository, checkout):
-    """Gitea doesn't check a rename against the rules. docs/lab.md says so; this pins how far that goes."""
+    """Gitea doesn't check a rename against the rules. docs/forges.md says so; this pins how far that goes."""
     repository.push(checkout.path, "HEAD:refs/heads/warden/fix", by=gitea.bot)
     path = f"{repository.path}/branches/warden/fix"
     assert gitea.request(gitea.bot, "PATCH", path, {"name": "main"}).is_error

@@ -42,7 +42,8 @@ from warden.web.app import create_app
 
 SERVICE, JOB = "google_cloud_run_v2_service", "google_cloud_run_v2_job"
 WORKFLOW = TERRAFORM / "modules" / "azure-aks" / "apply.yaml"
-PAGE = ROOT / "docs" / "cloud.md"
+PAGE = ROOT / "docs" / "deployment.md"
+COSTS = (ROOT / "docs" / "benchmarks.md").read_text().partition("## Cost on Google Cloud")[2]
 VIEWER = {"Authorization": "Bearer the-value-of-warden-token-wall"}
 LEDGER_KEY = Ed25519PrivateKey.generate().private_bytes(
     serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
@@ -276,7 +277,7 @@ def test_the_cost_estimate_covers_what_firestore_would_bill(billed, deployed):
     google, client, service = deployed
 
     def check(row):
-        reads, writes = re.search(rf"\| {row}[^|]*\| (\d+) \| (\d+) \|", PAGE.read_text()).groups()
+        reads, writes = re.search(rf"\| {row}[^|]*\| (\d+) \| (\d+) \|", COSTS).groups()
         assert int(reads) / 2 < billed["reads"] <= int(reads)
         assert int(writes) / 2 <= billed["writes"] <= int(writes)
 
@@ -365,11 +366,10 @@ def test_a_person_hears_of_a_dead_letter_a_failed_sweep_and_an_export_that_fails
 
 
 def test_the_cost_estimate_adds_up_and_counts_each_alert_policy(made):
-    page = PAGE.read_text()
-    total = sum(map(float, re.findall(r"^\|[^|]+\|[^|]+\| (\d+\.\d\d) \|", page, re.M)))
-    assert f"| **{total:.2f}** |" in page
-    assert f"**About ${total:.0f} for Warden**" in page
-    assert f"| Alert policies | {len(made.all('google_monitoring_alert_policy'))} " in page
+    total = sum(map(float, re.findall(r"^\|[^|]+\|[^|]+\| (\d+\.\d\d) \|", COSTS, re.M)))
+    assert f"| **{total:.2f}** |" in COSTS
+    assert f"**About ${total:.0f} for Warden**" in COSTS
+    assert f"| Alert policies | {len(made.all('google_monitoring_alert_policy'))} " in COSTS
 
 
 def test_each_account_has_only_its_documented_rights(made):

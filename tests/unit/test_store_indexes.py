@@ -9,7 +9,7 @@ ROOT = Path(__file__).parents[2]
 
 
 def test_the_manual_lists_exactly_the_indexes():
-    listed = re.findall(r"^\| `(warden_\w+)` \| (.+) \|$", (ROOT / "docs/scaling.md").read_text(), re.M)
+    listed = re.findall(r"^\| `(warden_\w+)` \| (.+) \|$", (ROOT / "docs/deployment.md").read_text(), re.M)
     assert listed == [
         (
             each.collection,

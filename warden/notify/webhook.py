@@ -1,4 +1,4 @@
-"""A JSON webhook for any receiver. docs/observability.md states its format, which may only gain keys."""
+"""A JSON webhook for any receiver. docs/operations.md states its format, which may only gain keys."""
 
 import hmac
 import json

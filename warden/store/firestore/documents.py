@@ -256,7 +256,7 @@ class Documents:
         try:
             return retrying(call)
         except exceptions.FailedPrecondition as error:
-            raise self._failure(error, "Create the indexes that docs/scaling.md lists.") from error
+            raise self._failure(error, "Create the indexes that docs/deployment.md lists.") from error
         except (GoogleAuthError, exceptions.PermissionDenied, exceptions.Unauthenticated) as error:
             raise self._failure(error, "Give Warden a credential with roles/datastore.user.") from error
         except exceptions.GoogleAPIError as error:
