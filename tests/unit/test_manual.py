@@ -38,3 +38,18 @@ def test_the_reference_names_every_command():
     reference = (ROOT / "docs/reference.md").read_text()
 
     assert [name for name in cli.commands if f"`warden {name}" not in reference] == []
+
+
+def test_every_page_that_the_product_names_exists():
+    """Messages, comments and manifests send people to pages. The benchmark's applications have their own."""
+    folders = ("warden", "manifests", "terraform", "gitops-repo-template")
+    files = [ROOT / "Dockerfile", ROOT / "Makefile"] + [
+        path
+        for folder in folders
+        for path in (ROOT / folder).rglob("*")
+        if path.suffix in (".py", ".yaml", ".tf", ".html", ".sh") and "applications" not in path.parts
+    ]
+    named = {page for path in files for page in re.findall(r"\bdocs/[\w-]+\.md", path.read_text())}
+
+    assert "docs/forges.md" in named
+    assert [page for page in named if not (ROOT / page).exists()] == []
