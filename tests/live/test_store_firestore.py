@@ -8,16 +8,26 @@ import pytest
 from tests.support.emulators import PROJECT, eventually, free_port
 from tests.support.memory_contract import MemoryContract
 from tests.support.storage import put, verified
-from tests.support.store_contract import DAY, MINUTE, NOW, ChainsContract, StoreContract, incident
+from tests.support.store_contract import (
+    DAY,
+    MINUTE,
+    NOW,
+    ChainsContract,
+    StoreContract,
+    ids,
+    incident,
+    received,
+)
 from tests.support.switch_contract import SwitchContract
 from warden.domain.errors import CommitTooLarge, LeaseLost, StorageError
 from warden.domain.incidents import Stage
 from warden.ledger.chain import Ledger
-from warden.store.firestore import chains
-from warden.store.firestore.documents import VERSION, Documents
+from warden.store.firestore import chains, search
+from warden.store.firestore.documents import VERSION, Documents, Write
 from warden.store.firestore.queries import Collection
 from warden.store.firestore.store import FirestoreStore
 from warden.store.records import incident_lease
+from warden.store.search import Labels, Search
 
 
 @pytest.fixture
@@ -29,6 +39,21 @@ class TestStore(StoreContract):
     @pytest.fixture
     def connect(self, documents):
         return lambda: FirestoreStore(documents())
+
+
+def test_a_search_reads_past_a_page_and_finds_what_was_stored_with_no_labels(documents, monkeypatch):
+    monkeypatch.setattr(search, "PAGE", 2)
+    store = FirestoreStore(own := documents())
+    for minutes, name in enumerate("abcde"):
+        put(store, incident(name, minutes, reason=f"reason-{name}"))
+    store.receive([received("x", disposition="Joined", incident="a")])
+    for collection, name in ((Collection.INCIDENTS, "a"), (Collection.ALERTS, "x")):
+        found = own.get(collection, name)
+        as_released = {key: value for key, value in found.fields.items() if key not in Labels._fields}
+        own.write(Write(collection, found.id, as_released))
+
+    assert ids(store.incidents(9, search=Search(words=("reason-a",)))) == ["a"]
+    assert ids(store.alerts(9, search=Search(words=("crashloop",), outcome="open"))) == ["x"]
 
 
 class TestMemory(MemoryContract):

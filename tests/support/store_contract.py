@@ -11,14 +11,16 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.support.storage import put, verified
-from warden.domain.alerts import Alert
+from warden.domain.alerts import Alert, Subject
 from warden.domain.errors import LeaseLost
 from warden.domain.incidents import Incident, Outcome, Stage, Usage
+from warden.domain.objects import Ref
 from warden.ledger import actors
 from warden.ledger.chain import Ledger
 from warden.oversight.ages import count_time
 from warden.store.calls import CallFilter, turn_of
 from warden.store.records import Caps, Notice, ReceivedAlert, Spending, incident_lease
+from warden.store.search import Search
 
 NOW = datetime(2026, 3, 10, 3, tzinfo=UTC)
 MINUTE, DAY = timedelta(minutes=1), timedelta(days=1)
@@ -90,6 +92,42 @@ class StoreContract:
         store.receive(alerts)
         assert connect().alerts(5) == alerts[::-1]
         assert store.alert_count() == 2
+
+    def test_incidents_are_searched_and_paged(self, store):
+        web, closed = Ref("shop", "Deployment", "web"), {"stage": Stage.CLOSED, "outcome": Outcome.ESCALATED}
+        put(store, incident("a", 0, workload=web))
+        put(store, incident("a", 0, workload=web, reason="The CAFÉ is 100% full", **closed))
+        put(store, incident("b", 1, workload=replace(web, name="webhook"), estate="west", **closed))
+        put(store, incident("c", 2, workload=web, reason="The disk is full"))
+
+        def found(limit=9, before=None, **conditions):
+            return "".join(ids(store.incidents(limit, before, Search(**conditions))))
+
+        texts = ("full", "café ful", "0%", "%", "_", "kubepodcrash", "full absent")
+        assert [found(words=tuple(each.split())) for each in texts] == ["ca", "a", "a", "a", "cba", "cba", ""]
+        names = ("web", "shop/web", "deployment/web", "shop/deployment/web", "we", "shop")
+        assert [found(workload=each) for each in names] == ["ca", "ca", "ca", "ca", "", ""]
+        assert (found(outcome="escalated"), found(outcome="open"), found(estate="west")) == ("ba", "c", "b")
+        assert found(since=NOW + MINUTE, until=NOW + 2 * MINUTE) == "b"
+        assert (found(1, workload="web"), found(1, "c", workload="web")) == ("c", "a")
+
+    def test_alerts_are_found_by_their_own_words_and_by_their_incident(self, store):
+        web = Ref("shop", "Deployment", "web")
+        put(store, incident("one", workload=web, stage=Stage.CLOSED, outcome=Outcome.RECOVERED))
+        pod = replace(ALERT, name="Slow", subject=Subject(namespace="shop", kind="Pod", name="web-1"))
+        refused = received("c", 2, alert=None, estate=None, disposition="Refused: no JSON")
+        store.receive([received("a", alert=pod), received("b", 1), refused])
+        store.dispose(["a"], "Opened an incident.", "one")
+
+        def found(limit=9, before=None, **conditions):
+            return "".join(ids(store.alerts(limit, before, Search(**conditions))))
+
+        assert [found(words=each) for each in (("slow", "opened"), ("json",), ("no-such",))] == ["a", "c", ""]
+        assert [found(workload=each) for each in ("web", "web-1", "cart")] == ["a", "a", ""]
+        outcomes = ("recovered", "waiting", "no_incident", "open")
+        assert [found(outcome=each) for each in outcomes] == ["a", "b", "c", ""]
+        assert (found(incident="one"), found(since=NOW + MINUTE, until=NOW + 2 * MINUTE)) == ("a", "b")
+        assert (found(1, estate="shop"), found(1, "b", estate="shop")) == ("b", "a")
 
     def test_a_redelivery_adds_only_what_is_new(self, store):
         store.receive([received("a"), received("a", source="twice")])

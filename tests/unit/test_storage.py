@@ -14,6 +14,7 @@ from warden.domain.errors import StorageError
 from warden.fleet.reports import report
 from warden.settings import home
 from warden.store import sqlite_chains
+from warden.store.search import Search
 from warden.web.views.calls import tool_call
 
 # Once a format is released, never regenerate its files: add a folder for the next.
@@ -82,10 +83,11 @@ def test_writers_with_their_own_connections_make_one_chain():
 
 @pytest.mark.parametrize(("name", "command"), [("state.db", ["halt"]), ("ledger.db", ["ledger", "verify"])])
 def test_a_database_of_a_newer_format_is_refused_and_left_alone(name, command):
-    execute(name, "PRAGMA user_version = 2")
+    execute(name, "PRAGMA user_version = 9")
     before = (home() / name).read_bytes()
 
-    assert "has format 2, and this Warden reads 1. Upgrade Warden." in complaint(warden(*command), 1)
+    said = complaint(warden(*command), 1)
+    assert "has format 9, and this Warden reads" in said and "Upgrade Warden." in said
     assert (home() / name).read_bytes() == before
 
 
@@ -105,6 +107,10 @@ def test_a_store_of_format_1_still_opens():
     assert incident.diagnosis.fix.deltas == incident.patched and incident.patched[0].path[-1] == "value"
     assert (store.alerts(9)[0].incident, halt_of(store).reason) == (incident.id, "A release is under way")
     assert [each.id for each in store.digests(incident.opened)] == [incident.id]
+    search = Search(words=("crashloop",), workload="shop/web")
+    for upgraded in (store, open_store()):
+        assert upgraded.incidents(9, search=search) == [incident]
+        assert upgraded.alerts(9, search=search) == store.alerts(9)
 
 
 def test_a_damaged_record_is_a_storage_error():

@@ -13,11 +13,15 @@ from warden.domain.disk import disk_fault
 from warden.domain.errors import StorageError
 
 Record = TypeVar("Record")
+Migration = Callable[[sqlite3.Connection], None]
 _BUSY_SECONDS = 10
 
 
 class Database:
-    def __init__(self, path: Path, *, version: int, schema: Sequence[str]) -> None:
+    def __init__(
+        self, path: Path, *, version: int, schema: Sequence[str], migrations: Sequence[Migration] = ()
+    ) -> None:
+        """`schema` makes version 1, and each migration the version after. All of it is one transaction."""
         self._path = path
         self._lock = threading.Lock()
         with self._guarded():
@@ -30,9 +34,14 @@ class Database:
             self._use_write_ahead_log()
             self._connection.execute("PRAGMA synchronous = FULL")
         with self.transaction() as connection:
-            if not connection.execute("PRAGMA user_version").fetchone()[0]:
-                for statement in (*schema, f"PRAGMA user_version = {version}"):
+            found = connection.execute("PRAGMA user_version").fetchone()[0]
+            if not found:
+                for statement in schema:
                     connection.execute(statement)
+            if found < version:
+                for migrate in migrations[max(found, 1) - 1 :]:
+                    migrate(connection)
+                connection.execute(f"PRAGMA user_version = {version}")
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:

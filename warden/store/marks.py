@@ -60,7 +60,7 @@ class Judged:
 
 @dataclass(frozen=True, kw_only=True)
 class Verified:
-    """The ledger's latest check from the dashboard."""
+    """The ledger's latest check, from the dashboard or from `warden ledger`."""
 
     by: str
     time: datetime
@@ -112,6 +112,18 @@ def resolved_at(store: Store, key: str) -> datetime | None:
 
 def set_resolved(store: Store, key: str, time: datetime) -> None:
     store.set_mark(f"resolved {key}", _TIME.dump_json(time).decode())
+
+
+def resolutions(store: Store) -> dict[str, datetime]:
+    """Each `resolved_at`, by the incident key."""
+    texts = store.marks("resolved ").items()
+    return {name.removeprefix("resolved "): read_mark(_TIME, text) for name, text in texts}
+
+
+def forget_resolved(store: Store, key: str) -> None:
+    """The alert is firing again."""
+    if resolved_at(store, key):
+        store.set_mark(f"resolved {key}", None)
 
 
 def wake(store: Store, incident_id: str, now: datetime) -> None:

@@ -4,6 +4,7 @@ from typing import Protocol
 
 from warden.domain.incidents import Incident
 from warden.store.records import Cap, Caps, Digest, Lease, Notice, ReceivedAlert, Spending, Tick
+from warden.store.search import EVERYTHING, Search
 
 
 class Store(Protocol):
@@ -24,7 +25,9 @@ class Store(Protocol):
     def dispose(self, alert_ids: Sequence[str], disposition: str, incident_id: str | None = None) -> None:
         """Says what became of them, unless that has been said."""
 
-    def alerts(self, limit: int, before: str | None = None) -> list[ReceivedAlert]:
+    def alerts(
+        self, limit: int, before: str | None = None, search: Search = EVERYTHING
+    ) -> list[ReceivedAlert]:
         """Newest first, from just past the one with that id."""
 
     def alerts_of(self, incident_id: str, limit: int) -> list[ReceivedAlert]:
@@ -57,7 +60,7 @@ class Store(Protocol):
 
     def incident(self, incident_id: str) -> Incident | None: ...
 
-    def incidents(self, limit: int, before: str | None = None) -> list[Incident]:
+    def incidents(self, limit: int, before: str | None = None, search: Search = EVERYTHING) -> list[Incident]:
         """Newest first, from just past the one with that id."""
 
     def open_incidents(self) -> list[Incident]: ...

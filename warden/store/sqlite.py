@@ -2,7 +2,8 @@ import secrets
 import socket
 import sqlite3
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -25,8 +26,10 @@ from warden.store.records import (
     digest_of,
     incident_lease,
 )
+from warden.store.search import EVERYTHING, Labels, Search, alert_labels, incident_labels
+from warden.store.sqlite_search import alerts_clause, incidents_clause
 
-VERSION = 1
+VERSION = 2
 # Times are seconds since the epoch. Each record is JSON, and its columns are what queries need of it.
 _SCHEMA = (
     """CREATE TABLE alerts (
@@ -58,15 +61,26 @@ class SqliteStore:
     name = "sqlite"
 
     def __init__(self, path: Path) -> None:
-        self._database = Database(path, version=VERSION, schema=_SCHEMA)
+        self._database = Database(path, version=VERSION, schema=_SCHEMA, migrations=[_add_labels])
 
     def receive(self, alerts: Sequence[ReceivedAlert]) -> None:
         rows = [
-            (a.id, a.time.timestamp(), a.estate, bool(a.alert), a.disposition, a.incident, _json(a))
+            (
+                a.id,
+                a.time.timestamp(),
+                a.estate,
+                bool(a.alert),
+                a.disposition,
+                a.incident,
+                _json(a),
+                *alert_labels(a),
+            )
             for a in alerts
         ]
         with self._database.transaction() as connection:
-            connection.executemany("INSERT OR IGNORE INTO alerts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", rows)
+            connection.executemany(
+                "INSERT OR IGNORE INTO alerts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows
+            )
 
     def unrouted(self, estate: str | None, limit: int) -> list[ReceivedAlert]:
         if estate is None:
@@ -80,11 +94,11 @@ class SqliteStore:
                 [(disposition, incident_id, each) for each in alert_ids],
             )
 
-    def alerts(self, limit: int, before: str | None = None) -> list[ReceivedAlert]:
-        if before is None:
-            return self._alerts("ORDER BY number DESC", limit)
-        clause = "WHERE number < (SELECT number FROM alerts WHERE id = ?) ORDER BY number DESC"
-        return self._alerts(clause, before, limit)
+    def alerts(
+        self, limit: int, before: str | None = None, search: Search = EVERYTHING
+    ) -> list[ReceivedAlert]:
+        clause, values = alerts_clause(search, before)
+        return self._alerts(clause, *values, limit)
 
     def alerts_of(self, incident_id: str, limit: int) -> list[ReceivedAlert]:
         return self._alerts("WHERE incident = ? ORDER BY number DESC", incident_id, limit)[::-1]
@@ -131,12 +145,9 @@ class SqliteStore:
     def incident(self, incident_id: str) -> Incident | None:
         return next(iter(self._incidents("WHERE id = ?", incident_id)), None)
 
-    def incidents(self, limit: int, before: str | None = None) -> list[Incident]:
-        order = "ORDER BY opened DESC, id DESC LIMIT ?"
-        if before is None:
-            return self._incidents(order, limit)
-        clause = f"WHERE (opened, id) < (SELECT opened, id FROM incidents WHERE id = ?) {order}"
-        return self._incidents(clause, before, limit)
+    def incidents(self, limit: int, before: str | None = None, search: Search = EVERYTHING) -> list[Incident]:
+        clause, values = incidents_clause(search, before, limit)
+        return self._incidents(clause, *values)
 
     def open_incidents(self) -> list[Incident]:
         return self._incidents("INDEXED BY due_incidents WHERE due IS NOT NULL ORDER BY opened")
@@ -250,6 +261,25 @@ class SqliteStore:
         )
 
 
+def _add_labels(connection: sqlite3.Connection) -> None:
+    """Version 2 keeps the labels that a search reads."""
+    labellers: dict[str, Callable[[str], Labels]] = {
+        "incidents": lambda record: incident_labels(_INCIDENT.validate_json(record)),
+        "alerts": lambda record: alert_labels(_ALERT.validate_json(record)),
+    }
+    for table, labels_of in labellers.items():
+        for column in Labels._fields:
+            connection.execute(f"ALTER TABLE {table} ADD COLUMN {column} TEXT NOT NULL DEFAULT ''")
+        for (row,) in connection.execute(f"SELECT rowid FROM {table}").fetchall():
+            (record,) = connection.execute(f"SELECT record FROM {table} WHERE rowid = ?", (row,)).fetchone()
+            with suppress(ValueError):  # a damaged record is reported when it is read
+                values = (*labels_of(record), row)
+                connection.execute(f"UPDATE {table} SET names = ?, words = ? WHERE rowid = ?", values)
+    connection.execute(
+        "CREATE INDEX incidents_by_labels ON incidents (opened, id, estate, outcome, stage, names, words)"
+    )
+
+
 def _json(alert: ReceivedAlert) -> str:
     return _ALERT.dump_json(alert).decode()
 
@@ -263,6 +293,7 @@ def _put_incident(connection: sqlite3.Connection, incident: Incident, due: datet
         *(*digest_of(incident), incident.estate, incident.stage),
         None if incident.stage is Stage.CLOSED else due.timestamp(),
         _INCIDENT.dump_json(incident).decode(),
+        *incident_labels(incident),
     )
     connection.execute(f"INSERT OR REPLACE INTO incidents VALUES ({', '.join('?' * len(values))})", values)
 

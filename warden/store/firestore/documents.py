@@ -118,8 +118,14 @@ class Documents:
         self, collection: Collection, names: Sequence[str], only: Sequence[str] | None = None
     ) -> list[Document]:
         """In the order of `names`."""
-        ids = [id_of(name) for name in names]
+        return self._get_ids(collection, [id_of(name) for name in names], only)
 
+    def whole(self, found: Sequence[Document]) -> list[Document]:
+        """Documents of one collection, read again with all their fields. Any that has gone is left out."""
+        again = self._get_ids(found[0].collection, [each.id for each in found], None) if found else []
+        return [each for each in again if each]
+
+    def _get_ids(self, collection: Collection, ids: list[str], only: Sequence[str] | None) -> list[Document]:
         def read() -> dict[str, Document]:
             found = {}
             for start in range(0, len(ids), PAGE):

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
+from itertools import islice
 
 from pydantic import TypeAdapter
 
@@ -26,6 +27,7 @@ from warden.store.firestore.documents import (
 )
 from warden.store.firestore.payloads import packed, unpacked
 from warden.store.firestore.queries import Collection, Query
+from warden.store.firestore.search import Searcher
 from warden.store.records import (
     Cap,
     Caps,
@@ -38,6 +40,7 @@ from warden.store.records import (
     digest_of,
     incident_lease,
 )
+from warden.store.search import EVERYTHING, Search, alert_labels, incident_labels
 
 _ALERT, _INCIDENT, _NOTICE = TypeAdapter(ReceivedAlert), TypeAdapter(Incident), TypeAdapter(Notice)
 _MOST_ALTERNATIVES = 30  # in one filter
@@ -66,6 +69,7 @@ class FirestoreStore:
                 "disposition": each.disposition,
                 "incident": each.incident,
                 "record": packed(f"Alert {each.id}", _ALERT.dump_json(each)),
+                **alert_labels(each)._asdict(),
             }
             writes.append(Write(Collection.ALERTS, identity, fields, "absent"))
 
@@ -95,8 +99,10 @@ class FirestoreStore:
         for start in range(0, len(unique), PAGE):
             self._documents.until_unraced(partial(change, unique[start : start + PAGE]))
 
-    def alerts(self, limit: int, before: str | None = None) -> list[ReceivedAlert]:
-        return list(map(_received, self._page(Query.ALERTS, limit, before)))
+    def alerts(
+        self, limit: int, before: str | None = None, search: Search = EVERYTHING
+    ) -> list[ReceivedAlert]:
+        return list(map(_received, self._page(Query.ALERTS, limit, before, search)))
 
     def alerts_of(self, incident_id: str, limit: int) -> list[ReceivedAlert]:
         # Sorted here, so that the query needs no composite index.
@@ -152,8 +158,8 @@ class FirestoreStore:
         found = self._documents.get(Collection.INCIDENTS, incident_id)
         return _incident(found) if found else None
 
-    def incidents(self, limit: int, before: str | None = None) -> list[Incident]:
-        return list(map(_incident, self._page(Query.INCIDENTS, limit, before)))
+    def incidents(self, limit: int, before: str | None = None, search: Search = EVERYTHING) -> list[Incident]:
+        return list(map(_incident, self._page(Query.INCIDENTS, limit, before, search)))
 
     def open_incidents(self) -> list[Incident]:
         return list(map(_incident, self._find(Query.INCIDENTS_BY_STATE, True)))
@@ -280,11 +286,23 @@ class FirestoreStore:
                 total += removed
         return total
 
-    def _page(self, query: Query, limit: int, before: str | None) -> list[Document]:
-        if before is None:
-            return self._find(query, limit=limit)
-        (last,) = self._documents.get_all(query.value.collection, [before], ["order"])
-        return self._find(query, bounds=[("<", last["order"])], limit=limit) if last else []
+    def _page(self, query: Query, limit: int, before: str | None, search: Search) -> list[Document]:
+        bounds: list[Bound] = []
+        if before is not None:
+            (last,) = self._documents.get_all(query.value.collection, [before], ["order"])
+            if not last:
+                return []
+            bounds.append(("<", last["order"]))
+        if search == EVERYTHING:
+            return self._find(query, bounds=bounds, limit=limit)
+        searcher = Searcher(
+            self._documents,
+            search,
+            incident=lambda found: incident_labels(_incident(found)),
+            alert=lambda found: alert_labels(_received(found)),
+        )
+        matches = searcher.alerts(bounds) if query is Query.ALERTS else searcher.incidents(bounds)
+        return self._documents.whole(list(islice(matches, limit)))
 
     def _held(self, lease: Lease) -> Document:
         found = self._documents.get(Collection.LEASES, lease.name)
@@ -310,6 +328,7 @@ def _put_incident(incident: Incident, due: datetime) -> Write:
     is_open = incident.stage is not Stage.CLOSED
     fields = {
         **digest_of(incident)._asdict(),
+        **incident_labels(incident)._asdict(),
         "order": f"{turn_at(incident.opened)} {incident.id}",
         "estate": incident.estate,
         "stage": incident.stage.value,
