@@ -143,11 +143,12 @@ class LedgerContract:
         )
 
     def test_retention_keeps_a_memory_even_if_someone_closed_it(self, chains):
-        for chain in ("memory-1", "facts", "kill-switch", "silences", "verifications", "drill-1"):
+        of_people = ("facts", "kill-switch", "silences", "verifications", "acknowledgements")
+        for chain in ("memory-1", "drill-1", *of_people):
             enter(chains, chain, "receipt")
         pin = sign_long_ago(chains)
 
-        assert (expire(chains), verify(chains, TRUSTED)) == (0, Findings(entries=6, latest=pin))
+        assert (expire(chains), verify(chains, TRUSTED)) == (0, Findings(entries=7, latest=pin))
 
         signer(chains, KEY).remove([head for head, _ in chains.closed_heads() if head.incident == "memory-1"])
         assert verify(chains, TRUSTED).fault == "checkpoint 2 removed memory-1, which retention keeps"

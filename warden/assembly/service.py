@@ -14,6 +14,7 @@ from warden.assembly.notifiers import build_courier
 from warden.assembly.pubsub import open_subscription, open_topic, refuse_work_without_cpu
 from warden.assembly.signing import build_bookkeeping
 from warden.assembly.storage import refuse_vanishing_store
+from warden.fleet import connections
 from warden.fleet.crew import Crew
 from warden.fleet.dispatch import Dispatcher
 from warden.fleet.fleet import Fleet
@@ -83,8 +84,12 @@ def build_service(settings: Settings, fleet: Fleet | None = None) -> Service:
         # Verification counts only the time in which somebody kept looking.
         gap = min(each.patience.window for each in crew.fleet.estates.values()).total_seconds()
         _log.info("With a work topic there is no timer. Call POST /sweep at least every %g s.", gap)
-    elif settings.service.sweep_seconds:
-        dispatcher.every(settings.service.sweep_seconds, "The sweep", sweep.run)
+    else:
+        if settings.service.sweep_seconds:
+            dispatcher.every(settings.service.sweep_seconds, "The sweep", sweep.run)
+        for estate in crew.fleet.estates.values():
+            check = partial(connections.check_due, crew.fleet, estate)
+            dispatcher.every(connections.TICK_SECONDS, f"Checking the connections of {estate.name}", check)
     intake = Intake(crew.fleet, dispatcher)
     subscription = None
     if pubsub.subscription is not None:

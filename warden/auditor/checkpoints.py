@@ -52,9 +52,8 @@ class Checkpoints:
 
     def _remove(self, removed: Head) -> None:
         incident = removed.incident
-        if incident in ("kill-switch", "silences", "facts", "verifications") or incident.startswith(
-            ("drill-", MEMORY)
-        ):
+        of_people = ("kill-switch", "silences", "facts", "verifications", "acknowledgements")
+        if incident in of_people or incident.startswith(("drill-", MEMORY)):
             raise Broken(Check.CHECKPOINT, f"it removes {cut(incident)}, which retention keeps")
         last = self._notebook.last_head(incident)
         if last is None or replace(last, checkpoint=removed.checkpoint) != removed:

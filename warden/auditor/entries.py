@@ -19,6 +19,7 @@ _WRITERS = {
     **dict.fromkeys(("flag", "fallback", "rehearsal", "withdrawal", "outcome", "receipt"), _FLEET),
     **dict.fromkeys(("citation", "decision", "sign", "correction", "comment", "abandonment"), _FLEET),
     **dict.fromkeys(("switch", "silence", "revocation", "fact", "verification"), _PERSON),
+    "acknowledgement": _PERSON,
     "belief": _ANYONE,  # it depends on the origin
 }
 

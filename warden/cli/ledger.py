@@ -1,11 +1,15 @@
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from warden.cli import options
-from warden.domain.errors import BadInput, WardenError
+from warden.domain.errors import BadInput, StorageError, WardenError
+
+if TYPE_CHECKING:
+    from warden.ledger.verification import Findings
+    from warden.settings import Settings
 
 _MOST_KEY_BYTES = 1_000_000
 _OWN_FILES = ("ledger.db", "ledger.key", "state.db")
@@ -31,6 +35,7 @@ def verify(key_file: Path | None, pinned: str | None, **flags: Any) -> None:
     chains = open_ledger(settings).chains
     trusted = _keys_in(key_file) if key_file else trusted_keys(settings)
     findings = verify_beside_store(chains, lambda: open_store(settings), trusted, pin)
+    _tell_the_dashboard(settings, findings)
     if findings.fault:
         raise WardenError(f"The ledger was altered: {findings.fault}. Compare it with a backup.")
     if not (findings.entries or findings.latest):
@@ -116,12 +121,24 @@ def export(
     pin = signer.sign_new() if signer else None
     if form == "html":
         findings = verify_beside_store(chains, lambda: open_store(settings), trusted_keys(settings))
+        _tell_the_dashboard(settings, findings)
         write_export(target, report_pieces(chains, selection, findings, now), form)
         if findings.fault:
             raise WardenError(f"Wrote {target}, which says that the ledger was altered: {findings.fault}.")
     else:
         write_export(target, export_lines(chains, selection, signer.key() if signer else None, now), form)
     click.echo(f"Wrote {target}." + (f" Latest checkpoint: {pin}" if pin else ""))
+
+
+def _tell_the_dashboard(settings: "Settings", findings: "Findings") -> None:
+    from warden.assembly.storage import open_store
+    from warden.auth.people import local_user
+    from warden.oversight.checking import record_check
+
+    try:
+        record_check(open_store(settings), findings, by=local_user(), now=datetime.now(UTC))
+    except StorageError as error:  # whoever checks the ledger may have only the right to read
+        click.echo(f"warning: The dashboard won't show this check. {error}", err=True)
 
 
 def _keys_in(path: Path) -> list[str]:

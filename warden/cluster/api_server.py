@@ -94,9 +94,8 @@ class ApiServer:
         try:
             reply, data = while_throttled(send)
         except (urllib3.exceptions.HTTPError, client.ApiException, OSError) as error:
-            cause = " ".join(str(getattr(error, "reason", None) or error).split()).rsplit(": ", 1)[-1]
             raise ClusterError(
-                f"Can't reach the cluster at {self._host} ({cause}). "
+                f"Can't reach the cluster at {self._host} ({_in_words(error)}). "
                 f"Check the {self._source} and the network."
             ) from error
         if reply.status == 401 and self._token:
@@ -129,6 +128,16 @@ class ApiServer:
     @property
     def _host(self) -> str:
         return self._redactor.text(self._api.configuration.host)
+
+
+def _in_words(error: BaseException) -> str:
+    """The client wraps the system's own error in several of its own, whose texts are Python's reprs."""
+    while inner := error.__cause__ or error.__context__:
+        error = inner
+    if isinstance(error, TimeoutError):
+        return "timed out"
+    cause = getattr(error, "verify_message", None) or getattr(error, "strerror", None)
+    return " ".join(str(cause or getattr(error, "reason", None) or error).split()).rsplit(": ", 1)[-1]
 
 
 def _read(reply: urllib3.BaseHTTPResponse, limit: int) -> bytes:

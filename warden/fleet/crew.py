@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 
 from warden.domain.errors import CommitTooLarge, Halted, ModelUnavailable, StorageError, WardenError
 from warden.domain.incidents import Incident, Outcome, Setback, Stage
+from warden.fleet.connections import check_after
 from warden.fleet.courier import Courier
 from warden.fleet.dispatch import Dispatcher
 from warden.fleet.estate import Estate
@@ -45,7 +46,11 @@ class Crew:
         """Routes its waiting alerts, and returns the incidents that have something to do now."""
         due: list[str] = []
         while not self.stopping.is_set() and (batch := self.fleet.store.unrouted(estate, _BATCH)):
-            routings = Router(self.fleet, self.fleet.estates[estate]).route(batch)
+            try:
+                routings = Router(self.fleet, self.fleet.estates[estate]).route(batch)
+            except WardenError as error:
+                check_after(self.fleet, self.fleet.estates[estate], error)
+                raise
             due += [r.incident for r in routings if r.incident and r.kind in ("opened", "resolved")]
             if len(batch) < _BATCH:
                 break  # those that came meanwhile have asked for a turn of their own
@@ -133,6 +138,8 @@ class Crew:
         except Interrupted as interrupted:
             if isinstance(interrupted.cause, Halted):
                 return interrupted.incident, timedelta()
+            if interrupted.may_pass:
+                check_after(self.fleet, self.fleet.estates[before.estate], interrupted.cause)
             return self._set_back(interrupted)
         is_waiting = after.stage in WAITING and after.stage is before.stage
         return after, self.fleet.estates[after.estate].patience.poll if is_waiting else None

@@ -16,8 +16,12 @@ def note_failure(store: Store, key: str, workload: Ref) -> None:
 
 def note_health(store: Store, key: str, now: datetime) -> None:
     if _FAILING.get(store, key):
-        _RECOVERED.set(store, key, now)
-        forget_failure(store, key)
+        note_recovery(store, key, now)
+
+
+def note_recovery(store: Store, key: str, now: datetime) -> None:
+    _RECOVERED.set(store, key, now)
+    forget_failure(store, key)
 
 
 def forget_failure(store: Store, key: str) -> None:
@@ -30,6 +34,10 @@ def last_seen_failing(store: Store) -> dict[str, Ref]:
 
 def recovered_at(store: Store, key: str) -> datetime | None:
     return _RECOVERED.get(store, key)
+
+
+def recoveries(store: Store) -> dict[str, datetime]:
+    return _RECOVERED.all(store)
 
 
 def has_recovered_since(store: Store, incident: Incident) -> bool:

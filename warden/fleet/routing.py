@@ -35,7 +35,7 @@ from warden.fleet.situations import (
     of_nothing,
     of_workload,
 )
-from warden.store.marks import set_resolved, silences, wake
+from warden.store.marks import forget_resolved, set_resolved, silences, wake
 from warden.store.records import ReceivedAlert
 from warden.telemetry import events
 
@@ -90,13 +90,15 @@ class Router:
     ) -> Routing:
         """With `is_reminder`, a situation that was reported long enough ago is investigated again."""
         if silence := next((s for s in self._silences if s.workload == str(situation.workload)), None):
-            return Routing("silenced", f"Silenced by {silence.by} until {silence.until:%d %b %H:%M} UTC.")
+            why = f": {silence.reason}" if silence.reason else "."
+            return Routing("silenced", f"Silenced by {silence.by} until {silence.until:%d %b %H:%M} UTC{why}")
         for _ in range(_RACES):
             last, now = self._store.latest(situation.key), self._fleet.clock()
             others = open_under(self._store, last)
             if own := next((e for e in others if answers_for(self._store, e, alert, situation)), None):
                 return _joined(own.id)
             if last and self._still_stands(last, situation, is_reminder):
+                forget_resolved(self._store, situation.key)
                 return Routing("repeated", "Nothing has changed since its last incident.", last.id)
             incident = new_incident(alert, self.estate, situation, engine=self._fleet.engine.name, now=now)
             if look:  # first, since a worker may take the incident as soon as it is stored

@@ -43,6 +43,7 @@ EntryKind = Literal[
     "fact",
     "correction",
     "verification",
+    "acknowledgement",
 ]
 CLOSING: EntryKind = "receipt"
 # These may follow a receipt, as the comment that posts it does, and the chain stays closed.

@@ -1,8 +1,9 @@
 """The chains that belong to no incident."""
 
 KILL_SWITCH, SILENCES, FACTS, VERIFICATIONS = "kill-switch", "silences", "facts", "verifications"
+ACKNOWLEDGEMENTS = "acknowledgements"
 DRILL_PREFIX, MEMORY_PREFIX, ASSISTANT_PREFIX = "drill-", "memory-", "assistant-"
-_OF_PEOPLE = (KILL_SWITCH, SILENCES, FACTS, VERIFICATIONS)
+_OF_PEOPLE = (KILL_SWITCH, SILENCES, FACTS, VERIFICATIONS, ACKNOWLEDGEMENTS)
 
 
 def is_memory(chain: object) -> bool:

@@ -20,6 +20,7 @@ _SENTENCES = {
     "flag": "Flagged text in {source} that reads like an order.",
     "model": "Called the model {model}.",
     "fallback": "Went on without a model, since {engine} failed.",
+    "acknowledgement": "Acknowledged {about}: {note}",
     "revocation": "Revoked belief {belief}: {reason}",
     "sign": "Saw a sign that Warden may have been misled. {summary}",
 }

@@ -49,6 +49,7 @@ class Book:
     beliefs: dict[str, Belief] = field(default_factory=dict)  # as each entry said it, oldest first
     citers: dict[str, tuple[str, ...]] = field(default_factory=dict)  # incidents, by the id that they cited
     renamed: dict[str, str] = field(default_factory=dict)  # from each earlier id to the latest
+    revocations: dict[str, Entry] = field(default_factory=dict)  # the first of each belief, by all its ids
 
     def current(self, belief_id: str) -> Belief:
         """The belief as it is now, by any of its ids."""
@@ -88,7 +89,11 @@ def read_on(earlier: Book, links: Sequence[Link]) -> Book:
         return earlier
     chain, previous = earlier.chain, earlier.hash
     book = replace(
-        earlier, beliefs=dict(earlier.beliefs), citers=dict(earlier.citers), renamed=dict(earlier.renamed)
+        earlier,
+        beliefs=dict(earlier.beliefs),
+        citers=dict(earlier.citers),
+        renamed=dict(earlier.renamed),
+        revocations=dict(earlier.revocations),
     )
     for position, link in enumerate(links, start=earlier.position + 1):
         entry = entry_of(link)
@@ -127,6 +132,8 @@ def _apply(book: Book, entry: Entry) -> None:
         book.beliefs[belief.id] = belief
     elif entry.kind == "revocation":
         _end(book, book.ids_of(body["belief"]), "revoked")
+        for each in book.ids_of(body["belief"]):
+            book.revocations.setdefault(each, entry)
     elif entry.kind == "citation":
         for each in body["beliefs"]:
             book.citers[each] = (*book.citers.get(each, ()), body["incident"])

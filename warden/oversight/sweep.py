@@ -7,6 +7,7 @@ from itertools import chain
 
 from warden.domain.errors import WardenError
 from warden.domain.incidents import Outcome
+from warden.fleet.connections import check_due
 from warden.fleet.crew import Crew
 from warden.fleet.dispatch import Dispatcher
 from warden.fleet.estate import Estate
@@ -15,9 +16,11 @@ from warden.fleet.polling import prune_polls
 from warden.fleet.recoveries import prune_recoveries
 from warden.fleet.routing import Router
 from warden.fleet.steps import may_look_early
+from warden.oversight.acknowledgements import prune_acknowledgements
 from warden.oversight.ages import Elapsed, count_time
 from warden.oversight.bookkeeping import Bookkeeping
 from warden.oversight.hindsight import Hindsight
+from warden.oversight.needs import note_mended
 from warden.oversight.rounds import failed_deployers, unreported
 from warden.store.leases import holding
 from warden.store.marks import prune_marks
@@ -65,6 +68,7 @@ class Sweep:
                 swept.pruned = fleet.store.prune(elapsed.before(self.retention))
                 prune_marks(fleet.store, elapsed.before(self.retention))
                 prune_recoveries(fleet.store, elapsed.before(self.retention))
+                prune_acknowledgements(fleet.store, elapsed.before(self.retention))
                 prune_polls(fleet.store)
         with ThreadPoolExecutor(len(fleet.estates)) as pool:
             list(pool.map(lambda estate: self._sweep(estate, swept), fleet.estates.values()))
@@ -88,7 +92,7 @@ class Sweep:
                 swept.skipped.append(estate.name)
                 return
             has_failed = False
-            for task in (self._open_incidents, self._settle_openings, self._open_corrections):
+            for task in (self._check, self._open_incidents, self._settle_openings, self._open_corrections):
                 try:
                     task(estate, swept)
                 except WardenError as failure:
@@ -104,13 +108,16 @@ class Sweep:
                 self.dispatcher.incident_is_due(estate.name, incident_id)
             events.swept(estate.name, has_failed=has_failed)
 
+    def _check(self, estate: Estate, swept: Swept) -> None:
+        check_due(self.crew.fleet, estate)
+
     def _open_corrections(self, estate: Estate, swept: Swept) -> None:
         swept.corrections += Hindsight(self.crew.fleet, estate).open_corrections()
 
     def _open_incidents(self, estate: Estate, swept: Swept) -> None:
         self.crew.vet(estate)
         self.crew.route(estate.name)
-        router = Router(self.crew.fleet, estate)
+        begun, router = self.crew.fleet.clock(), Router(self.crew.fleet, estate)
         cluster = router.estate.cluster
         found = (each for namespace in estate.namespaces for each in unreported(cluster, namespace))
         routings = [
@@ -120,6 +127,7 @@ class Sweep:
         ]
         swept.opened += [each.incident for each in routings if each.incident and each.kind == "opened"]
         router.note_recoveries()
+        note_mended(self.crew.fleet, router, begun)
 
     def _settle_openings(self, estate: Estate, swept: Swept) -> None:
         fleet = self.crew.fleet

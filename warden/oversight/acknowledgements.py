@@ -1,0 +1,54 @@
+"""A person's word that they have seen something that needs one, and what they are doing about it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from warden.domain.redaction import redact_line
+from warden.fleet.fleet import Fleet
+from warden.fleet.marks import Marks
+from warden.ledger.actors import person
+from warden.ledger.names import ACKNOWLEDGEMENTS
+from warden.store.protocol import Store
+
+LONGEST_NOTE = 500
+
+
+@dataclass(frozen=True, kw_only=True)
+class Acknowledgement:
+    by: str
+    note: str
+    time: datetime
+    signatures: tuple[str, ...] = ()  # the patterns of the fault's errors then
+
+
+_ACKNOWLEDGED = Marks("acknowledged", Acknowledgement)  # by the item's id
+
+
+def acknowledge(
+    fleet: Fleet,
+    item: str,
+    *,
+    about: str,
+    incident: str | None,
+    signatures: tuple[str, ...],
+    by: str,
+    note: str,
+) -> Acknowledgement:
+    said = Acknowledgement(
+        by=by, note=redact_line(note)[:LONGEST_NOTE], time=fleet.clock(), signatures=signatures
+    )
+    body = {"item": item, "about": about, "incident": incident, "note": said.note}
+    # The ledger comes first, so that nothing leaves the list without a record.
+    fleet.ledger.append(ACKNOWLEDGEMENTS, actor=person(by), kind="acknowledgement", body=body)
+    _ACKNOWLEDGED.set(fleet.store, item, said)
+    return said
+
+
+def acknowledgements(store: Store) -> dict[str, Acknowledgement]:
+    return _ACKNOWLEDGED.all(store)
+
+
+def prune_acknowledgements(store: Store, before: datetime) -> None:
+    for item, said in acknowledgements(store).items():
+        if said.time < before:
+            _ACKNOWLEDGED.remove(store, item)
