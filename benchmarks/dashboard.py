@@ -24,6 +24,10 @@ from warden.store.records import ReceivedAlert
 
 INCIDENTS, CALLS_EACH, ALERTS_EACH, SERVICES = 10_000, 20, 5, 100
 _RUNS = 9
+_CPU_RUNS = 100
+# The first is the measure of the rest. The costliest search reads every label, and then fills a page.
+_SEARCHES = ("", "q=catalg", "q=matches-nothing", "q=catalg+app7+%231", "workload=app99", "outcome=failed")
+_MOST_FOR_A_SEARCH = 5
 _ENDINGS = (Outcome.RECOVERED, Outcome.ESCALATED, Outcome.NO_ACTION, Outcome.REJECTED)
 
 
@@ -38,10 +42,11 @@ def dashboard() -> None:
             *(f"/api/calls?until={middle}&estate=default", "/api/calls?tool=matches_nothing", "/api/memory"),
             *(f"/api/memory/{belief.partition('-')[0]}", f"/api/memory/{belief}/rewind"),
             *("/", "/incidents", f"/incidents/{last.id}", "/calls", "/policy", "/alerts", "/memory"),
+            *("/api/alerts?q=matches-nothing", "/workloads/default/shop/Deployment/app99"),
         )
         command = ("warden", "serve", "--config", shop.settings_file(**settings), "--port", 0)
         with (
-            serving(Path(name, "log"), *command) as (url, _),
+            serving(Path(name, "log"), *command) as (url, server),
             httpx.Client(base_url=url, timeout=60) as client,
         ):
             floor = statistics.median(_milliseconds(client, "/health"))
@@ -51,6 +56,27 @@ def dashboard() -> None:
                 print(f"{path}: median {statistics.median(times):.0f} ms, first {times[0]:.0f} ms")
             if client.get("/api/trends").json()["total"]["incidents"] <= INCIDENTS:
                 sys.exit("The charts don't cover every incident.")
+            _compare_searches(client, server.pid)
+
+
+def _compare_searches(client: httpx.Client, server: int) -> None:
+    """By the server's CPU time, which other work on the machine disturbs less than the time on the clock."""
+    costs = dict.fromkeys(_SEARCHES, 0.0)
+    for _ in range(4):  # they take turns
+        for query in _SEARCHES:
+            before = _cpu_seconds(server)
+            for _ in range(_CPU_RUNS // 4):
+                client.get(f"/api/incidents?{query}").raise_for_status()
+            costs[query] += (_cpu_seconds(server) - before) / _CPU_RUNS
+    for query, cost in costs.items():
+        print(f"/api/incidents?{query}: {cost * 1000:.1f} ms of CPU, {cost / costs['']:.1f} times the list")
+    if max(costs.values()) > _MOST_FOR_A_SEARCH * costs[""]:
+        sys.exit(f"A search costs over {_MOST_FOR_A_SEARCH} times the unfiltered list.")
+
+
+def _cpu_seconds(process: int) -> float:
+    user, system = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def _milliseconds(client: httpx.Client, path: str) -> list[float]:

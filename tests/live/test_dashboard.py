@@ -1,6 +1,8 @@
 """The dashboard in real Chromium. The first test has a live cluster and Gitea, and the rest a recording."""
 
+import re
 import socket
+import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -10,17 +12,30 @@ import pytest
 import uvicorn
 from playwright.sync_api import expect
 
-from tests.support.browser import DESKTOP, Tab, chromium, why_no_browser
+from tests.support.browser import DESKTOP, PHONE, Tab, chromium, why_no_browser
+from tests.support.cluster_standin import ClusterStandIn
+from tests.support.forge_http import Response
 from tests.support.lab import require
 from tests.support.loop import Loop, until
 from tests.support.openai_standin import API_KEY, OpenAIStandIn
 from tests.support.people import TOKENS, people_settings
 from tests.support.rivals import shop_with_rivals
-from tests.support.scenes import ERROR, LOCAL_FORGE, POD, alertmanager_body, broken_shop, warden
+from tests.support.scenes import (
+    ERROR,
+    GOOD_URL,
+    LOCAL_FORGE,
+    POD,
+    WORKLOAD,
+    alertmanager_body,
+    broken_shop,
+    heal,
+    warden,
+)
 from tests.support.service import move_clock
 from tests.support.serving import serving
 from warden.fleet.rules_engine import PLAYBOOKS
 from warden.lab.template import URL_TYPO
+from warden.settings import home
 from warden.web.app import create_app
 
 VIEWS = ("/", "/incidents", "/calls", "/policy", "/alerts", "/memory")
@@ -253,10 +268,13 @@ def test_a_belief_is_confirmed_previewed_and_revoked(tab, tmp_path):
         page.get_by_label("Why is it wrong?").fill(" ")
         button(page, "Revoke").click()
         expect(page.locator("#revoke output")).to_contain_text("must say why")
+        expect(page.locator("#revoke output code")).to_have_text("reason")
         tab.excuse("status of 4")
         page.get_by_label("Why is it wrong?").fill("It hides a real fault")
         button(page, "Revoke").click()
-        expect(page.locator("#belief")).to_contain_text("Revoked")
+        expect(page.locator("#belief")).to_contain_text(
+            re.compile("Revoked by .+ UTC: It hides a real fault")
+        )
         assert "revoked" in [each.standing for each in service.fleet.memory.everything()[0]]
 
 
@@ -279,6 +297,143 @@ def test_the_theme_lasts_and_reading_needs_no_script(browser, tab, tmp_path):
             plain.locator("#recent").get_by_role("link", name="web").click()
             expect(plain.locator("#cause")).to_contain_text(ERROR)
             assert plain.get_by_role("button").count() == 0
+
+
+def test_what_needs_a_person_comes_and_goes_with_its_cause(tab, tmp_path):
+    page, shop = tab.page, broken_shop(tmp_path)
+    attention, banner = page.locator("#attention"), page.locator("#outages")
+    with (
+        ClusterStandIn.serving(shop) as api,
+        served(page, shop, estate={"snapshot": None, "kubeconfig": str(api.kubeconfig)}) as (url, service),
+    ):
+        page.set_viewport_size(PHONE)
+        page.goto(url)
+        expect(attention).to_contain_text("Nothing is waiting for you")
+        api.answers = {"": Response(400)}
+        send(url)
+        expect(banner).to_contain_text("Warden can't use the cluster of default")
+        expect(attention).to_contain_text("Its alerts wait")
+        expect(page.locator("#running [data-label=Cluster]")).to_contain_text("Down")
+        assert tab.faults() == []
+
+        api.answers = {}
+        move_clock(service, minutes=1)
+        expect(attention).to_contain_text("Apply the patch")  # there is no forge
+        expect(banner).to_be_hidden()
+        button(page, "Acknowledge…").click()
+        page.get_by_label("Note").fill(HOSTILE)
+        assert tab.faults() == []
+        button(page, "Acknowledge").click()
+        expect(attention).to_contain_text("Nothing new is waiting for you")
+        page.get_by_text("1 acknowledged").click()
+        expect(page.locator("#acknowledged")).to_contain_text(HOSTILE)
+
+        heal(shop, GOOD_URL)
+        aside(service.sweep.run)
+        expect(attention).to_contain_text("Nothing is waiting for you")
+
+
+def test_things_are_found_by_a_search_and_a_storm_is_one_row(tab, tmp_path):
+    page, storm = tab.page, alertmanager_body()
+    storm["alerts"] = [alertmanager_body(alertname=f"Rule{n}")["alerts"][0] for n in range(40)]
+    with served(page, broken_shop(tmp_path), forge=LOCAL_FORGE) as (url, service):
+        send(url, storm)
+        settled(service)
+        page.goto(f"{url}/alerts")
+        expect(rows := page.locator("main tbody tr")).to_have_count(1)
+        page.get_by_role("link", name="40 alerts").click()
+        expect(rows).to_have_count(40)
+        page.get_by_label("Search").fill(" RULE39 ")
+        button(page, "Search").click()
+        expect(rows).to_have_count(1)
+
+        page.goto(f"{url}/incidents")
+        page.get_by_text("Filters", exact=True).click()
+        page.get_by_label("Workload").fill("Shop / Web ")
+        page.get_by_label("Outcome").select_option("Recovered")
+        button(page, "Search").click()
+        expect(page.get_by_text("No incident matches")).to_be_visible()
+        page.get_by_label("Outcome").select_option("Still open")
+        button(page, "Search").click()
+        expect(rows).to_have_count(1)
+        assert tab.faults() == []
+        page.get_by_role("link", name="History").click()
+        expect(page.locator("#incidents")).to_contain_text("Fix proposed")
+        expect(page.locator("#beliefs .belief").first).to_be_visible()
+        assert tab.faults() == []
+
+        aside(warden, "drill")
+        page.goto(f"{url}/calls")
+        expect(page.locator(".drill").first).to_be_visible()
+        page.get_by_label("Hide drills").check()
+        page.get_by_role("combobox", name="Agent").fill("Diagnostician ")
+        button(page, "Filter").click()
+        expect(page.locator(".drill")).to_have_count(0)
+        expect(page.locator("#calls")).to_contain_text("inspect_workload")
+
+        page.goto(f"{url}/policy")
+        button(page, "Verify the ledger").click()
+        expect(page.locator("#ledger")).to_contain_text("Sound")
+        with closing(sqlite3.connect(home() / "ledger.db")) as database, database:
+            database.execute("UPDATE entries SET content = 'torn' WHERE tool = 'accept_alert'")
+        aside(warden, "ledger", "verify")
+        expect(page.locator("#ledger")).to_contain_text("Damaged")
+
+
+def test_the_header_is_right_in_every_tab_and_on_an_error_page(tab, tmp_path):
+    page, other = tab.page, tab.page.context.new_page()
+
+    def sign_in_from_the_other_tab(name):
+        other.goto(f"{url}/login")
+        other.get_by_label("Your token").fill(TOKENS[name])
+        button(other, "Sign in").click()
+        expect(other.locator(".who")).to_contain_text(name)
+
+    with served(page, broken_shop(tmp_path), auth=people_settings(tmp_path)) as (url, _), closing(other):
+        sign_in_from_the_other_tab("reviewer")
+        page.goto(f"{url}/incidents/absent")
+        tab.excuse("404")
+        expect(button(page, "Kill switch")).to_have_count(0)
+
+        sign_in_from_the_other_tab("on-call")
+        expect(page.locator(".who")).to_contain_text("on-call")
+        button(page, "Kill switch").click()
+        page.get_by_label("Reason").fill("From an error page")
+        button(page, "Halt").click()
+        for each in (page, other):
+            expect(each.get_by_role("alert")).to_contain_text("Halted by on-call")
+        assert tab.faults() == []
+
+        sign_in_from_the_other_tab("reviewer")
+        expect(button(page, "Resume")).to_have_count(0)
+        expect(page.get_by_role("main")).to_contain_text("There is no such incident")
+        assert len(tab.loads) == 1
+
+
+def test_on_a_phone_nothing_moves_under_the_finger_and_a_lost_connection_stays_in_sight(tab, tmp_path):
+    page = tab.page
+    page.set_viewport_size(PHONE)
+    with served(page, shop_with_rivals(tmp_path)) as (url, service):
+        for count in (1, 2):
+            send(url, alertmanager_body(description="A known issue."))
+            settled(service, count)
+            move_clock(service, days=1)
+        for name in (WORKLOAD, "shop/Deployment/catalog"):
+            aside(warden, "memory", "add", name, "A later note")
+        page.goto(f"{url}/memory")
+        rows = "[...document.querySelectorAll('.belief')].map(row => row.id)"
+        before, repeated = page.evaluate(rows), page.locator(".belief", has_text="Said 2 times")
+
+        repeated.get_by_role("button", name="Confirm").click()
+        expect(repeated.locator(".standing")).to_have_text("Confirmed")
+        expect(repeated).to_be_in_viewport()
+        assert page.evaluate(rows) == before and repeated.get_by_role("button").count() == 0
+
+        page.evaluate("scrollTo(0, document.body.scrollHeight)")
+        expect(page.locator(".brand")).not_to_be_in_viewport()
+        page.context.set_offline(True)
+        expect(page.locator("#stale")).to_be_in_viewport(ratio=1)
+    tab.excuse("net::ERR_")
 
 
 def test_the_checks_can_fail(tab):

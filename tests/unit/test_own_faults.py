@@ -170,7 +170,8 @@ def test_a_late_apply_goes_back_to_verifying_and_nobody_is_told_of_a_second_prop
 
     client = client_of(world.service)
     page = client.get(f"/incidents/{world.incidents[0].id}").text
-    assert "Verifying" in page and "Not applied</" not in page
+    before_the_timeline = page.partition('id="timeline"')[0]
+    assert "Verifying" in before_the_timeline and "Not applied</" not in before_the_timeline
     assert client.get("/api/attention").json()["wanted"] == []
     world.wait(PAST_THE_WINDOW)
     assert told(world) == ["proposed", "not_applied", "recovered"]

@@ -16,6 +16,9 @@ from tests.support.scenes import LOCAL_FORGE, WORKLOAD, broken_shop, warden
 from tests.support.service import client_of
 from tests.support.stepping import Stepper
 from tests.support.storage import put
+from tests.support.store_contract import ALERT
+from tests.support.store_contract import incident as bare_incident
+from warden.domain.alerts import Subject
 from warden.domain.consequences import Ruling, Tier
 from warden.domain.errors import StorageError
 from warden.domain.incidents import (
@@ -29,13 +32,14 @@ from warden.domain.incidents import (
     Sign,
     Stage,
     Standing,
+    Usage,
 )
 from warden.domain.pull_requests import RehearsalVerdict
+from warden.oversight.needs import Need
 from warden.settings import home
-from warden.web.dashboard import wording
+from warden.web.dashboard import pages, wording
 from warden.web.dashboard.charts import BASE, TOP, charts_of
 from warden.web.dashboard.progress import progress_of
-from warden.web.views.attention import Need
 from warden.web.views.milestones import MilestoneKind
 from warden.web.views.story import story
 from warden.web.views.trends import trends
@@ -88,6 +92,7 @@ def test_a_store_that_fails_still_gets_a_page(service, monkeypatch):
     monkeypatch.setattr(type(service.fleet.store), "marks", fail)
     reply = client_of(service).get("/")
     assert reply.status_code == 503 and "<p>The disk is full.</p>" in reply.text
+    assert 'data-opens="halt"' in reply.text and "can't tell whether it is halted" in reply.text
 
 
 def test_a_senders_token_does_not_read_the_alerts(tmp_path):
@@ -189,3 +194,52 @@ def test_a_damaged_ledger_is_named_on_the_policy_page(service):
 
     assert f"entry 2 of {incident.id}" in client.get("/policy").text
     assert "warden ledger verify" in client.get(f"/incidents/{incident.id}", headers=BROWSER).text
+
+
+def test_the_policy_page_and_the_overview_know_what_the_command_found(service):
+    Stepper(service.fleet).proposed(WORKLOAD)
+    (client := client_of(service)).post("/api/ledger/verify", json={}).raise_for_status()
+    with closing(sqlite3.connect(home() / "ledger.db")) as database, database:
+        database.execute("UPDATE entries SET content = 'torn' WHERE position = 2")
+
+    assert warden("ledger", "verify").exit_code == 1
+
+    assert "Damaged" in (page := client.get("/policy").text) and "Sound" not in page
+    assert "The ledger is damaged" in client.get("/").text
+
+
+@pytest.mark.parametrize("damage", ["'torn'", "json_remove(content, '$.body.tool')"])
+def test_an_unreadable_call_hides_no_other(service, damage):
+    Stepper(service.fleet).proposed(WORKLOAD)
+    every = (client := client_of(service)).get("/api/calls").json()["calls"]
+    with closing(sqlite3.connect(home() / "ledger.db")) as database, database:
+        database.execute(f"UPDATE entries SET content = {damage} WHERE position = ?", [every[0]["entry"]])
+
+    first = client.get("/api/calls?limit=1").json()
+
+    assert (first["calls"], first["unreadable"]) == (every[1:2], 1)
+    assert "1 call can't be shown" in client.get("/calls").text
+
+
+def test_every_error_page_has_the_kill_switch_or_the_halt(service, monkeypatch):
+    client, paths = client_of(service), ("/absent", "/incidents/absent", "/?skip=-1", "/policy")
+    monkeypatch.setattr(pages, "policy", lambda _: {}["internal"])
+
+    def pages_with(text):
+        replies = [client.get(path, headers=BROWSER) for path in paths]
+        return [each.status_code for each in replies if text in each.text and "internal" not in each.text]
+
+    assert pages_with('data-opens="halt"') == [404, 404, 400, 500]
+    warden("halt", "--reason", "A freeze")
+    assert pages_with("A freeze") == [404, 404, 400, 500]
+
+
+def test_a_row_is_named_for_what_its_alert_is_about(service):
+    node = replace(ALERT, subject=Subject(namespace=None, kind="Node", name="worker-2"))
+    put(service.fleet.store, replace(bare_incident("a", usage=Usage(tool_calls=1)), alert=node))
+    put(service.fleet.store, bare_incident("b"))
+
+    page = client_of(service).get("/incidents").text
+
+    assert "worker-2" in page and ALERT.name in page and "No workload" not in page
+    assert '1<span class="narrow"> call</span>' in page and "10 Mar 03:00:00" in page

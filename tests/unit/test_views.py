@@ -93,9 +93,9 @@ def test_a_model_s_tokens_go_to_the_call_that_it_asked_for(service, get):
     assert [each["seconds"] is not None for each in timeline] == [False, False, True, False]
 
 
-def test_only_a_workload_s_last_word_of_the_day_asks_for_a_person(service, get):
+def test_only_a_workload_s_last_word_asks_for_a_person(service, get):
     review = Stepper(service.fleet).proposed(WORKLOAD)
-    closed(service, "stale", Outcome.ESCALATED, hours_ago=25)
+    closed(service, "old", Outcome.ESCALATED, hours_ago=24 * 30)
     closed(service, "overtaken", Outcome.ESCALATED, key="a", hours_ago=3)
     closed(service, "well", Outcome.NO_ACTION, key="a", hours_ago=2)
     closed(service, "repeated", Outcome.ESCALATED, key="b", hours_ago=3)
@@ -109,8 +109,9 @@ def test_only_a_workload_s_last_word_of_the_day_asks_for_a_person(service, get):
         (review.id, "review"),
         ("reverting", "revert"),
         ("repeated", "escalation"),
+        ("old", "escalation"),
     ]
-    assert first["total"] == 3
+    assert first["total"] == 4
 
 
 def test_what_a_person_investigated_by_hand_neither_asks_for_one_nor_hides_an_escalation(tmp_path):

@@ -13,9 +13,11 @@ from warden.domain.beliefs import Standing
 from warden.domain.errors import HaltUnseen, StorageError
 from warden.domain.text import printable
 from warden.oversight import switch
+from warden.oversight.acknowledgements import LONGEST_NOTE
 from warden.oversight.checking import check_ledger
 from warden.store.marks import Halt, Verified
 from warden.web.refusals import refusing_with
+from warden.web.views.attention import Acknowledged, acknowledge_item
 
 
 async def _person(request: Request) -> Person:
@@ -31,6 +33,7 @@ def _not_blank(reason: str) -> str:
 
 Caller = Annotated[Person, Depends(_person)]
 BeliefId = Annotated[str, Path(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$")]
+ItemId = Annotated[str, Path(pattern=r"^[0-9a-f]{16}$")]
 HaltId = Annotated[str | None, Query(max_length=64, description="The `halt_id` of the halt that you saw.")]
 
 
@@ -40,6 +43,10 @@ class NoArguments(BaseModel):
 
 class Reason(NoArguments):
     reason: Annotated[str, Field(max_length=switch.LONGEST_REASON), AfterValidator(_not_blank)]
+
+
+class Note(NoArguments):
+    note: Annotated[str, Field(max_length=LONGEST_NOTE), AfterValidator(_not_blank)]
 
 
 class SwitchPosition(BaseModel):
@@ -89,6 +96,12 @@ def routes(service: Service) -> APIRouter:
         if not lifted:
             raise HTTPException(409, "Warden isn't halted.")
         return SwitchPosition(halt=None, halt_id=None)
+
+    @router.post("/attention/{item_id}/acknowledge")
+    def acknowledge(item_id: ItemId, body: Note, person: Caller) -> Acknowledged:
+        """It leaves the list until its fault changes. 409 if it has left or changed already."""
+        with refusing_with(409):
+            return acknowledge_item(service, item_id, by=person.name, note=body.note)
 
     @router.post("/memory/{belief_id}/confirm")
     def confirm_belief(belief_id: BeliefId, body: NoArguments, person: Caller) -> ChangedBelief:

@@ -12,10 +12,10 @@ from warden.fleet.receipts import receipt_text
 from warden.fleet.reports import Report, report
 from warden.settings import home
 from warden.web.refusals import log_outage, refusing_with
-from warden.web.views.alerts import Alerts, alerts
+from warden.web.views.alerts import Alerts, AlertSearch, alerts
 from warden.web.views.attention import Attention, attention
 from warden.web.views.calls import CallSearch, ToolCalls, calls
-from warden.web.views.incidents import Incidents, incidents
+from warden.web.views.incidents import Incidents, IncidentSearch, incidents
 from warden.web.views.memory import Memories, Preview, ServiceMemory, memories, preview, remembered
 from warden.web.views.policy import Policy, policy
 from warden.web.views.status import Status, status
@@ -27,7 +27,6 @@ NO_MEMORY = "Nothing is remembered under that key."
 
 Limit = Annotated[int, Query(ge=1, le=500)]
 Skip = Annotated[int, Query(ge=0, le=10**9)]
-Cursor = Annotated[str | None, Query(pattern=r"^[A-Za-z0-9][\w.-]{0,127}$")]
 MemoryKey = Annotated[str, Path(pattern=r"^[0-9a-f]{16}$")]
 
 
@@ -48,7 +47,7 @@ def routes(service: Service) -> APIRouter:
 
     @router.get("/api/status")
     def get_status() -> Status:
-        """The running engine, store and forges, and the kill switch."""
+        """The running engine, store and forges, when each connection last answered, and the kill switch."""
         return status(service)
 
     @router.get("/api/attention")
@@ -62,9 +61,9 @@ def routes(service: Service) -> APIRouter:
         return trends(service, days)
 
     @router.get("/api/incidents")
-    def list_incidents(limit: Limit = 50, before: Cursor = None) -> Incidents:
+    def list_incidents(search: Annotated[IncidentSearch, Query()]) -> Incidents:
         """Newest first. Pass `next` as `before` for the page after."""
-        return incidents(service, limit, before)
+        return incidents(service, search)
 
     @router.get("/api/incidents/{incident_id}")
     def get_incident(incident_id: str) -> Report:
@@ -97,9 +96,9 @@ def routes(service: Service) -> APIRouter:
         return policy(service)
 
     @router.get("/api/alerts")
-    def list_alerts(limit: Limit = 100, before: Cursor = None) -> Alerts:
+    def list_alerts(search: Annotated[AlertSearch, Query()]) -> Alerts:
         """What became of each, newest first. `alert` is null for a body that was refused, or held none."""
-        return alerts(service, limit, before)
+        return alerts(service, search)
 
     @router.get("/api/memory")
     def list_memories(limit: Annotated[int, Query(ge=1, le=50)] = 10, skip: Skip = 0) -> Memories:

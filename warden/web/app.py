@@ -29,6 +29,7 @@ def create_app(service: Service, checks: Checks | None = None) -> FastAPI:
     token_login = checks.operator.token_login if checks.operator else None
     sessions = Sessions(token_login, site, service.fleet.store) if token_login else None
     app = plain_app(lifespan=lifespan, **description.OPTIONS)
+    app.state.service = service  # for the header of an error page
     description.describe_credentials(app)
     app.add_middleware(Door, checks, site, sessions)
     for router in (

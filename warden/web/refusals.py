@@ -20,6 +20,7 @@ from warden.secrets import SecretError
 # Cloud Monitoring, and some programs, send their password only once they are asked for it.
 ASK_FOR_PASSWORD = {"WWW-Authenticate": 'Basic realm="Warden"'}
 NO_SECRET = "Warden can't read a secret that it needs. Its log says which."
+UNEXPECTED = "Warden met a fault that it didn't expect. Its log has the details."
 EXPECTED = (
     HTTPException,
     RequestValidationError,
@@ -45,7 +46,7 @@ def refusal(error: Exception) -> JSONResponse:
     if isinstance(error, HTTPException):
         return problem(error.status_code, error.detail, error.headers)
     if isinstance(error, RequestValidationError):
-        return problem(400, _first_mistake(error))
+        return problem(400, first_mistake(error))
     if isinstance(error, Unauthenticated):
         return problem(401, str(error), ASK_FOR_PASSWORD)
     if isinstance(error, Forbidden):
@@ -55,7 +56,7 @@ def refusal(error: Exception) -> JSONResponse:
     if isinstance(error, KeysUnavailable | StorageError):
         log_outage(str(error))
         return problem(503, str(error))
-    return problem(500, "Warden met a fault that it didn't expect. Its log has the details.")
+    return problem(500, UNEXPECTED)
 
 
 @cached(LRUCache(100), key=lambda cause: (cause, time.monotonic() // _QUIET_SECONDS), lock=threading.Lock())
@@ -72,7 +73,7 @@ def refusing_with(status: int) -> Iterator[None]:
         raise HTTPException(status, str(error)) from None
 
 
-def _first_mistake(error: RequestValidationError) -> str:
+def first_mistake(error: RequestValidationError) -> str:
     mistake = error.errors()[0]
     place, *path = mistake["loc"]
     if place == "body" and (not path or mistake["type"] == "json_invalid"):

@@ -1,5 +1,7 @@
 """Templates into responses, and errors into pages."""
 
+import asyncio
+import logging
 from collections.abc import Awaitable, Callable, Coroutine
 from functools import cache, partial
 from http import HTTPStatus
@@ -17,7 +19,10 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from warden.domain.errors import StorageError
 from warden.secrets import SecretError
 from warden.web.dashboard import wording
-from warden.web.refusals import NO_SECRET, log_outage
+from warden.web.refusals import NO_SECRET, UNEXPECTED, first_mistake, log_outage
+from warden.web.views.status import status
+
+_logger = logging.getLogger(__name__)
 
 
 @cache
@@ -49,9 +54,16 @@ def _here(request: Request, **changes: object) -> str:
     return "?" + urlencode({name: value for name, value in query.items() if value})
 
 
-def _error_page(request: Request, code: int, message: str) -> Response:
-    """It reads nothing, since the store may be what failed."""
-    return render(request, "error", code, status=None, heading=HTTPStatus(code).phrase, message=message)
+async def _error_page(request: Request, code: int, message: str) -> Response:
+    """It has the header of any other page, unless the store that the header is read from is what failed."""
+    try:
+        current = await asyncio.to_thread(status, request.app.state.service)
+    except (StorageError, SecretError):
+        current = None
+    heading = HTTPStatus(code).phrase
+    return render(
+        request, "error", code, status=current, heading=heading, message=message, may_pass=code >= 500
+    )
 
 
 class PageRoute(APIRoute):
@@ -63,15 +75,17 @@ async def _answer(handler: Callable[[Request], Awaitable[Response]], request: Re
     try:
         return await handler(request)
     except HTTPException as error:
-        return _error_page(request, error.status_code, error.detail)
+        return await _error_page(request, error.status_code, error.detail)
     except RequestValidationError as error:
-        problem = error.errors()[0]
-        return _error_page(request, 400, f"Correct `{problem['loc'][1]}` in the address. {problem['msg']}.")
+        return await _error_page(request, 400, f"{first_mistake(error)} Correct it in the address.")
     except StorageError as error:
         log_outage(str(error))
-        return _error_page(request, 503, str(error))
+        return await _error_page(request, 503, str(error))
     except SecretError:
-        return _error_page(request, 503, NO_SECRET)
+        return await _error_page(request, 503, NO_SECRET)
+    except Exception:  # the kill switch must be within reach then most of all
+        _logger.exception("The page %s failed", request.url.path)
+        return await _error_page(request, 500, UNEXPECTED)
 
 
 def with_missing_page(otherwise: ASGIApp) -> ASGIApp:
@@ -80,7 +94,7 @@ def with_missing_page(otherwise: ASGIApp) -> ASGIApp:
     async def missing(scope: Scope, receive: Receive, send: Send) -> None:
         request, answer = Request(scope), otherwise
         if "text/html" in request.headers.get("accept", "") and hasattr(request.state, "person"):
-            answer = _error_page(request, 404, "There is no page at this address.")
+            answer = await _error_page(request, 404, "There is no page at this address.")
         await answer(scope, receive, send)
 
     return missing

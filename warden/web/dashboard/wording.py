@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
 from warden.domain.consequences import Ruling, Tier
@@ -63,6 +63,8 @@ TABLES: dict[str, Any] = {
         "restart": ("Restart the pods", "warn"),
         "held_up": ("Held up", "bad"),
         "escalation": ("Investigate", "warn"),
+        "patch": ("Apply the patch", "info"),
+        "rejected": ("Closed, still failing", "warn"),
     },
     "STANDINGS": STANDINGS,
     "MILESTONES": MILESTONES,
@@ -126,6 +128,12 @@ TABLES: dict[str, Any] = {
 def utc(time: datetime | str, form: str = "%-d %b %H:%M:%S") -> str:
     moment = _moment(time).astimezone(UTC)
     return moment.strftime(form.replace("%-d", str(moment.day)))
+
+
+def last_minute(until: datetime) -> str:
+    """For a form's "To", which includes its minute, from the first moment that is left out."""
+    earliest = datetime.min.replace(tzinfo=UTC) + timedelta.resolution
+    return f"{max(until, earliest) - timedelta.resolution:%Y-%m-%dT%H:%M}"
 
 
 def ago(time: datetime | str, now: datetime) -> str:
@@ -198,4 +206,4 @@ def _moment(time: datetime | str) -> datetime:
 
 FILTERS: dict[str, Callable[..., object]] = {
     each.__name__: each for each in (utc, ago, duration, compact, dollars, plural, arguments, diff_files)
-} | {"number": count, "source": source_of}
+} | {"number": count, "source": source_of, "last_minute": last_minute}

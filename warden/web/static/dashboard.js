@@ -2,13 +2,19 @@
 "use strict";
 
 const root = document.documentElement;
-const BUSY_MS = 1000, IDLE_MS = 3000, READ_DEADLINE_MS = 10000, ACTION_DEADLINE_MS = 120000;
+const BUSY_MS = 1000, IDLE_MS = 3000, SLOW_MS = 60000, READ_DEADLINE_MS = 10000, ACTION_DEADLINE_MS = 120000;
+const HEADER = "[data-live]:not(main)";
 
 // The theme is set before the first paint, which is why this script isn't deferred.
 root.classList.add("scripted");
-try {
-  if (localStorage.theme) root.dataset.theme = localStorage.theme;
-} catch { /* storage is blocked, so the system's theme holds */ }
+applyTheme();
+
+function applyTheme() {
+  try {
+    if (localStorage.theme) root.dataset.theme = localStorage.theme;
+    else delete root.dataset.theme;
+  } catch { /* storage is blocked, so the system's theme holds */ }
+}
 
 function toggleTheme() {
   const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
@@ -60,12 +66,19 @@ function showConnection(state, text) {
 
 let timer, newest = 0, lastRead = new Date();
 
-async function refresh() {
+// A search is costly to repeat and an error would only come again, so those pages mostly fetch just the header.
+function isContentDue() {
+  const { pace } = document.getElementById("main").dataset;
+  return pace === "slow" ? Date.now() - lastRead >= SLOW_MS : pace !== "still";
+}
+
+async function refresh({ isChanged = false } = {}) {
   clearTimeout(timer);
   if (document.hidden || !document.getElementById("connection")) return;
   const mine = ++newest;
+  const isWhole = isChanged ? document.getElementById("main").dataset.pace !== "still" : isContentDue();
   try {
-    const reply = await fetch(location.href, {
+    const reply = await fetch(isWhole ? location.href : "/frame", {
       headers: { Accept: "text/html" },
       signal: AbortSignal.timeout(READ_DEADLINE_MS),
     });
@@ -73,10 +86,23 @@ async function refresh() {
     const page = new DOMParser().parseFromString(await reply.text(), "text/html");
     if (mine !== newest) return;
     // A proxy's page, or an error, must not replace what was last known.
-    if (!reply.ok || !page.getElementById("connection")) throw new Error(reply.statusText);
-    for (const region of document.querySelectorAll("[data-live]")) morph(region, page.getElementById(region.id));
-    document.title = page.title;
-    lastRead = new Date();
+    if (!page.getElementById("connection")) throw new Error(reply.statusText);
+    if (!reply.ok) {
+      // Warden's own error page still has a true header.
+      for (const region of document.querySelectorAll(HEADER)) morph(region, page.getElementById(region.id));
+      throw new Error(reply.statusText);
+    }
+    // Someone else has signed in from another tab, and may have other controls.
+    const isAnotherPerson = !page.getElementById("person").isEqualNode(document.getElementById("person"));
+    for (const region of document.querySelectorAll(isWhole ? "[data-live]" : HEADER)) {
+      morph(region, page.getElementById(region.id));
+    }
+    if (isWhole) {
+      document.title = page.title;
+      lastRead = new Date();
+    } else if (isAnotherPerson) {
+      return refresh({ isChanged: true });
+    }
     showConnection("live", "Live");
   } catch {
     if (mine !== newest) return;
@@ -91,6 +117,13 @@ function schedule() {
 
 function signIn() {
   location.assign(`/login?next=${encodeURIComponent(location.pathname + location.search)}`);
+}
+
+// Warden's own sentences put commands and settings in backticks.
+function say(output, sentence) {
+  const parts = sentence.split("`");
+  const asCode = (text) => Object.assign(document.createElement("code"), { textContent: text });
+  output.replaceChildren(...(parts.length % 2 ? parts : [sentence]).map((part, n) => (n % 2 ? asCode(part) : part)));
 }
 
 async function act(form) {
@@ -108,12 +141,12 @@ async function act(form) {
     if (reply.status === 401) return signIn();
     if (!reply.ok) {
       const answer = await reply.json().catch(() => ({}));
-      said.textContent = answer.error ?? `Warden answered with status ${reply.status}.`;
+      say(said, answer.error ?? `Warden answered with status ${reply.status}.`);
       return;
     }
     form.reset();
     form.closest("dialog")?.close();
-    await refresh();
+    await refresh({ isChanged: true });
     // The control that was used may be gone now, and a keyboard needs somewhere to go on from.
     if (!document.activeElement.checkVisibility() || document.activeElement === document.body) {
       document.getElementById("main").focus({ preventScroll: true });
@@ -145,3 +178,4 @@ document.addEventListener("DOMContentLoaded", () => {
   schedule();
 });
 addEventListener("online", refresh);
+addEventListener("storage", applyTheme);

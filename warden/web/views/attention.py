@@ -1,73 +1,180 @@
-"""What needs a person now."""
+"""What needs a person now: incidents, and whatever keeps Warden itself from working.
 
+An item's id is a digest of its fault. So an acknowledgement lasts through the repeats of one fault, and an
+item comes back under a new id when the fault changes.
+"""
+
+import hashlib
 from collections.abc import Iterator
-from datetime import timedelta
+from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
 from pydantic import BaseModel
 
 from warden.assembly.service import Service
-from warden.domain.incidents import Incident, Outcome, Stage
+from warden.domain.errors import BadInput
+from warden.domain.incidents import Incident
+from warden.fleet.connections import connections
 from warden.fleet.fleet import Fleet
 from warden.fleet.reports import Report, report
+from warden.oversight.acknowledgements import Acknowledgement, acknowledge, acknowledgements
+from warden.oversight.needs import Need, Needed, is_known_only_by_alert, needs
+from warden.store.marks import verified
+from warden.web.views.advice import advice_of
+from warden.web.views.incidents import title_of
 from warden.web.views.paging import page_of
 
-Need = Literal["review", "revert", "apply", "restart", "held_up", "escalation"]
-
-RECENT = timedelta(days=1)
-_WHILE_OPEN: dict[str | None, Need] = {
-    Outcome.NOT_APPLIED: "apply",
-    Outcome.AWAITING_RESTART: "restart",
-    Outcome.REVERT_PROPOSED: "revert",
-}
-_ONCE_CLOSED: dict[str | None, Need] = {
-    Outcome.REVERT_PROPOSED: "revert",
-    Outcome.ESCALATED: "escalation",
-    Outcome.FAILED: "escalation",
-    Outcome.PARTLY_RECOVERED: "escalation",
+_MEANWHILE = {
+    "cluster": "Its alerts wait, and nothing there is investigated or verified.",
+    "repository": "No change there can be blamed or patched.",
+    "forge": "No pull request there can be opened or followed.",
 }
 
 
 class Wanted(BaseModel):
+    id: str
     need: Need
+    title: str
+    advice: str
     incident: Report
+
+
+class Trouble(BaseModel):
+    id: str
+    kind: Literal["outage", "ledger"]
+    title: str
+    summary: str
+    since: datetime
+
+
+class Acknowledged(BaseModel):
+    id: str
+    title: str
+    incident: str | None
+    by: str
+    note: str
+    time: datetime
 
 
 class Attention(BaseModel):
     wanted: list[Wanted]
-    total: int
+    total: int  # of `wanted`
     next: int | None  # pass it as `skip`
+    troubles: list[Trouble]
+    acknowledged: list[Acknowledged]  # their causes are still there. Newest first
+
+
+@dataclass(frozen=True)
+class _Item:
+    id: str
+    title: str
+    cause: Needed | Trouble
+
+    @property
+    def incident_id(self) -> str | None:
+        return self.cause.incident.id if isinstance(self.cause, Needed) else None
+
+    @property
+    def signatures(self) -> tuple[str, ...]:
+        return self.cause.incident.signatures if isinstance(self.cause, Needed) else ()
+
+    def is_covered_by(self, said: Acknowledgement) -> bool:
+        """Not if the fault has ended and returned since, or has none of the errors that it had."""
+        ended = self.cause.last_ended if isinstance(self.cause, Needed) else None
+        if ended and ended > said.time:
+            return False
+        return not (said.signatures and self.signatures and set(said.signatures).isdisjoint(self.signatures))
+
+    def shown_with(self, said: Acknowledgement) -> Acknowledged:
+        return Acknowledged(
+            id=self.id,
+            title=self.title,
+            incident=self.incident_id,
+            by=said.by,
+            note=said.note,
+            time=said.time,
+        )
 
 
 def attention(service: Service, limit: int, skip: int = 0) -> Attention:
-    """Open incidents that wait for a person, and then each workload's last word of the past day."""
-    fleet = service.fleet
-    waiting = {each.id: each for each in reversed(fleet.store.open_incidents())}
-    needs = {name: need for name, each in waiting.items() if (need := _need_of_open(each))}
-    needs |= _last_words(fleet)
-    page, following = page_of(list(needs.items()), limit, skip)
+    words = acknowledgements(service.fleet.store)
+    acknowledged, troubles, waiting = [], [], []
+    for item in _items(service.fleet):
+        if (said := words.get(item.id)) and item.is_covered_by(said):
+            acknowledged.append(item.shown_with(said))
+        elif isinstance(item.cause, Trouble):
+            troubles.append(item.cause)
+        else:
+            waiting.append((item, item.cause))
+    page, following = page_of(waiting, limit, skip)
     return Attention(
-        wanted=[
-            Wanted(need=need, incident=report(incident))
-            for name, need in page
-            if (incident := waiting.get(name) or fleet.store.incident(name))
-        ],
-        total=len(needs),
+        wanted=[_wanted(item, needed) for item, needed in page],
+        total=len(waiting),
         next=following,
+        troubles=troubles,
+        acknowledged=sorted(acknowledged, key=lambda each: each.time, reverse=True),
     )
 
 
-def _need_of_open(incident: Incident) -> Need | None:
-    if incident.setback and incident.setback.is_reported:
-        return "held_up"
-    return "review" if incident.stage is Stage.AWAIT_MERGE else _WHILE_OPEN.get(incident.outcome)
+def acknowledge_item(service: Service, item_id: str, *, by: str, note: str) -> Acknowledged:
+    """Raises BadInput unless the item is still as the person saw it."""
+    if (item := next((each for each in _items(service.fleet) if each.id == item_id), None)) is None:
+        raise BadInput("That no longer needs a person, or its fault has changed. Look at the list again.")
+    said = acknowledge(
+        service.fleet,
+        item.id,
+        about=item.title,
+        incident=item.incident_id,
+        signatures=item.signatures,
+        by=by,
+        note=note,
+    )
+    return item.shown_with(said)
 
 
-def _last_words(fleet: Fleet) -> Iterator[tuple[str, Need]]:
-    seen = {""}
-    for each in fleet.store.digests(fleet.clock() - RECENT):
-        # A duplicate says nothing new, and must not hide what it repeats.
-        if each.outcome != Outcome.DISMISSED and each.key not in seen:
-            seen.add(each.key)
-            if need := _ONCE_CLOSED.get(each.outcome):
-                yield each.id, need
+def _wanted(item: _Item, needed: Needed) -> Wanted:
+    advice = advice_of(needed.incident).sentence
+    return Wanted(
+        id=item.id, need=needed.need, title=item.title, advice=advice, incident=report(needed.incident)
+    )
+
+
+def _items(fleet: Fleet) -> list[_Item]:
+    items = [_Item(each.id, each.title, each) for each in _troubles(fleet)]
+    items += [
+        _Item(_fault_id(each.need, each.incident), title_of(each.incident), each) for each in needs(fleet)
+    ]
+    return items
+
+
+def _troubles(fleet: Fleet) -> Iterator[Trouble]:
+    for each in connections(fleet):
+        if each.down_since:
+            yield Trouble(
+                id=_digest(each.estate, each.system, each.down_since.timestamp()),
+                kind="outage",
+                title=f"Warden can't use the {each.system} of {each.estate}",
+                summary=f"{_MEANWHILE[each.system]} {each.error}",
+                since=each.down_since,
+            )
+    if (check := verified(fleet.store)) and check.fault:
+        summary = f"A check found that {check.fault}. Compare the ledger with a backup."
+        yield Trouble(
+            id=_digest(check.fault),
+            kind="ledger",
+            title="The ledger is damaged",
+            summary=summary,
+            since=check.time,
+        )
+
+
+def _fault_id(need: Need, incident: Incident) -> str:
+    """Its situation holds the kinds of failure and a digest of the workload's spec."""
+    rule = incident.alert.name if is_known_only_by_alert(incident) else None
+    pull_request = incident.followed.url if incident.followed else None
+    return _digest(incident.key, need, incident.situation or incident.id, rule, pull_request)
+
+
+def _digest(*parts: str | float | None) -> str:
+    return hashlib.sha256(repr(parts).encode(errors="replace")).hexdigest()[:16]

@@ -1,37 +1,25 @@
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, Field
 
 from warden.assembly.service import Service
-from warden.ledger.chain import Entry
+from warden.ledger.chain import Entry, entry_of
+from warden.policy.tools import TOOLS
 from warden.store.calls import CallFilter, turn_at, turn_of
-
-# A form sends its empty fields too.
-_UNLESS_BLANK = BeforeValidator(lambda given: given or None)
-Word = Annotated[Annotated[str, Field(max_length=200)] | None, _UNLESS_BLANK]
+from warden.store.chains import Link
+from warden.web.views.filters import Period, Word, flag, spelt_as
 
 
-def _in_utc(time: datetime) -> datetime:
-    try:
-        return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
-    except OverflowError:
-        raise ValueError("it is outside the calendar") from None
-
-
-Time = Annotated[Annotated[datetime, AfterValidator(_in_utc)] | None, _UNLESS_BLANK]
-
-
-class CallSearch(BaseModel):
-    denied: Annotated[bool, BeforeValidator(lambda given: given or False)] = False
+class CallSearch(Period):
+    denied: Annotated[bool, flag(False)] = False
+    drills: Annotated[bool, flag(True)] = Field(default=True, description="False leaves them out")
     agent: Word = None
     tool: Word = None
     rule: Word = None
     estate: Word = None
-    since: Time = Field(None, description="UTC, unless it names a zone")
-    until: Time = None
-    before: Word = Field(None, description="The `next` of the page before")
-    limit: int = Field(100, ge=1, le=500)
+    before: Word = Field(default=None, description="The `next` of the page before")
+    limit: int = Field(default=100, ge=1, le=500)
 
 
 class ToolCall(BaseModel):
@@ -52,22 +40,46 @@ class ToolCall(BaseModel):
 
 class ToolCalls(BaseModel):
     calls: list[ToolCall]
+    unreadable: int  # damaged entries that were passed over
     next: str | None
 
 
 def calls(service: Service, search: CallSearch) -> ToolCalls:
-    matching = CallFilter(
+    matching, asked = _matching(service, search), search.limit + 1
+    # The store can't tell a drill or a damaged entry from the rest, so ask until the page is full.
+    while True:
+        links = service.fleet.ledger.chains.calls(matching, asked)
+        readable = [call for link in links if (call := _readable(link))]
+        found = [each for each in readable if search.drills or not each.drill]
+        if len(found) > search.limit or len(links) < asked:
+            break
+        asked *= 2
+    last = found[search.limit - 1] if len(found) > search.limit else None
+    return ToolCalls(
+        calls=found[: search.limit],
+        unreadable=len(links) - len(readable),
+        next=turn_of(last.time.isoformat(), last.incident, last.entry) if last else None,
+    )
+
+
+def _matching(service: Service, search: CallSearch) -> CallFilter:
+    estates = service.fleet.estates
+    return CallFilter(
         kind="deny" if search.denied else None,
-        **search.model_dump(include={"agent", "tool", "rule", "estate"}),
+        agent=spelt_as(search.agent, (name for each in estates.values() for name in each.rules.manifests)),
+        tool=spelt_as(search.tool, TOOLS),
+        rule="_".join(search.rule.casefold().replace("-", " ").split()) if search.rule else None,
+        estate=spelt_as(search.estate, estates),
         since=turn_at(search.since) if search.since else "",
         before=min(search.before or "~", turn_at(search.until) if search.until else "~"),
     )
-    found = service.fleet.ledger.verdicts(limit=search.limit + 1, matching=matching)
-    last = found[search.limit - 1] if len(found) > search.limit else None
-    return ToolCalls(
-        calls=[tool_call(entry) for entry in found[: search.limit]],
-        next=turn_of(last.time, last.incident, last.position) if last else None,
-    )
+
+
+def _readable(link: Link) -> ToolCall | None:
+    try:
+        return tool_call(entry) if (entry := entry_of(link)) else None
+    except (ValueError, TypeError):
+        return None
 
 
 def tool_call(entry: Entry) -> ToolCall:

@@ -1,4 +1,5 @@
 from datetime import datetime
+from functools import lru_cache
 
 from pydantic import BaseModel
 
@@ -7,10 +8,17 @@ from warden.domain.beliefs import Belief, Influence, Rank
 from warden.domain.errors import DamagedMemory
 from warden.ledger.names import MEMORY_PREFIX
 from warden.memory.book import Book
+from warden.memory.memory import Memory
 from warden.memory.rewind import Replay, rewind
 from warden.web.views.paging import page_of
 
 _GLIMPSE = 5
+
+
+class Revoked(BaseModel):
+    by: str
+    reason: str
+    time: datetime
 
 
 class ShownBelief(BaseModel):
@@ -19,6 +27,9 @@ class ShownBelief(BaseModel):
     reach: Influence | None  # the most that it may do now. None once it no longer stands
     can_confirm: bool
     citations: int
+    revoked: Revoked | None
+    row: str  # the first id of the earliest belief that it stands for, which a confirmation doesn't change
+    repeats: list[Belief]  # on a page, others that say the same. The API lists each by itself
 
 
 class ServiceMemory(BaseModel):
@@ -59,7 +70,20 @@ def memories(service: Service, limit: int, skip: int = 0) -> Memories:
     return Memories(services=[remembered(service, key, _GLIMPSE) for key in keys], next=following)
 
 
-def remembered(service: Service, key: str, limit: int, skip: int = 0) -> ServiceMemory:
+def memories_by_name(service: Service, limit: int, skip: int = 0) -> Memories:
+    """For a page, where nothing may move when a belief is confirmed: another Confirm would take its place."""
+    memory = service.fleet.memory
+    page, following = page_of(sorted(memory.chains(), key=lambda chain: _name(memory, chain)), limit, skip)
+    keys = (chain.removeprefix(MEMORY_PREFIX) for chain in page)
+    return Memories(
+        services=[remembered(service, key, _GLIMPSE, folded=True) for key in keys], next=following
+    )
+
+
+def remembered(
+    service: Service, key: str, limit: int, skip: int = 0, *, folded: bool = False
+) -> ServiceMemory:
+    """With `folded`, repeats share a row, and the rows go by their first mention, newest first."""
     memory, now = service.fleet.memory, service.fleet.clock()
     try:
         book, damage = memory.read(MEMORY_PREFIX + key), None
@@ -69,7 +93,8 @@ def remembered(service: Service, key: str, limit: int, skip: int = 0) -> Service
         book.listed if book else (),
         key=lambda each: (each.standing != "held", -list(Rank).index(each.rank)),
     )
-    page, following = page_of(beliefs, limit, skip)
+    rows = _folded(beliefs) if folded else [[each] for each in beliefs]
+    page, following = page_of(rows, limit, skip)
     return ServiceMemory(
         key=key,
         estate=beliefs[0].estate if beliefs else None,
@@ -88,7 +113,7 @@ def preview(service: Service, belief_id: str, limit: int = 100, skip: int = 0) -
     decisions = sorted(found.decisions, key=lambda each: not each.would_change)
     page, following = page_of(decisions, limit, skip)
     return Preview(
-        belief=_shown(book, book.current(belief_id), service.fleet.clock()),
+        belief=_shown(book, [book.current(belief_id)], service.fleet.clock()),
         decisions=[Replayed(replay=each, sentence=each.sentence) for each in page],
         total=len(decisions),
         would_change=sum(each.would_change for each in decisions),
@@ -97,12 +122,49 @@ def preview(service: Service, belief_id: str, limit: int = 100, skip: int = 0) -
     )
 
 
-def _shown(book: Book, belief: Belief, now: datetime) -> ShownBelief:
+def _shown(book: Book, alike: list[Belief], now: datetime) -> ShownBelief:
+    belief, *repeats = alike
     is_held = belief.standing == "held"
+    entry = next(
+        (book.revocations[each] for each in book.ids_of(belief.id) if each in book.revocations), None
+    )
     return ShownBelief(
         belief=belief,
         headline=belief.headline,
         reach=belief.reach(now) if is_held else None,
         can_confirm=is_held and belief.rank is not Rank.CONFIRMED,
         citations=len(book.cited_by(belief.id)),
+        revoked=Revoked(
+            by=entry.actor_name, reason=entry.body["reason"], time=datetime.fromisoformat(entry.time)
+        )
+        if entry
+        else None,
+        row=book.id_at(_first_position(alike)),
+        repeats=repeats,
     )
+
+
+def _folded(beliefs: list[Belief]) -> list[list[Belief]]:
+    rows: dict[object, list[Belief]] = {}
+    for each in beliefs:
+        # A revoked one has a reason of its own to show.
+        gist = each.id if each.standing == "revoked" else (each.claim, each.about, each.text)
+        rows.setdefault(gist, []).append(each)
+    return sorted(rows.values(), key=_first_position, reverse=True)
+
+
+def _first_position(alike: list[Belief]) -> int:
+    return min(int(name.rpartition("-")[2]) for each in alike for name in (*each.earlier_ids, each.id))
+
+
+def _name(memory: Memory, chain: str) -> tuple[str, ...]:
+    try:
+        return _name_once(memory, chain)
+    except DamagedMemory:
+        return ()  # so that it comes first
+
+
+@lru_cache(maxsize=10_000)
+def _name_once(memory: Memory, chain: str) -> tuple[str, ...]:
+    first = next(iter(memory.read(chain).beliefs.values()), None)
+    return (first.workload, first.estate) if first else ()

@@ -2,6 +2,7 @@ from pydantic import BaseModel
 
 from warden.assembly.service import Service
 from warden.domain.disk import disk_fault
+from warden.fleet.connections import Connection, connections
 from warden.ledger.actors import ASSISTANT
 from warden.settings import home
 from warden.store.marks import Halt
@@ -19,6 +20,7 @@ class Status(BaseModel):
     models: list[str]
     store: str
     estates: list[EstateStatus]
+    connections: list[Connection]
     halted: bool
     halt: Halt | None  # the first since the last resume
     later_halts: list[Halt]
@@ -44,6 +46,7 @@ def status(service: Service) -> Status:
             )
             for each in fleet.estates.values()
         ],
+        connections=connections(fleet),
         halted=halts is not None,
         halt=halts.first if halts else None,
         later_halts=list(halts.every[1:]) if halts else [],
