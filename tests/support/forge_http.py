@@ -41,8 +41,8 @@ def json_response(status, body, headers=None):
 
 
 @contextmanager
-def serve(respond):
-    """Yield the address. Where `respond` returns None, the connection is dropped."""
+def serve(respond, tls=None):
+    """Yield the address. Where `respond` returns None, the connection is dropped. `tls` is an SSLContext."""
 
     class Handler(BaseHTTPRequestHandler):
         def answer(self):
@@ -62,10 +62,12 @@ def serve(respond):
             """The default writes a line to standard error for each request."""
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
         thread = threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True)
         thread.start()
         try:
-            yield f"http://127.0.0.1:{server.server_port}"
+            yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
 
