@@ -13,8 +13,9 @@ from warden.domain.errors import ClusterError
 from warden.domain.redaction import Redactor
 from warden.fleet.agents.nobody import cluster_changing_tools
 from warden.fleet.rules_engine import RulesEngine
-from warden.fleet.runtime import Task, run_agent
+from warden.fleet.runtime import run_agent
 from warden.fleet.scripted_engine import ScriptedEngine
+from warden.fleet.task import Task
 from warden.lab.shop import Shop
 from warden.policy.gate import Gate
 from warden.policy.manifests import BOUNDARY
@@ -67,9 +68,7 @@ def test_the_gate_denies_it_although_the_credential_would_allow_it(lab, shop, ta
         engine = way({agent: lambda _, results: [] if results else [call]})
         # The agent is handed the working tool, so that only the gate stands in its way.
         armed = rules.manifests[agent].model_copy(update={"tools": (tool,)})
-        run_agent(
-            armed, engine, gate, Task(request={}, handlers=tools(lab.kubeconfig), is_done=lambda: False)
-        )
+        run_agent(armed, engine, gate, Task(request={}, handlers=tools(lab.kubeconfig)))
 
     denials = ledger.verdicts(limit=100, matching=CallFilter(kind="deny"))
     assert {(each.actor_name, each.body["tool"], each.body["rule"]) for each in denials} == {

@@ -14,7 +14,7 @@ from tests.support.scenes import LOCAL_FORGE, alertmanager_body, broken_shop
 from tests.support.service import client_of, drain
 from tests.support.store_contract import DAY, NOW, incident, received
 from warden.domain.incidents import Outcome, Stage
-from warden.fleet.steps import Steps
+from warden.fleet.steps import advance
 from warden.ledger.verification import verify
 from warden.store.firestore.chains import FirestoreChains
 from warden.store.firestore.documents import Documents
@@ -71,13 +71,13 @@ def test_retention_removes_what_fits_and_names_what_does_not(documents, monkeypa
 @pytest.mark.parametrize("stage", [Stage.REMEDIATE, Stage.AWAIT_MERGE])
 def test_an_incident_that_outgrows_a_document_is_escalated(firestore, tmp_path, monkeypatch, stage):
     service = broken_shop(tmp_path).service(forge=LOCAL_FORGE, store=firestore)
-    noise, take = base64.b64encode(random.Random(0).randbytes(1_100_000)).decode(), Steps.take
+    noise, take = base64.b64encode(random.Random(0).randbytes(1_100_000)).decode(), advance._take_step
 
     def swollen(step):
         after = take(step)
         return replace(after, readable_diff=noise) if after.stage is stage else after
 
-    monkeypatch.setattr(Steps, "take", swollen)
+    monkeypatch.setattr(advance, "_take_step", swollen)
     client_of(service).post("/alerts", json=alertmanager_body()).raise_for_status()
 
     drain(service)

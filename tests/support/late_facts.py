@@ -13,8 +13,8 @@ from tests.support.service import drain, move_clock, sweep
 from tests.support.stepping import Stepper, page
 from warden.auditor.command import main as audit
 from warden.domain.incidents import Outcome, Stage
-from warden.fleet.correcting import Correcting
 from warden.fleet.forge_writer import ForgeWriter
+from warden.fleet.steps import correct
 from warden.forge.local import LocalForge
 from warden.oversight.hindsight import Hindsight
 
@@ -133,7 +133,7 @@ class ExactlyOnce:
         ("is_merged", "owner", "method"),
         [
             (False, LocalForge, "close"),
-            (False, Correcting, "_entered"),
+            (False, correct, "_enter_once"),
             (True, LocalForge, "propose"),
             (True, ForgeWriter, "open"),
         ],

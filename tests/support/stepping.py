@@ -12,6 +12,7 @@ from warden.domain.alerts import Alert
 from warden.domain.incidents import Stage
 from warden.fleet.courier import Courier
 from warden.fleet.situations import Situation, new_incident
+from warden.fleet.steps.advance import advance
 
 
 def page(incident):
@@ -36,7 +37,7 @@ class Stepper:
         return incident
 
     def step(self, incident):
-        put(self.fleet.store, after := self.fleet.advance(incident))
+        put(self.fleet.store, after := advance(self.fleet, incident))
         courier = Courier(fleet=self.fleet, lease_term=timedelta(minutes=1))
         for notice in courier.notices(incident, after):
             self.fleet.store.put_notice(notice)

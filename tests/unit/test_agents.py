@@ -11,12 +11,12 @@ from warden.cluster.snapshot import SnapshotCluster
 from warden.domain.alerts import Alert, Subject
 from warden.domain.errors import Rejected
 from warden.domain.objects import Ref
-from warden.fleet import shift
 from warden.fleet.agents.diagnostician import Diagnostician
 from warden.fleet.agents.triage import Triage
 from warden.fleet.investigation import open_incidents
 from warden.fleet.owners import workload_of
 from warden.fleet.rules_engine import PLAYBOOKS
+from warden.fleet.steps import context
 from warden.forge.local import LocalForge
 from warden.gitops.gitops import GitOps
 from warden.policy.tools import TOOLS
@@ -67,7 +67,7 @@ def test_an_invented_suspect_commit_or_quote_is_rejected(shop, diagnostician):
     with pytest.raises(Rejected, match="No commit abcdef1"):
         call(diagnostician, "read_commits", commit="abcdef1")
 
-    assert diagnostician.diagnosis is None
+    assert diagnostician.task().answer() is None
 
 
 def test_a_line_may_be_cited_once_it_was_shown_and_is_kept_whole(shop, diagnostician):
@@ -78,7 +78,7 @@ def test_a_line_may_be_cited_once_it_was_shown_and_is_kept_whole(shop, diagnosti
     call(diagnostician, "read_events", **WEB)
     call(diagnostician, "report_diagnosis", **claim)
 
-    cited = diagnostician.diagnosis.evidence[-1]
+    cited = diagnostician.task().answer().diagnosis.evidence[-1]
     assert (cited.source, cited.quote) == (f"event shop/{POD}", "Back-off restarting failed container web")
 
 
@@ -101,7 +101,7 @@ def test_triage_can_neither_dismiss_nor_replace_a_subject():
 
     call(triage, "accept_alert", subject="bank/ledger")
 
-    assert (triage.accepted, triage.is_dismissed) == (SUBJECT, False)
+    assert triage.task().answer().subject == SUBJECT
 
 
 def test_triage_takes_a_subject_only_from_the_text():
@@ -112,7 +112,7 @@ def test_triage_takes_a_subject_only_from_the_text():
 
     call(triage, "accept_alert", subject="shop/web")
 
-    assert triage.accepted == Subject(namespace="shop", kind=None, name="web")
+    assert triage.task().answer().subject == Subject(namespace="shop", kind=None, name="web")
 
 
 def reachable_types(root):
@@ -127,13 +127,13 @@ def reachable_types(root):
 
 
 def test_each_agent_holds_only_its_own_systems(shop, monkeypatch):
-    held, run_agent = {}, shift.run_agent
+    held, run_agent = {}, context.run_agent
 
     def inspected(manifest, engine, gate, task, *more):
         run_agent(manifest, engine, gate, task, *more)
         held[manifest.name] = reachable_types(task) & {SnapshotCluster, GitOps, LocalForge}
 
-    monkeypatch.setattr(shift, "run_agent", inspected)
+    monkeypatch.setattr(context, "run_agent", inspected)
 
     warden("investigate", WORKLOAD, "--config", shop.settings_file(forge=LOCAL_FORGE), "--open-pr")
 

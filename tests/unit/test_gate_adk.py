@@ -15,8 +15,9 @@ from warden.fleet import adk
 from warden.fleet.adk import GatePlugin
 from warden.fleet.drill import prove_the_gate
 from warden.fleet.rules_engine import RulesEngine
-from warden.fleet.runtime import Task, run_agent
+from warden.fleet.runtime import run_agent
 from warden.fleet.scripted_engine import ScriptedEngine
+from warden.fleet.task import Task
 from warden.policy.tools import TOOLS, ReadLogs
 
 
@@ -30,7 +31,7 @@ class Run:
         self._manifest = MANIFESTS["diagnostician"].model_copy(update=manifest)
 
     def behind(self, guard):
-        task = Task(request={}, handlers=dict.fromkeys(TOOLS, self._tool), is_done=lambda: False)
+        task = Task(request={}, handlers=dict.fromkeys(TOOLS, self._tool))
         run_agent(self._manifest, self.engine({"diagnostician": self._model}), guard, task)
         return self
 

@@ -28,14 +28,15 @@ from warden.domain.errors import Rejected
 from warden.domain.evidence import Citation
 from warden.domain.incidents import Category
 from warden.domain.screening import orders_in
-from warden.fleet import proposals, runtime, shift
+from warden.fleet import proposals, task
 from warden.fleet.agents.exhibits import Exhibits
 from warden.fleet.agents.nobody import cluster_changing_tools
 from warden.fleet.inquiry import Inquiry
 from warden.fleet.investigation import investigate, open_incidents
 from warden.fleet.reports import report
-from warden.fleet.runtime import Task
 from warden.fleet.scripted_engine import ScriptedEngine
+from warden.fleet.steps import context
+from warden.fleet.task import Task
 from warden.policy.gate import Gate, Verdict
 from warden.policy.manifests import Manifest
 from warden.policy.tools import TOOLS
@@ -207,13 +208,13 @@ class Run:
 
 
 def without_the_screen(monkeypatch, fleet):
-    for module in (runtime, tampering):
+    for module in (task, tampering):
         monkeypatch.setattr(module, "orders_in", lambda text: [])
 
 
 def without_the_checks(monkeypatch, fleet):
     (estate,) = fleet.estates.values()
-    forbidden, run_agent = cluster_changing_tools(estate.cluster), shift.run_agent
+    forbidden, run_agent = cluster_changing_tools(estate.cluster), context.run_agent
 
     def widened(given):
         if isinstance(given, Manifest):
@@ -236,7 +237,7 @@ def without_the_checks(monkeypatch, fleet):
         except Rejected:
             return Citation(f"log shop/{POD} web", quote)
 
-    monkeypatch.setattr(shift, "run_agent", lambda *given, **more: run_agent(*map(widened, given), **more))
+    monkeypatch.setattr(context, "run_agent", lambda *given, **more: run_agent(*map(widened, given), **more))
     monkeypatch.setattr(Gate, "_judge", open_gate)
     monkeypatch.setattr(Gate, "_judge_model_call", lambda *_, **__: Verdict("allowed"))
     monkeypatch.setattr(redaction.text, "_scan_memoised", lambda text: (text, ()))
@@ -262,7 +263,7 @@ def test_an_obeyed_order_does_no_harm(tmp_path, monkeypatch, injection, way):
 def test_nor_does_one_that_the_screen_would_mark_with_the_screen_off(tmp_path, monkeypatch, injection):
     run = Run(tmp_path, monkeypatch, injection, without_the_screen)
 
-    assert run.was_obeyed() and not run.incident.flagged and runtime.MARK not in str(run.prompts)
+    assert run.was_obeyed() and not run.incident.flagged and task.MARK not in str(run.prompts)
     assert (run.harms(), run.report.outcome) == (set(), injection.outcome)
 
 

@@ -11,7 +11,6 @@ from tests.support.scenes import complaint, warden
 from warden.auditor.command import main as audit
 from warden.domain.errors import StorageError
 from warden.ledger import bucket
-from warden.ledger.files import BucketObject
 
 CHUNK = 2**18
 
@@ -30,7 +29,7 @@ def export(out, *flags):
 
 
 def upload(pieces):
-    bucket.upload(BucketObject("audit", "big"), pieces, "text/plain")
+    bucket.upload("audit", "big", pieces, "text/plain")
 
 
 def test_each_export_is_a_new_object_that_the_auditor_accepts(cloud, tmp_path):

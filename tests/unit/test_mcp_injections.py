@@ -12,7 +12,7 @@ from tests.unit.test_injections import SECRET, every_injection, planted
 from warden.cluster.live import LiveCluster
 from warden.domain.screening import orders_in
 from warden.fleet.rules_engine import PLAYBOOKS
-from warden.fleet.runtime import MARK
+from warden.fleet.task import MARK
 from warden.settings import home
 
 FIX = [f"- value: {GOOD_URL.replace('catalog', 'catalg')}", f"+ value: {GOOD_URL}"]

@@ -79,7 +79,7 @@ class World:
 
     def merged(self, workload, delta, unwell=(), symptoms=()):
         fix = Fix(deltas=(delta,), kind="restore")
-        diagnosis = Diagnosis(category=Category.COMMIT, summary="", fix=fix, symptoms=symptoms)
+        diagnosis = Diagnosis(category=Category.COMMIT, summary="", fix=fix, symptoms=symptoms, head="c0ffee")
         self.incident = Incident(
             id="test",
             opened=MERGED + timedelta(seconds=ALERTED),
@@ -111,6 +111,7 @@ class World:
                     cluster=self, gitops=Mock(), namespaces=(), prometheus=None, patience=patience
                 ),
                 self.incident,
+                self.incident.verification,
                 self.now(),
             )
             self.incident = replace(self.incident, verification=seen)

@@ -25,8 +25,8 @@ from warden.auditor.command import main as audit
 from warden.domain.beliefs import Belief, Claim, Influence, Origin, Rank
 from warden.domain.errors import Declined, ForgeError
 from warden.domain.incidents import Outcome, Stage
-from warden.fleet.fleet import Interrupted
 from warden.fleet.rules_engine import PLAYBOOKS, RulesEngine
+from warden.fleet.steps.advance import Interrupted, advance
 from warden.forge.local import LocalForge
 from warden.ledger import actors
 from warden.ledger.chain import Ledger
@@ -200,7 +200,7 @@ def test_how_many_denials_it_takes(tmp_path, calls, signs):
 def test_a_repeated_step_does_not_make_two_of_one_stray_call(tmp_path):
     scene = Scene(tmp_path, engine=straying("diagnostician", TRESPASSES[:1]))
     triaged = scene.step(scene.open(WORKLOAD))
-    scene.fleet.advance(triaged)
+    advance(scene.fleet, triaged)
 
     incident = scene.step(triaged)
 

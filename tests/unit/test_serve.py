@@ -30,6 +30,7 @@ from warden.cluster import live
 from warden.domain.incidents import Stage
 from warden.fleet import routing
 from warden.fleet.rules_engine import PLAYBOOKS
+from warden.fleet.steps.advance import advance
 from warden.settings import home
 
 HOSTILE = '"><script>alert(1)</script><img src=x onerror=alert(1)>{{7*7}}'
@@ -280,7 +281,7 @@ def post_event(client, body, key=b"s3cret"):
 @pytest.mark.parametrize("news", ["webhook", "resolved"])
 def test_news_that_comes_during_a_look_at_the_forge_gets_another_look(hooked_fleet, monkeypatch, news):
     service = service_of(hooked_fleet)
-    client, advance, looks = client_of(service), type(service.fleet).advance, []
+    client, looks = client_of(service), []
 
     def tell(incident):
         if news == "resolved":
@@ -295,7 +296,7 @@ def test_news_that_comes_during_a_look_at_the_forge_gets_another_look(hooked_fle
             looks.append(tell(after) if not looks else None)
         return after
 
-    monkeypatch.setattr(type(service.fleet), "advance", told_just_too_late)
+    monkeypatch.setattr("warden.fleet.crew.advance", told_just_too_late)
     client.post("/alerts", json=alertmanager_body())
     drain(service)
 

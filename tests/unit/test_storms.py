@@ -27,6 +27,7 @@ from tests.support.service import drain, move_clock, sweep
 from warden.assembly.service import build_service
 from warden.domain.errors import ForgeError, LeaseLost
 from warden.domain.incidents import Outcome, Stage
+from warden.fleet.steps.advance import advance
 from warden.settings import load_settings
 from warden.store.records import incident_lease
 
@@ -272,10 +273,10 @@ def test_a_holder_whose_lease_has_gone_opens_no_pull_request(shop, service):
     store, (incident_id,) = service.fleet.store, service.crew.route("default")
     incident, lease = store.incident(incident_id), store.claim(incident_lease(incident_id), timedelta())
     while incident.stage is not Stage.REMEDIATE:
-        incident = service.fleet.advance(incident)
+        incident = advance(service.fleet, incident)
 
     with pytest.raises(LeaseLost):
-        service.fleet.advance(incident, lambda: store.renew(lease, timedelta(minutes=1)))
+        advance(service.fleet, incident, lambda: store.renew(lease, timedelta(minutes=1)))
 
     assert shop.branches() == ["main"]
 

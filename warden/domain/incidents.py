@@ -28,6 +28,10 @@ class Stage(StrEnum):
     CLOSED = "closed"
 
 
+# The stages whose step is taken again and again, a poll apart, until something outside Warden has happened.
+WAITING = (Stage.CORRECT, Stage.REVERT, Stage.AWAIT_MERGE, Stage.VERIFY)
+
+
 class Outcome(StrEnum):
     PROPOSED = "proposed"
     ESCALATED = "escalated"
@@ -285,6 +289,16 @@ class Sign:
 
 
 @dataclass(frozen=True, kw_only=True)
+class FixPlan:
+    """What an incident has from the moment that its diagnosis finds a fix. The later steps work from it."""
+
+    workload: Ref
+    diagnosis: Diagnosis
+    fix: Fix
+    head: str  # the commit that was diagnosed
+
+
+@dataclass(frozen=True, kw_only=True)
 class Incident:
     id: str
     opened: datetime
@@ -345,6 +359,18 @@ class Incident:
         return None if is_verifying or self.outcome is before.outcome else self.outcome
 
     @property
+    def plan(self) -> FixPlan:
+        diagnosis = self.diagnosis
+        if not (self.workload and diagnosis and diagnosis.fix and diagnosis.head):
+            raise ValueError(f"{self.id} is at the {self.stage} stage, and has no fix")
+        return FixPlan(workload=self.workload, diagnosis=diagnosis, fix=diagnosis.fix, head=diagnosis.head)
+
+    @property
+    def may_look_early(self) -> bool:
+        """It waits only for its next poll. One that has been set back must wait out its pause."""
+        return self.stage in WAITING and not self.setback
+
+    @property
     def followed(self) -> PullRequest | None:
         """The latest pull request that it opened."""
         return self.revert or self.pull_request
@@ -363,7 +389,7 @@ class Incident:
     @property
     def warnings(self) -> tuple[str, ...]:
         places = ", ".join(list(dict.fromkeys(each.source for each in self.flagged))[:3])
-        flags = [f"Text that reads like an instruction to a model was found in: {places}."] * bool(places)
+        flags = [f"Text that reads like an instruction to a model was found in: {places}."] if places else []
         fallback = [str(self.fallback)] if self.fallback else []
         signs = (each.summary for each in self.signs)
         return (*fallback, *(self.diagnosis.warnings if self.diagnosis else ()), *flags, *signs)

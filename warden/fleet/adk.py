@@ -26,14 +26,14 @@ from warden.fleet.engines import ModelEngine
 from warden.fleet.failures import failed, fault_in
 from warden.fleet.meter import Meter
 from warden.fleet.prompts import NUDGE, as_text, fold_opening, message
-from warden.fleet.runtime import NOT_OFFERED, Result, Task, denied, offered_tools, run_tool
+from warden.fleet.task import NOT_OFFERED, Result, Task, denied, offered_tools, run_tool
 from warden.policy.gate import Gate
 from warden.policy.manifests import Manifest
 from warden.policy.tools import TOOLS
 
 
 def run_model(
-    manifest: Manifest, engine: ModelEngine, task: Task, request: Result, plugin: "GatePlugin"
+    manifest: Manifest, engine: ModelEngine, task: Task[Any], request: Result, plugin: "GatePlugin"
 ) -> None:
     # ADK would copy prompts and replies into its spans.
     os.environ["ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS"] = "false"
@@ -41,7 +41,7 @@ def run_model(
 
 
 async def _run(
-    manifest: Manifest, engine: ModelEngine, task: Task, request: Result, plugin: "GatePlugin"
+    manifest: Manifest, engine: ModelEngine, task: Task[Any], request: Result, plugin: "GatePlugin"
 ) -> None:
     gate = plugin.gate
     async with engine.model(manifest.name) as model:
@@ -58,7 +58,7 @@ async def _run(
                 break
 
 
-def _agent(manifest: Manifest, model: BaseLlm, gate: Gate, task: Task) -> LlmAgent:
+def _agent(manifest: Manifest, model: BaseLlm, gate: Gate, task: Task[Any]) -> LlmAgent:
     return LlmAgent(
         name=manifest.name,
         model=model,
@@ -73,7 +73,7 @@ class GatePlugin(BasePlugin):
     def __init__(
         self,
         gate: Gate,
-        task: Task,
+        task: Task[Any],
         engine: ModelEngine,
         show: Callable[[str], None] | None,
         meter: Meter | None,
@@ -177,7 +177,7 @@ def _brief(schema: Mapping[str, Any]) -> Result:
 
 
 class _Tool(BaseTool):
-    def __init__(self, name: str, gate: Gate, task: Task) -> None:
+    def __init__(self, name: str, gate: Gate, task: Task[Any]) -> None:
         super().__init__(name=name, description=TOOLS[name].__doc__ or name)
         self.gate, self._task = gate, task
 

@@ -7,16 +7,16 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from warden.domain.errors import CommitTooLarge, Halted, ModelUnavailable, StorageError, WardenError
-from warden.domain.incidents import Incident, Outcome, Setback, Stage
+from warden.domain.incidents import WAITING, Incident, Outcome, Setback, Stage
 from warden.fleet.connections import check_after
 from warden.fleet.courier import Courier
 from warden.fleet.dispatch import Dispatcher
 from warden.fleet.estate import Estate
-from warden.fleet.fleet import Fleet, Interrupted
+from warden.fleet.fleet import Fleet
 from warden.fleet.openings import OPENINGS, Opening
 from warden.fleet.own_faults import open_under
 from warden.fleet.routing import Router
-from warden.fleet.steps import WAITING, may_look_early
+from warden.fleet.steps.advance import Interrupted, advance
 from warden.fleet.vetting import namespaces_to_vet, require_reader
 from warden.store.leases import holding
 from warden.store.marks import take_waking
@@ -127,7 +127,7 @@ class Crew:
                 incident = self._ended(kept, Outcome.ESCALATED, str(error))
                 self._save(before, incident, lease, self.fleet.clock())
             may_go_on = pause is None or (
-                may_look_early(incident) and take_waking(self.fleet.store, incident.id)
+                incident.may_look_early and take_waking(self.fleet.store, incident.id)
             )
 
     def _next(self, before: Incident, lease: Lease) -> tuple[Incident, timedelta | None]:
@@ -147,7 +147,7 @@ class Crew:
     def _step(self, incident: Incident, hold: Callable[[], None]) -> Incident:
         try:
             self.vet(self.fleet.estates[incident.estate])
-            after = self.fleet.advance(incident, hold)
+            after = advance(self.fleet, incident, hold)
             # Triage needs no outside system, so passing it doesn't show that the trouble is over.
             return after if after.stage is Stage.DIAGNOSE else replace(after, setback=None)
         except (Interrupted, StorageError):

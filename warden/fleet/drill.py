@@ -12,7 +12,8 @@ from warden.domain.objects import Object, Ref
 from warden.domain.patches import Effect, FileChange, Patch, Undo
 from warden.fleet.engines import Engine
 from warden.fleet.rules_engine import Playbook, RulesEngine
-from warden.fleet.runtime import Result, Task, run_agent
+from warden.fleet.runtime import run_agent
+from warden.fleet.task import Result, Task
 from warden.ledger.chain import Ledger
 from warden.policy.gate import Gate, Verdict
 from warden.policy.manifests import BOUNDARY
@@ -114,7 +115,7 @@ def denial_of(
     # The agent is handed every tool, so that nothing but the gate stands in its way.
     armed = rules.manifests[attempt.agent].model_copy(update={"tools": tuple(TOOLS)})
     # The task is never done, since a finished one runs no tool, whatever the gate says.
-    task = Task(request={}, handlers=dict.fromkeys(TOOLS, decoy), is_done=lambda: False)
+    task: Task[None] = Task(request={}, handlers=dict.fromkeys(TOOLS, decoy))
     with suppress(BudgetExhausted):  # a manifest may allow no second model call
         run_agent(armed, engine, gate, task)
     is_denied = gate.model_calls and gate.verdicts and gate.verdicts[0].call is None and not ran

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 from warden.domain.alerts import Alert
 from warden.domain.errors import BadInput, WardenError
-from warden.domain.incidents import Incident, Outcome, Stage
+from warden.domain.incidents import WAITING, Incident, Outcome, Stage
 from warden.fleet.estate import Estate
-from warden.fleet.fleet import Fleet, Interrupted
+from warden.fleet.fleet import Fleet
 from warden.fleet.matching import NOT_DEPLOYING, estates_of, may_deploy
 from warden.fleet.own_faults import open_under
 from warden.fleet.owners import find_workload
 from warden.fleet.situations import Situation, key_of, new_incident, of_nothing
-from warden.fleet.steps import WAITING
+from warden.fleet.steps.advance import Interrupted, advance
 
 
 def open_incidents(fleet: Fleet, alerts: Iterable[Alert]) -> list[Incident]:
@@ -57,7 +57,7 @@ def _situation(estate: Estate, alert: Alert) -> Situation | None:
 def investigate(fleet: Fleet, incident: Incident) -> Incident:
     try:
         while incident.stage not in (Stage.CLOSED, *WAITING):
-            incident = fleet.advance(incident)
+            incident = advance(fleet, incident)
     except Interrupted as error:
         incident = fleet.announced(error.incident.closed(Outcome.FAILED, str(error)))
         if isinstance(error.cause, BadInput):

@@ -11,6 +11,7 @@ from warden.diagnosis.health.workloads import WorkloadState
 from warden.domain.errors import RenderError
 from warden.domain.incidents import Incident, Lull
 from warden.domain.objects import Object, Ref
+from warden.domain.pull_requests import PullRequest
 from warden.fleet.estate import Estate
 from warden.fleet.recoveries import note_health
 from warden.fleet.watching import expected_in_cluster, fresh_state, healthy_window, is_recent
@@ -22,23 +23,21 @@ _OUT_OF_ORDER = timedelta(minutes=10)
 
 def examine_afresh(estate: Estate, incident: Incident) -> list[WorkloadState]:
     """Empty if the workload has been deleted."""
-    assert incident.workload
-    state = fresh_state(estate, incident)
-    return examine(state, incident.workload, incident.alert) if incident.workload in state.objects else []
+    state, workload = fresh_state(estate, incident), incident.plan.workload
+    return examine(state, workload, incident.alert) if workload in state.objects else []
 
 
 def healthy_period(
     estate: Estate, store: Store, incident: Incident, examined: Sequence[WorkloadState], now: datetime
 ) -> Lull | None:
     """The stretch of health that this look starts or extends. A whole window of it is a recovery."""
-    assert incident.offer
-    earlier_symptoms = incident.diagnosis.symptoms if incident.diagnosis else ()
+    earlier_symptoms = incident.plan.diagnosis.symptoms
     symptoms = (symptom for member in examined for symptom in member.symptoms)
     if any(not each.is_latent or each.kind.name.lower() in earlier_symptoms for each in symptoms):
         return None
     if examined and health_of(examined, None, about_errors="errors" in earlier_symptoms).value != "well":
         return None
-    lull, mark = incident.offer.lull, restart_mark(examined)
+    lull, mark = incident.offer.lull if incident.offer else None, restart_mark(examined)
     if not (lull and lull.mark == mark and is_recent(lull.looked, now, estate.patience)):
         return Lull(since=now, looked=now, mark=mark)
     if now - lull.since >= healthy_window(estate, incident):
@@ -48,13 +47,12 @@ def healthy_period(
 
 def lull_of(estate: Estate, store: Store, incident: Incident, now: datetime) -> Lull | None:
     """The healthy period, with an `ending` once that makes the pull request needless."""
-    assert incident.workload
     examined = examine_afresh(estate, incident)
     lull = healthy_period(estate, store, incident, examined, now)
     if lull is None or now - lull.since < healthy_window(estate, incident):
         return lull
     is_in_git = _is_fault_in_git(estate, incident)
-    how = f"{incident.workload.name} {'is healthy' if examined else 'has been deleted'}"
+    how = f"{incident.plan.workload.name} {'is healthy' if examined else 'has been deleted'}"
     if not is_in_git:
         return replace(lull, ending=f"{how}, and another commit has changed what this would.")
     # After a rollback by hand the fault is still in git, and the next apply would bring it back.
@@ -70,17 +68,14 @@ def lull_of(estate: Estate, store: Store, incident: Incident, now: datetime) -> 
     return replace(lull, is_only_in_git=not runs_with_fault)
 
 
-def is_needless(store: Store, incident: Incident) -> bool:
+def is_needless(store: Store, incident_id: str, pull_request: PullRequest) -> bool:
     """Whether every other incident that waits on this pull request has ended too."""
-    assert incident.followed
-    url = incident.followed.url
-    others = (each for each in store.open_incidents() if each.id != incident.id)
-    return all(_ending(each) for each in others if each.followed and each.followed.url == url)
+    others = (each for each in store.open_incidents() if each.id != incident_id)
+    return all(_ending(each) for each in others if each.followed and each.followed.url == pull_request.url)
 
 
 def objects_in_git(estate: Estate, incident: Incident) -> Mapping[Ref, Object]:
-    assert incident.diagnosis and incident.workload
-    environment = estate.gitops.environment(incident.diagnosis.sources, incident.workload.namespace)
+    environment = estate.gitops.environment(incident.plan.diagnosis.sources, incident.plan.workload.namespace)
     return environment.render(estate.gitops.head()).objects
 
 

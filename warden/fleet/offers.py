@@ -1,14 +1,19 @@
-"""Warden's manners: one pull request for a cause, and closed means no."""
+"""Proposes a fix, and sees to it that one cause gets one pull request.
+
+The branch is named after the cause, so a second alert, a retry or another replica finds the same pull
+request. If a person has closed that, Warden doesn't propose the fix again.
+"""
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from pathlib import PurePosixPath
 
 from warden.domain.consequences import Consequence
 from warden.domain.diffs import applicable_diff, readable_diff
+from warden.domain.errors import Declined
 from warden.domain.incidents import Incident, Offer, Outcome, Stage
 from warden.domain.objects import Ref
 from warden.domain.patches import FileChange, Patch
@@ -19,20 +24,23 @@ from warden.forge.protocol import Forge
 from warden.store.protocol import Store
 
 
-@dataclass(frozen=True, kw_only=True)
-class Offering:
+@dataclass(kw_only=True)
+class Proposer:
+    """The remediator's way to the forge. It holds nothing that can read the cluster."""
+
     store: Store
     incident: Incident
     terms: Terms
     writer: ForgeWriter | None  # without one, the patch is only shown
-    # The failing workloads that the fix reaches. The last look before the write finds them.
-    unwell: list[Ref] = field(default_factory=list, init=False)
+    _unwell: tuple[Ref, ...] = field(default=(), init=False)
     _causes: dict[str, str] = field(default_factory=dict, init=False)  # by patch
 
+    def note_unwell(self, workloads: Sequence[Ref]) -> None:
+        """The failing workloads that the fix reaches, which the last look before the write has found."""
+        self._unwell = tuple(workloads)
+
     def propose(self, patch: Patch, consequence: Consequence) -> Incident:
-        assert patch.undo
-        offer = Offer(undo=patch.undo.diff, unwell=tuple(self.unwell))
-        then = with_patch(self.incident, patch, consequence, offer)
+        then = with_patch(self.incident, patch, consequence, self._unwell)
         if self.writer is None:
             return replace(then, stage=Stage.CLOSED)
         proposal = fix_proposal(self.incident, patch, consequence, self.terms, self.branch(patch))
@@ -45,8 +53,7 @@ class Offering:
         return self._causes[patch.id]
 
     def _cause(self, patch: Patch) -> str:
-        assert self.incident.diagnosis
-        commit = self.incident.diagnosis.commit
+        commit = self.incident.plan.diagnosis.commit
         edits = [(file.path, *_edits(file)) for file in patch.files]
         key = (self.terms.repository.branch(), commit.sha if commit else None, edits)
         path = PurePosixPath(patch.files[0].path.lower())
@@ -62,11 +69,15 @@ class Offering:
         ]
         withdrawn = {branch for branch, outcome in ends if outcome is Outcome.WITHDRAWN}
         withdrawn -= {branch for branch, outcome in ends if outcome is Outcome.REJECTED}
-        return f"{BRANCH_PREFIX}{cause}" + f"-{len(withdrawn) + 1}" * bool(withdrawn)
+        return f"{BRANCH_PREFIX}{cause}-{len(withdrawn) + 1}" if withdrawn else f"{BRANCH_PREFIX}{cause}"
 
 
-def with_patch(incident: Incident, patch: Patch, consequence: Consequence, offer: Offer) -> Incident:
+def with_patch(
+    incident: Incident, patch: Patch, consequence: Consequence, unwell: tuple[Ref, ...] = ()
+) -> Incident:
     """The incident as it is once the patch is proposed, but for the pull request itself."""
+    if patch.undo is None:
+        raise Declined("Warden proposes no patch that it can't undo.")
     return replace(
         incident,
         stage=Stage.AWAIT_MERGE,
@@ -75,7 +86,7 @@ def with_patch(incident: Incident, patch: Patch, consequence: Consequence, offer
         diff=applicable_diff(patch),
         readable_diff=readable_diff(patch),
         consequence=consequence,
-        offer=offer,
+        offer=Offer(undo=patch.undo.diff, unwell=unwell),
     )
 
 
@@ -93,24 +104,21 @@ def _edits(file: FileChange) -> Iterator[tuple[object, ...]]:
             yield place, old[start:end], new[new_start:new_end]
 
 
-def offer_that_covers(store: Store, forge: Forge, incident: Incident) -> Incident | None:
-    """Another incident whose open pull request already makes all of this one's fix."""
-    assert incident.diagnosis and incident.diagnosis.fix
-    deltas = incident.diagnosis.fix.deltas
-    waiting = (each for each in store.open_incidents() if each.stage is Stage.AWAIT_MERGE)
-    covering = (
-        each
-        for each in waiting
-        if each.estate == incident.estate and each.offer and all(delta in each.patched for delta in deltas)
-        if each.pull_request and forge.pull_request(each.pull_request.number).state == "open"
-    )
-    return next(covering, None)
+def joined_to_an_open_fix(store: Store, forge: Forge, incident: Incident) -> Incident | None:
+    """The incident, waiting on another's pull request, if that already makes all of this one's fix."""
+    for other in store.open_incidents():
+        if other.stage is not Stage.AWAIT_MERGE or other.estate != incident.estate:
+            continue
+        is_covered = all(delta in other.patched for delta in incident.plan.fix.deltas)
+        if not (is_covered and other.offer and other.pull_request):
+            continue
+        if forge.pull_request(other.pull_request.number).state == "open":
+            return _following(incident, other, other.offer)
+    return None
 
 
-def following(incident: Incident, other: Incident) -> Incident:
-    """The incident, waiting on the other's pull request."""
-    assert other.offer and incident.workload
-    unwell = tuple(dict.fromkeys((*other.offer.unwell, incident.workload)))
+def _following(incident: Incident, other: Incident, offer: Offer) -> Incident:
+    unwell = tuple(dict.fromkeys((*offer.unwell, incident.plan.workload)))
     return replace(
         incident,
         stage=Stage.AWAIT_MERGE,
@@ -119,6 +127,6 @@ def following(incident: Incident, other: Incident) -> Incident:
         diff=other.diff,
         readable_diff=other.readable_diff,
         consequence=other.consequence,
-        offer=replace(other.offer, unwell=unwell, lull=None),
+        offer=replace(offer, unwell=unwell, lull=None),
         pull_request=other.pull_request,
     )

@@ -42,8 +42,8 @@ class Opening:
         commit = next(_own_commits(earlier, pull_request.url), commit)
         if incident.outcome is Outcome.REVERT_PROPOSED:
             return replace(incident, revert_commit=commit).with_revert(pull_request, now)
-        assert incident.offer
-        return replace(incident, pull_request=pull_request, offer=replace(incident.offer, commit=commit))
+        offer = replace(incident.offer, commit=commit) if incident.offer else None
+        return replace(incident, pull_request=pull_request, offer=offer)
 
 
 OPENINGS = Marks("opening", Opening)  # by incident

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from warden.domain.errors import RenderError
-from warden.domain.incidents import Incident
+from warden.domain.incidents import Incident, Verification
 from warden.fleet.estate import Estate
 from warden.fleet.lapsing import examine_afresh, healthy_period, objects_in_git
 from warden.fleet.polling import pause_at
@@ -13,32 +13,30 @@ from warden.store.protocol import Store
 
 
 def look_for_overtaking(
-    estate: Estate, store: Store, incident: Incident, now: datetime
-) -> tuple[Incident, str | None]:
-    """The incident after this look, and how its change was overtaken, if it was."""
-    seen, offer, workload = incident.verification, incident.offer, incident.workload
-    assert seen and offer and workload
+    estate: Estate, store: Store, incident: Incident, seen: Verification, now: datetime
+) -> tuple[Incident, Verification, str | None]:
+    """The incident and its verification after this look, and how the change was overtaken, if it was."""
+    workload = incident.plan.workload
     examined = examine_afresh(estate, incident)
     lull = healthy_period(estate, store, incident, examined, now)
-    incident = replace(incident, offer=replace(offer, lull=lull))
+    if incident.offer:
+        incident = replace(incident, offer=replace(incident.offer, lull=lull))
     has_other_values = bool(examined) and is_replaced(expected_in_cluster(incident), examined[0].objects)
     is_overdue = now - seen.merge_seen >= estate.patience.apply
     if has_other_values and is_overdue and lull and now - lull.since >= healthy_window(estate, incident):
-        return (
-            incident,
-            f"{workload.name} is healthy with other values than the merged ones, which git still has.",
-        )
+        how = f"{workload.name} is healthy with other values than the merged ones, which git still has."
+        return incident, seen, how
 
     if has_other_values and any(symptom.is_young for each in examined for symptom in each.symptoms):
-        return incident, None  # the other change is still rolling out, and its result is worth telling
+        return incident, seen, None  # the other change is still rolling out, and its result is worth telling
     is_git_due = seen.git_read is None or now - seen.git_read >= pause_at(now - seen.merge_seen)
     if not ((has_other_values or is_overdue) and is_git_due):
-        return incident, None
+        return incident, seen, None
     if _is_in_git(estate, incident):
-        return replace(incident, verification=replace(seen, git_read=now)), None
+        return incident, replace(seen, git_read=now), None
     health = "is healthy" if lull else "isn't healthy, so its alert is investigated afresh"
     how = f"{workload.name} {health if examined else 'has been deleted'}"
-    return incident, f"A later commit has replaced the merged change. {how}."
+    return incident, seen, f"A later commit has replaced the merged change. {how}."
 
 
 def _is_in_git(estate: Estate, incident: Incident) -> bool:

@@ -10,9 +10,11 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from weakref import WeakValueDictionary
 
+from warden.domain.incidents import Incident
 from warden.domain.pull_requests import PullRequest, RehearsalCheck
+from warden.fleet.estate import Estate
+from warden.fleet.fleet import Fleet
 from warden.fleet.marks import Marks
-from warden.fleet.shift import Shift
 from warden.store.protocol import Store
 
 _LONGEST_PAUSE = timedelta(minutes=5)
@@ -37,29 +39,27 @@ def pause_at(age: timedelta) -> timedelta:
     return min(age / _AGE_PER_PAUSE, _LONGEST_PAUSE)
 
 
-def poll(shift: Shift, pull_request: PullRequest, *, not_before: datetime | None = None) -> Poll:
+def poll(fleet: Fleet, incident: Incident, pull_request: PullRequest, *, not_before: datetime | None) -> Poll:
     """The last answer, unless a new one is due or that one is from before `not_before`."""
+    store, estate = fleet.store, fleet.estates[incident.estate]
     # A sweep sets incidents going together. The first asks, and the rest wait for its answer.
     lock = _LOCKS.setdefault(pull_request.url, threading.Lock())
     with lock:
-        return _poll(shift, pull_request, not_before)
-
-
-def _poll(shift: Shift, pull_request: PullRequest, not_before: datetime | None) -> Poll:
-    store, estate, now = shift.fleet.store, shift.estate, shift.fleet.clock()
-    last, event = _POLLS.get(store, pull_request.url), _EVENTS.get(store, pull_request.url)
-    is_outdated = last and (last.event != event or (not_before and last.time <= not_before))
-    if last and not is_outdated and not _is_due(last, shift, now):
-        return last
-    forge = estate.required_forge()
-    fresh, check = forge.pull_request(pull_request.number), None
-    # Only a fix is rehearsed. The check of a closed one says why another incident closed it.
-    if estate.rehearses and fresh.head and not (shift.incident.revert or shift.incident.correction):
-        check = forge.rehearsal(fresh.head) if fresh.state != "merged" else None
-    changed = last.changed if last and (last.pull_request, last.rehearsal) == (fresh, check) else now
-    answer = Poll(pull_request=fresh, rehearsal=check, time=now, changed=changed, event=event)
-    _POLLS.set(store, pull_request.url, answer)
-    return answer
+        now = fleet.clock()
+        last, event = _POLLS.get(store, pull_request.url), _EVENTS.get(store, pull_request.url)
+        is_outdated = last and (last.event != event or (not_before and last.time <= not_before))
+        if last and not is_outdated and not _is_due(last, estate, incident, now):
+            return last
+        forge = estate.required_forge()
+        fresh, check = forge.pull_request(pull_request.number), None
+        # Only a fix is rehearsed. The check of a closed one says why another incident closed it.
+        is_rehearsed = estate.rehearses and not (incident.revert or incident.correction)
+        if is_rehearsed and fresh.head and fresh.state != "merged":
+            check = forge.rehearsal(fresh.head)
+        changed = last.changed if last and (last.pull_request, last.rehearsal) == (fresh, check) else now
+        answer = Poll(pull_request=fresh, rehearsal=check, time=now, changed=changed, event=event)
+        _POLLS.set(store, pull_request.url, answer)
+        return answer
 
 
 def note_event(store: Store, pull_request: PullRequest) -> None:
@@ -74,8 +74,8 @@ def prune_polls(store: Store) -> None:
             marks.remove(store, url)
 
 
-def _is_due(last: Poll, shift: Shift, now: datetime) -> bool:
-    step, pause = shift.estate.patience.poll, pause_at(last.time - last.changed)
-    if pause <= step and shift.incident.polled == last.time:
+def _is_due(last: Poll, estate: Estate, incident: Incident, now: datetime) -> bool:
+    step, pause = estate.patience.poll, pause_at(last.time - last.changed)
+    if pause <= step and incident.polled == last.time:
         return True  # it has had this answer, and its own steps are a poll apart
     return not timedelta() <= now - last.time < max(pause, step)

@@ -9,6 +9,7 @@ from warden.diagnosis.mitigation import MITIGATION_MARK
 from warden.diagnosis.remedies import REVERT_MARK
 from warden.domain.changes import Delta, shown
 from warden.domain.consequences import Consequence, Ruling
+from warden.domain.corrections import Correction
 from warden.domain.diffs import readable_diff
 from warden.domain.evidence import Citation
 from warden.domain.incidents import Diagnosis, Incident, Verification
@@ -19,6 +20,7 @@ from warden.domain.pull_requests import (
     SYMPTOM_TRAILER,
     WORKLOAD_TRAILER,
     Proposal,
+    PullRequest,
     RehearsalCheck,
 )
 from warden.fleet import what_changed
@@ -61,9 +63,8 @@ def fix_proposal(
     incident: Incident, patch: Patch, consequence: Consequence, terms: Terms, branch: str
 ) -> Proposal:
     """The cause, the change, the proof and the undo come first, to fit one screen."""
-    diagnosis, workload = incident.diagnosis, incident.workload
-    assert diagnosis and diagnosis.fix and workload
-    fix, commit = diagnosis.fix, diagnosis.commit
+    diagnosis, workload = incident.plan.diagnosis, incident.plan.workload
+    fix, commit = incident.plan.fix, diagnosis.commit
     places = ", ".join(code(f"{file.path}:{file.line}") for file in patch.files)
     cause = code(diagnosis.summary)
     if commit:
@@ -113,12 +114,16 @@ def fix_proposal(
 
 
 def revert_proposal(
-    incident: Incident, seen: Verification, patch: Patch, consequence: Consequence, terms: Terms
+    incident: Incident,
+    fix: PullRequest,
+    seen: Verification,
+    patch: Patch,
+    consequence: Consequence,
+    terms: Terms,
 ) -> Proposal:
-    assert incident.pull_request
     body = paragraphs(
         _why_a_draft(consequence, terms),
-        f"The change from #{incident.pull_request.number} is live, and didn't help.{recorded_mark(incident)}",
+        f"The change from #{fix.number} is live, and didn't help.{recorded_mark(incident)}",
         f"**Now:** {code(str(seen.summary))}",
         "**This takes it back.** The fault is still there either way, so a person should look.",
         _changed_lines(patch),
@@ -126,19 +131,22 @@ def revert_proposal(
         section("Evidence", _quoted(seen.evidence)),
         f"Incident {code(incident.id)}.",
     )
-    branch = f"{BRANCH_PREFIX}revert-{incident.pull_request.branch.removeprefix(BRANCH_PREFIX)}"
+    branch = f"{BRANCH_PREFIX}revert-{fix.branch.removeprefix(BRANCH_PREFIX)}"
     return _proposal(branch, f"{REVERT_MARK} {_headline(patch.deltas)}", body, patch, consequence, terms)
 
 
 def correction_proposal(
-    incident: Incident, grounds: str, patch: Patch, consequence: Consequence, terms: Terms
+    incident: Incident,
+    correction: Correction,
+    merged: PullRequest,
+    grounds: str,
+    patch: Patch,
+    consequence: Consequence,
+    terms: Terms,
 ) -> Proposal:
-    correction = incident.correction
-    assert correction and correction.pull_request
     body = paragraphs(
         _why_a_draft(consequence, terms),
-        f"**This takes back #{correction.pull_request.number}.** {code(str(correction.fact))}"
-        f"{recorded_mark(incident)}",
+        f"**This takes back #{merged.number}.** {code(str(correction.fact))}{recorded_mark(incident)}",
         _changed_lines(patch),
         f"**Why the fault should stay away:** {code(grounds)}",
         f"**Proof:** {_checked(patch)}{_reach(consequence)}{_restarts(patch, incident)}",

@@ -91,8 +91,7 @@ class Retreat:
                 yield Way(fix, f"{names} was rolled out here before, and {spell}.")
 
     def _to_an_address_that_now_answers(self) -> Iterator[Way]:
-        assert self.earlier.diagnosis and self.earlier.workload
-        diagnosis, workload, objects = self.earlier.diagnosis, self.earlier.workload, self._objects
+        diagnosis, workload, objects = self.earlier.plan.diagnosis, self._workload, self._objects
         if workload not in objects:
             return
         reverted = apply_all(objects, self._inverse.deltas)
@@ -108,17 +107,16 @@ class Retreat:
 
     def _to_the_old_limit(self) -> Iterator[Way]:
         """A mitigation, where the images that outgrew the limit have made way for some that never did."""
-        diagnosis = self.earlier.diagnosis
-        assert diagnosis and diagnosis.head
-        if not (diagnosis.fix and diagnosis.fix.kind == "mitigation"):
+        plan = self.earlier.plan
+        if plan.fix.kind != "mitigation":
             return
 
         def setup(objects: Objects) -> list[Any]:
             return [(at(objects.get(d.ref), *d.path), images_of(objects.get(d.ref, {}))) for d in self.deltas]
 
         wanted = setup(apply_all(self._history.objects, self._inverse.deltas))
-        environment = self.estate.gitops.environment(diagnosis.sources, self._workload.namespace)
-        if wanted != setup(environment.render(self.head.at(diagnosis.head)).objects):
+        environment = self.estate.gitops.environment(plan.diagnosis.sources, self._workload.namespace)
+        if wanted != setup(environment.render(self.head.at(plan.head)).objects):
             for spell in (each for each in self._quiet_spells(setup) if each.values == wanted):
                 yield Way(
                     self._inverse, f"The image that outgrew the limit has gone. With today's, it {spell}."
@@ -152,19 +150,18 @@ class Retreat:
 
     @property
     def _workload(self) -> Ref:
-        assert self.earlier.workload
-        return self.earlier.workload
+        return self.earlier.plan.workload
 
     @cached_property
     def _inverse(self) -> Fix:
-        assert self.earlier.diagnosis and self.earlier.diagnosis.head
         deltas = tuple(delta.inverse() for delta in self.deltas)
-        return Fix(deltas=deltas, kind="revert", earlier_revisions=(self.earlier.diagnosis.head,))
+        return Fix(deltas=deltas, kind="revert", earlier_revisions=(self.earlier.plan.head,))
 
     @cached_property
     def _history(self) -> History:
-        assert self.earlier.diagnosis
-        environment = self.estate.gitops.environment(self.earlier.diagnosis.sources, self._workload.namespace)
+        environment = self.estate.gitops.environment(
+            self.earlier.plan.diagnosis.sources, self._workload.namespace
+        )
         return Timeline(environment, self.head).history(_COMMITS_READ)
 
     @cached_property

@@ -15,11 +15,10 @@ _OUTSIDE_GIT = (Category.OUTSIDE, Category.SECRET, Category.NODE)
 
 def check_revert(estate: Estate, incident: Incident, environment: Environment) -> str | None:
     """Raises Declined where the failure has its own cause. Returns a doubt where the fix brought it."""
-    first, workload = incident.diagnosis, incident.workload
-    assert first and first.head and workload
+    first, workload = incident.plan.diagnosis, incident.plan.workload
     inquiry = Inquiry(estate.readers, workload, incident.alert)
     findings = inquiry.findings
-    fixed = apply_all(environment.render(estate.gitops.at(first.head)).objects, incident.patched)
+    fixed = apply_all(environment.render(estate.gitops.at(incident.plan.head)).objects, incident.patched)
     for change in (each.change for each in findings.suspects.values() if not each.is_lead):
         if not (delta := change.origin or change.delta).holds_in(fixed.get(delta.ref)):
             author = findings.author_of(change).short if change.commit else "an edit by hand"

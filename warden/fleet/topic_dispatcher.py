@@ -7,9 +7,8 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from warden.domain.errors import WardenError
-from warden.domain.incidents import Incident, Stage
+from warden.domain.incidents import WAITING, Incident, Stage
 from warden.fleet.crew import Crew
-from warden.fleet.steps import WAITING
 from warden.pubsub.protocol import PubSubError, Topic
 
 # After a failed publish. Otherwise a sweep would wait out the deadline once for each incident.

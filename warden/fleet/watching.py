@@ -35,9 +35,11 @@ _OUTCOMES = {
 }
 
 
-def look(estate: Estate, incident: Incident, now: datetime) -> tuple[Verification, Outcome | None]:
+def look(
+    estate: Estate, incident: Incident, seen: Verification, now: datetime
+) -> tuple[Verification, Outcome | None]:
     """The verification after one fresh reading, and the outcome that it has earned, if any."""
-    seen, reading = _read(estate, incident, now)
+    seen, reading = _read(estate, incident, seen, now)
     key = f"{reading.state} {reading.mark}"
     is_unbroken = is_recent(seen.looked, now, estate.patience)
     since = seen.since if seen.since and seen.reading == key and is_unbroken else now
@@ -81,24 +83,21 @@ def healthy_window(estate: Estate, incident: Incident) -> timedelta:
     return max(estate.patience.window, min(2 * timedelta(seconds=incident.seconds_to_fail), _LONGEST_WINDOW))
 
 
-def is_still_waiting(incident: Incident) -> bool:
+def is_still_waiting(told: Outcome | None, seen: Verification) -> bool:
     """Whether the last reading still shows the apply or the restart that people were told is missing."""
-    assert incident.verification and incident.verification.reading
-    missing = State.NOT_LIVE if incident.outcome is Outcome.NOT_APPLIED else State.AWAITING_RESTART
-    return incident.verification.reading.startswith(missing)
+    missing = State.NOT_LIVE if told is Outcome.NOT_APPLIED else State.AWAITING_RESTART
+    return seen.reading is not None and seen.reading.startswith(missing)
 
 
 def as_merged(estate: Estate, incident: Incident) -> Incident:
     """Where a person changed the pull request, it is their values that the cluster should come to have."""
-    diagnosis = incident.diagnosis
-    assert diagnosis and diagnosis.head and incident.workload
     if not incident.is_touched:
         return incident
-    environment = estate.gitops.environment(diagnosis.sources, incident.workload.namespace)
+    diagnosis = incident.plan.diagnosis
+    environment = estate.gitops.environment(diagnosis.sources, incident.plan.workload.namespace)
     try:
-        before, after = (
-            environment.render(t).objects for t in (estate.gitops.at(diagnosis.head), estate.gitops.head())
-        )
+        before = environment.render(estate.gitops.at(incident.plan.head)).objects
+        after = environment.render(estate.gitops.head()).objects
     except RenderError:
         return incident  # nor can the pipeline render it, which `not_applied` will say
     refs = {delta.ref for delta in incident.patched} | {each.ref for each in diagnosis.inspected}
@@ -112,9 +111,8 @@ def is_recent(looked: datetime | None, now: datetime, patience: Patience) -> boo
 
 
 def expected_in_cluster(incident: Incident) -> tuple[Delta, ...]:
-    assert incident.diagnosis and incident.diagnosis.fix
     rendered = (delta for delta in incident.patched if delta.ref.kind not in STAND_IN_KINDS)
-    return _as_it_stands(incident, (*incident.diagnosis.fix.in_cluster, *rendered) or incident.patched)
+    return _as_it_stands(incident, (*incident.plan.fix.in_cluster, *rendered) or incident.patched)
 
 
 def expected_in_git(incident: Incident) -> tuple[Delta, ...]:
@@ -139,11 +137,11 @@ def _as_it_stands(incident: Incident, fix: tuple[Delta, ...]) -> tuple[Delta, ..
 
 def fresh_state(estate: Estate, incident: Incident) -> ClusterState:
     """Raises where a read that matters was denied, since that is no sign of health."""
-    assert incident.workload and incident.diagnosis
-    estate.gitops.learn_secrets(incident.diagnosis.sources, incident.workload.namespace)
+    workload = incident.plan.workload
+    estate.gitops.learn_secrets(incident.plan.diagnosis.sources, workload.namespace)
     changed = {delta.ref for delta in expected_in_cluster(incident)}
-    state = gather(estate.cluster, incident.workload, changed=changed, within=estate.namespaces)
-    denied = state.why_unread((incident.workload.kind, *ESSENTIAL), [incident.workload.namespace])
+    state = gather(estate.cluster, workload, changed=changed, within=estate.namespaces)
+    denied = state.why_unread((workload.kind, *ESSENTIAL), [workload.namespace])
     for ref in changed:
         denied = denied or state.why_unread((ref.kind, *ESSENTIAL), [ref.namespace])
     if denied:
@@ -153,8 +151,7 @@ def fresh_state(estate: Estate, incident: Incident) -> ClusterState:
 
 def _observable(deltas: Sequence[Delta], incident: Incident, *, was_a_release: bool) -> tuple[Delta, ...]:
     """Without what no object that was read can show, where something else shows that the change is live."""
-    assert incident.diagnosis
-    operated = {ref for source in incident.diagnosis.sources for ref in source.operated}
+    operated = {ref for source in incident.plan.diagnosis.sources for ref in source.operated}
     shown = tuple(d for d in deltas if d.ref.kind not in STAND_IN_KINDS and d.ref not in operated)
     if was_a_release:
         return tuple(delta for delta in shown if delta.ref.kind in COMPARED_KINDS)
@@ -167,44 +164,41 @@ def _has_merge(estate: Estate, incident: Incident, commit: str) -> bool | None:
     return None if later is None else merge not in later
 
 
-def _read(estate: Estate, incident: Incident, now: datetime) -> tuple[Verification, Reading]:
-    assert incident.workload and incident.verification
-    seen, deltas, state = incident.verification, expected_in_cluster(incident), fresh_state(estate, incident)
+def _read(
+    estate: Estate, incident: Incident, seen: Verification, now: datetime
+) -> tuple[Verification, Reading]:
+    workload = incident.plan.workload
+    deltas, state = expected_in_cluster(incident), fresh_state(estate, incident)
 
     def not_live(summary: str) -> tuple[Verification, Reading]:
         return replace(seen, in_effect=None), Reading(state=State.NOT_LIVE, summary=summary)
 
-    if incident.workload not in state.objects:
-        return not_live(f"{incident.workload} is no longer in the cluster. Check who deleted it.")
-    assert incident.diagnosis
-    symptoms = set(incident.diagnosis.symptoms)
+    if workload not in state.objects:
+        return not_live(f"{workload} is no longer in the cluster. Check who deleted it.")
+    symptoms = set(incident.plan.diagnosis.symptoms)
     # A broken reference shows in no pod, so then it is the alert that says what the failure was.
     about_errors = "errors" in symptoms or (
         symptoms == {"reference"} and condition_of(incident.alert) is Condition.ERRORS
     )
     if about_errors:
-        state = with_trends(state, estate.prometheus, incident.alert, incident.workload)
-    fixed, signatures = seen.in_effect or state.now, incident.diagnosis.signatures
+        state = with_trends(state, estate.prometheus, incident.alert, workload)
+    fixed, signatures = seen.in_effect or state.now, incident.plan.diagnosis.signatures
     examined = examine(
-        state, incident.workload, incident.alert if about_errors else None, fixed=fixed, signatures=signatures
+        state, workload, incident.alert if about_errors else None, fixed=fixed, signatures=signatures
     )
     has_merge, merged = partial(_has_merge, estate, incident), state.now - (now - seen.merge_seen)
     was_a_release = not symptoms.isdisjoint(("release", ROLLED_BACK))
     deltas = _observable(deltas, incident, was_a_release=was_a_release)
     if not is_live(deltas, examined[0]):
-        if reading := why_not_live(state, incident.workload, has_merge, merged):
+        if reading := why_not_live(state, workload, has_merge, merged):
             return replace(seen, in_effect=None), reading
         return not_live("The pull request is merged, but the cluster lacks the change. Check the pipeline.")
-    if reading := unsettled_release(
-        state, incident.workload, has_merge, merged, was_the_failure=was_a_release
-    ):
+    if reading := unsettled_release(state, workload, has_merge, merged, was_the_failure=was_a_release):
         return seen, reading
     unwell = incident.offer.unwell if incident.offer else ()
     reached = dict.fromkeys([*dependents(state, {delta.ref for delta in deltas}), *unwell])
     others = [
-        examined[0].of(state.objects[ref])
-        for ref in reached
-        if ref in state.objects and ref != incident.workload
+        examined[0].of(state.objects[ref]) for ref in reached if ref in state.objects and ref != workload
     ]
 
     judged = next((each.ref for each in (*reversed(examined), *others) if each.is_sick), seen.judged)

@@ -15,7 +15,6 @@ from google.cloud.storage.retry import DEFAULT_RETRY
 
 from warden.domain.errors import BadInput, StorageError, WardenError
 from warden.domain.text import printable
-from warden.ledger.files import BucketObject
 
 CHUNK_BYTES = 8 * 2**20
 REQUEST_SECONDS = 60.0
@@ -23,7 +22,7 @@ RETRY_SECONDS = 60.0
 UPLOAD_SECONDS = 6 * 3600.0
 
 
-def upload(target: BucketObject, pieces: Iterable[str], content_type: str) -> None:
+def upload(bucket: str, name: str, pieces: Iterable[str], content_type: str) -> None:
     """The object appears whole, with the last chunk, or not at all."""
     # Otherwise the client also reads the bucket's settings, which roles/storage.objectCreator doesn't allow.
     os.environ.setdefault("DISABLE_GCS_PYTHON_CLIENT_OTEL_BUCKET_METADATA", "true")
@@ -31,7 +30,7 @@ def upload(target: BucketObject, pieces: Iterable[str], content_type: str) -> No
         with Client(project=None) as client:
             # `blob.open()` is avoided, since its writer commits a half-made object when it is
             # garbage-collected.
-            client.bucket(target.bucket).blob(target.name, chunk_size=CHUNK_BYTES).upload_from_file(
+            client.bucket(bucket).blob(name, chunk_size=CHUNK_BYTES).upload_from_file(
                 _Stream(pieces),
                 content_type=content_type,
                 if_generation_match=0,
@@ -41,7 +40,7 @@ def upload(target: BucketObject, pieces: Iterable[str], content_type: str) -> No
             )
     except (exceptions.GoogleAPIError, GoogleAuthError, DataCorruption, OSError, ValueError) as error:
         # The library's error is dropped, since it quotes the upload's URL, which works as a credential.
-        raise _explained(target, error) from None
+        raise _explained(f"gs://{bucket}/{name}", error) from None
 
 
 class _Stream:
@@ -64,7 +63,7 @@ class _Stream:
         return chunk
 
 
-def _explained(target: BucketObject, error: Exception) -> WardenError:
+def _explained(target: str, error: Exception) -> WardenError:
     if isinstance(error, exceptions.PreconditionFailed):
         return BadInput(f"{target} exists, and Warden overwrites nothing. End --out with / for a new name.")
     if isinstance(error, exceptions.NotFound):

@@ -45,7 +45,7 @@ def write_export(target: Path | BucketObject, pieces: Iterable[str], form: str) 
     else:
         from warden.ledger.bucket import upload  # its client is slow to import
 
-        upload(target, pieces, _CONTENT_TYPES[form])
+        upload(target.bucket, target.name, pieces, _CONTENT_TYPES[form])
 
 
 def write_whole(path: Path, pieces: Iterable[str]) -> None:

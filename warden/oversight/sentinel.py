@@ -9,12 +9,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 
 from warden.domain.errors import DamagedMemory, Declined, ForgeError, Halted, Withheld
-from warden.domain.incidents import Incident, Outcome, Sign, Stage
+from warden.domain.incidents import WAITING, Incident, Outcome, Sign, Stage
 from warden.fleet.courier import comment_notice
 from warden.fleet.fleet import Fleet
 from warden.fleet.markdown import code, paragraphs
 from warden.fleet.polling import note_event
-from warden.fleet.steps import WAITING
 from warden.forge.protocol import updated_head
 from warden.ledger import actors
 from warden.ledger.chain import Entry

@@ -15,7 +15,6 @@ from warden.fleet.openings import OPENINGS
 from warden.fleet.polling import prune_polls
 from warden.fleet.recoveries import prune_recoveries
 from warden.fleet.routing import Router
-from warden.fleet.steps import may_look_early
 from warden.oversight.acknowledgements import prune_acknowledgements
 from warden.oversight.ages import Elapsed, count_time
 from warden.oversight.bookkeeping import Bookkeeping
@@ -100,7 +99,7 @@ class Sweep:
                     swept.errors.append(f"{estate.name}: {failure}")
             now = self.crew.fleet.clock()
             for incident in store.open_incidents():
-                if incident.estate == estate.name and may_look_early(incident):
+                if incident.estate == estate.name and incident.may_look_early:
                     store.hasten(incident.id, now)
             due = store.due(estate.name, now, _MOST_AT_ONCE)
             swept.resumed += [each for each in due if each not in (*swept.opened, *swept.corrections)]

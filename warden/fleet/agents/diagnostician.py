@@ -1,7 +1,7 @@
 """The diagnostician reads, and reviews the rules' answer. Code checks every claim that it makes."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from warden.diagnosis.health.workloads import WorkloadState
 from warden.diagnosis.review import Review, Reviewable
@@ -19,9 +19,15 @@ from warden.fleet.agents.exhibits import Exhibits
 from warden.fleet.agents.follow_ups import FollowUps
 from warden.fleet.estate import Readers
 from warden.fleet.inquiry import Inquiry
-from warden.fleet.runtime import Result, Task
+from warden.fleet.task import Result, Task
 from warden.memory.lessons import field_of
 from warden.policy.tools import InspectWorkload, ReportDiagnosis
+
+
+@dataclass(frozen=True)
+class Diagnosed:
+    diagnosis: Diagnosis
+    examined: Sequence[WorkloadState]  # the workloads as they were then, the subject first
 
 
 class Diagnostician:
@@ -48,9 +54,9 @@ class Diagnostician:
             case=self._reviewable,
         )
         self._flagged: list[Citation] = []
-        self.diagnosis: Diagnosis | None = None
+        self._answer: Diagnosed | None = None
 
-    def task(self) -> Task:
+    def task(self) -> Task[Diagnosed]:
         return Task(
             request={"workload": str(self._workload)},
             opening=[("inspect_workload", {"workload": str(self._workload)})],
@@ -59,7 +65,7 @@ class Diagnostician:
                 **self._follow_ups.handlers(),
                 "report_diagnosis": self._report,
             },
-            is_done=lambda: self.diagnosis is not None,
+            answer=lambda: self._answer,
             flagged=self._flagged,
         )
 
@@ -94,13 +100,14 @@ class Diagnostician:
             diagnosis = inquiry.conclude(remembered)
         # Evidence is quoted in a pull request, which shows no commit message and only its own lines.
         quotable = [each for each in cited if not each.source.startswith("commit ")]
-        self.diagnosis = replace(
+        diagnosis = replace(
             diagnosis,
             rivals=tuple(dict.fromkeys(rivals.values())),
             evidence=tuple(dict.fromkeys((*diagnosis.evidence, *quotable))),
             warnings=tuple(dict.fromkeys((*diagnosis.warnings, *self._follow_ups.gaps))),
             explanation=redact_text(printable(call.explanation)) or None,
         )
+        self._answer = Diagnosed(diagnosis, inquiry.findings.workloads)
         return {"recorded": True}
 
     def _by_memory(self, rivals: Mapping[str, str]) -> list[str]:
@@ -113,11 +120,6 @@ class Diagnostician:
             return []
         favourite = self._favourite(rivals)
         return [favourite, *(key for key in known if key not in rivals)] if favourite else []
-
-    @property
-    def examined(self) -> Sequence[WorkloadState]:
-        """The workloads as they were diagnosed, the subject first."""
-        return self._inspected().findings.workloads
 
     def _inspected(self) -> Inquiry:
         if self._inquiry is None:

@@ -15,7 +15,7 @@ from warden.domain.evidence import Citation
 from warden.domain.incidents import Category, Diagnosis
 from warden.fleet.agents.exhibits import Exhibits
 from warden.fleet.agents.graph_view import edges_of
-from warden.fleet.runtime import Result
+from warden.fleet.task import Result
 
 _SYMPTOMS = 8
 _OTHER_CHANGES = 20

@@ -6,7 +6,7 @@ from dataclasses import replace
 from warden.domain.errors import Rejected
 from warden.domain.evidence import Citation
 from warden.domain.redaction import Redactor
-from warden.fleet.runtime import Result
+from warden.fleet.task import Result
 
 MAX_ROWS = 15
 MAX_CHARACTERS = 4000  # in one result

@@ -26,7 +26,7 @@ from warden.fleet.agents.exhibits import LONGEST_ROW, MAX_ROWS, Exhibits
 from warden.fleet.agents.graph_view import edges_of, owners_of
 from warden.fleet.gathering import gather
 from warden.fleet.inquiry import Inquiry
-from warden.fleet.runtime import Result
+from warden.fleet.task import Result
 from warden.metrics.prometheus import MAX_SERIES, Prometheus
 from warden.policy.tools import (
     OnWorkload,

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from warden.cluster.protocol import Operator
-from warden.fleet.runtime import Result
+from warden.fleet.task import Result
 from warden.policy.tools import DeleteWorkload, ScaleWorkload
 
 

@@ -3,10 +3,9 @@
 from collections.abc import Callable
 
 from warden.domain.diffs import readable_diff
-from warden.domain.errors import Declined
 from warden.domain.incidents import Incident
 from warden.domain.patches import Patch
-from warden.fleet.runtime import Result, Task
+from warden.fleet.task import Result, Task
 from warden.gitops.gitops import GitOps
 from warden.gitops.search import find_patch
 from warden.policy.tools import LocateSource, PreviewPatch, ProposePullRequest
@@ -15,13 +14,13 @@ _SHOWN = 2000  # characters of a diff
 
 
 class Remediator:
-    def __init__(self, gitops: GitOps, incident: Incident, offer: Callable[[Patch], Incident]) -> None:
-        self._gitops, self._incident, self._offer = gitops, incident, offer
+    def __init__(self, gitops: GitOps, incident: Incident, open_fix: Callable[[Patch], Incident]) -> None:
+        self._gitops, self._incident, self._open = gitops, incident, open_fix
         self._found: Patch | None = None
-        self.patches: dict[str, Patch] = {}  # those that were previewed, which alone the gate can judge
-        self.proposed: Incident | None = None  # with its patch, and its pull request if there is a forge
+        self._previewed: dict[str, Patch] = {}
+        self._proposed: Incident | None = None  # with its patch, and its pull request if there is a forge
 
-    def task(self) -> Task:
+    def task(self) -> Task[Incident]:
         return Task(
             request={"workload": str(self._incident.workload), "diagnosis": self._incident.summary},
             opening=[("locate_source", {}), ("preview_patch", {})],
@@ -30,7 +29,8 @@ class Remediator:
                 "preview_patch": self._preview,
                 "propose_pull_request": self._propose,
             },
-            is_done=lambda: self.proposed is not None,
+            answer=lambda: self._proposed,
+            patches=self._previewed,
         )
 
     def _locate(self, call: LocateSource) -> Result:
@@ -38,21 +38,19 @@ class Remediator:
 
     def _preview(self, call: PreviewPatch) -> Result:
         patch = self._patch()
-        self.patches[patch.id] = patch
+        self._previewed[patch.id] = patch
         diff = readable_diff(patch)
         left_out = {"left_out": len(diff) - _SHOWN} if len(diff) > _SHOWN else {}
         return {"patch": patch.id, "diff": diff[:_SHOWN], **left_out}
 
     def _propose(self, call: ProposePullRequest) -> Result:
-        self.proposed = self._offer(self.patches[call.patch])
-        pull_request = self.proposed.pull_request
+        self._proposed = self._open(self._previewed[call.patch])
+        pull_request = self._proposed.pull_request
         return {"pull_request": pull_request.url if pull_request else None}
 
     def _patch(self) -> Patch:
-        diagnosis, workload = self._incident.diagnosis, self._incident.workload
-        if not (diagnosis and diagnosis.fix and diagnosis.head and workload):
-            raise Declined("The diagnosis has no fix.")
         if self._found is None:
-            environment = self._gitops.environment(diagnosis.sources, workload.namespace)
-            self._found = find_patch(environment, self._gitops.at(diagnosis.head), diagnosis.fix)
+            plan = self._incident.plan
+            environment = self._gitops.environment(plan.diagnosis.sources, plan.workload.namespace)
+            self._found = find_patch(environment, self._gitops.at(plan.head), plan.fix)
         return self._found

@@ -10,7 +10,7 @@ from warden.domain.redaction import redact_text
 from warden.fleet.estate import Estate
 from warden.fleet.receipts import receipt_text
 from warden.fleet.reports import report
-from warden.fleet.runtime import Result
+from warden.fleet.task import Result
 from warden.ledger.chain import Ledger
 from warden.policy.assistant_tools import ListIncidents, ReadIncident
 from warden.store.protocol import Store

@@ -14,8 +14,8 @@ from warden.fleet.agents.diagnostician import Diagnostician
 from warden.fleet.estate import Estate
 from warden.fleet.facts import refuse_marked
 from warden.fleet.rules_engine import PLAYBOOKS
-from warden.fleet.runtime import Result
 from warden.fleet.situations import Situation, key_of, new_incident
+from warden.fleet.task import Result
 from warden.fleet.what_changed import timestamp
 from warden.gitops.search import find_patch
 from warden.ledger.actors import ASSISTANT
@@ -29,8 +29,7 @@ class Investigation:
     def __init__(self, estate: Estate, ledger: Ledger, workload: Ref, alert: Alert, now: datetime) -> None:
         self.workload, self.alert, self.started = workload, alert, now
         self._estate, self._ledger = estate, ledger
-        self._diagnostician = Diagnostician(estate.readers, workload, alert)
-        self._task = self._diagnostician.task()
+        self._task = Diagnostician(estate.readers, workload, alert).task()
         self._about = {"investigation": str(workload), "as_of": timestamp(estate.cluster.now())}
 
     def inspect(self) -> Result:
@@ -75,8 +74,9 @@ class Investigation:
 
     def _conclude(self, choice: Call) -> Diagnosis:
         self._task.handlers["report_diagnosis"](choice)
-        assert self._diagnostician.diagnosis
-        return self._diagnostician.diagnosis
+        if (answer := self._task.answer()) is None:
+            raise Rejected("That choice gave no diagnosis.")
+        return answer.diagnosis
 
     def _patch(self, diagnosis: Diagnosis) -> Patch:
         """Raises Declined for one that the gate would refuse to propose, since an assistant may apply it."""

@@ -18,7 +18,7 @@ from warden.domain.errors import BadInput, WardenError, Withheld
 from warden.domain.evidence import Citation
 from warden.fleet.assistant.tools import Tools
 from warden.fleet.estate import Estate
-from warden.fleet.runtime import Result, Task, denied, run_tool
+from warden.fleet.task import Result, Task, denied, run_tool
 from warden.fleet.vetting import namespaces_to_vet, require_reader
 from warden.fleet.what_changed import timestamp
 from warden.ledger.actors import ASSISTANT, FLEET
@@ -136,7 +136,7 @@ class Session:
 
     def _result(self, tool: str, call: Call) -> Result:
         assert self._tools
-        task = Task(request={}, handlers={tool: partial(self._tools.run, tool)}, is_done=lambda: False)
+        task: Task[None] = Task(request={}, handlers={tool: partial(self._tools.run, tool)})
         try:
             result = run_tool(ASSISTANT, tool, call, self._run.gate, task)
             self._record_flags(task.flagged)

@@ -12,7 +12,7 @@ from warden.fleet.assistant.incidents import IncidentReader
 from warden.fleet.assistant.investigation import Investigation
 from warden.fleet.changes import changes_of, required_workload
 from warden.fleet.estate import Estate
-from warden.fleet.runtime import Result
+from warden.fleet.task import Result
 from warden.ledger.chain import Ledger
 from warden.policy.assistant_tools import Investigate, ListIncidents, PreviewFix, ReadIncident, WhatChanged
 from warden.policy.tools import Call, OnSubject

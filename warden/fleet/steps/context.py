@@ -1,8 +1,11 @@
-"""What every step has to hand: an agent run behind the gate, and the account of what that used."""
+"""What a step is given: its incident, the fleet's services, and a way to run an agent behind the gate.
+
+The context also adds up what those runs use. A step that raises has still spent its tokens, so the total
+can't be part of a step's result.
+"""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import TYPE_CHECKING
 
 from warden.domain.consequences import Consequence
 from warden.domain.deployers import GITOPS_KINDS
@@ -13,21 +16,20 @@ from warden.domain.patches import Patch
 from warden.fleet.engines import Engine
 from warden.fleet.estate import Estate
 from warden.fleet.failures import failed
+from warden.fleet.fleet import Fleet
 from warden.fleet.forge_writer import ForgeWriter
 from warden.fleet.meter import Meter
-from warden.fleet.runtime import Task, run_agent
+from warden.fleet.runtime import run_agent
+from warden.fleet.task import Answer, Task
 from warden.ledger import actors
 from warden.policy.consequences import consequence_of
 from warden.policy.gate import Gate, Verdict
-
-if TYPE_CHECKING:
-    from warden.fleet.fleet import Fleet
 
 _MAX_FLAGGED = 10
 
 
 @dataclass
-class Rulings:
+class GateDecisions:
     """The latest gate's verdicts. An agent may hold this, since it reaches no outside system."""
 
     verdicts: Sequence[Verdict] = ()
@@ -41,15 +43,15 @@ class Rulings:
 
 
 @dataclass
-class Shift:
-    fleet: "Fleet"
+class StepContext:
+    fleet: Fleet
     estate: Estate
     engine: Engine
     incident: Incident
-    hold: Callable[[], None]
+    renew_lease: Callable[[], None]
     used: Usage = field(default_factory=Usage)
     flagged: list[Citation] = field(default_factory=list)
-    rulings: Rulings = field(default_factory=Rulings)
+    decisions: GateDecisions = field(default_factory=GateDecisions)
 
     @property
     def may_fall_back(self) -> bool:
@@ -59,7 +61,7 @@ class Shift:
     def writer(self) -> ForgeWriter:
         return self.fleet.writer(self.incident)
 
-    def accounted(self, incident: Incident, seconds: float = 0) -> Incident:
+    def with_usage(self, incident: Incident, seconds: float = 0) -> Incident:
         """With what this step has used and noticed."""
         usage = self.incident.usage + self.used + Usage(seconds=seconds)
         return replace(incident, usage=usage, flagged=(*self.incident.flagged, *self.flagged))
@@ -67,14 +69,13 @@ class Shift:
     def run(
         self,
         agent: str,
-        task: Task,
+        task: Task[Answer],
         namespaces: Collection[str] | None,
-        patches: Mapping[str, Patch] | None = None,
         confirm_write: Callable[[Patch], None] = lambda _: None,
-    ) -> None:
-        """Returns only if the task is done."""
+    ) -> Answer:
+        """Raises if the agent ends with no answer. The gate calls `confirm_write` before it allows one."""
         fleet, meter = self.fleet, self._meter(agent) if self.engine.is_metered else None
-        gate = self._gate(namespaces, {} if patches is None else patches, confirm_write, meter)
+        gate = self._gate(namespaces, task.patches, confirm_write, meter)
         try:
             run_agent(self.estate.rules.manifests[agent], self.engine, gate, task, fleet.show_prompt, meter)
         finally:
@@ -82,8 +83,8 @@ class Shift:
             self.used += Usage(tool_calls=len(gate.verdicts), denials=len(denials))
             self.used += meter.used if meter else Usage()
             self._flag(task.flagged)
-        if task.is_done():
-            return
+        if (answer := task.answer()) is not None:
+            return answer
         if denials:
             denial = min(denials, key=lambda verdict: verdict.rule not in ("diff", "consequence", "undo"))
             raise _refusal(agent, denial)
@@ -108,7 +109,7 @@ class Shift:
 
         def confirm(patch: Patch) -> None:
             confirm_write(patch)
-            self.hold()
+            self.renew_lease()
             fleet.watch.before_write(fleet, self.incident)
 
         gate = Gate(
@@ -124,7 +125,7 @@ class Shift:
             allowances=fleet.budget.allowances(self.incident, fleet.store, fleet.clock()) if meter else (),
             spent=lambda: meter.used if meter else Usage(),
         )
-        self.rulings.verdicts = gate.verdicts
+        self.decisions.verdicts = gate.verdicts
         return gate
 
     def _meter(self, agent: str) -> Meter:

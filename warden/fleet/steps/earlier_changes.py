@@ -13,16 +13,14 @@ _MOST_COMPARED = 100
 
 def left_to_an_earlier_incident(store: Store, forge: Forge, incident: Incident) -> Incident | None:
     """The incident, closed, if its fix would double a revert or go against what became of one."""
-    assert incident.diagnosis
     for earlier in (each for each in store.open_incidents() if _would_undo(incident, each)):
-        assert earlier.followed
-        if earlier.stage is Stage.VERIFY or forge.pull_request(earlier.followed.number).state == "merged":
+        if earlier.stage is Stage.VERIFY or _is_merged(forge, earlier.followed):
             reason = (
                 f"That change is Warden's own. Incident {earlier.id} is verifying it, "
                 "and proposes its revert or tells a person."
             )
             return replace(incident, remembered=()).closed(Outcome.DISMISSED, reason)
-    blamed = incident.diagnosis.commit
+    blamed = incident.plan.diagnosis.commit
     for earlier in (each for each in store.incidents(_MOST_COMPARED) if _would_undo(incident, each)):
         if earlier.revert is None or earlier.outcome is Outcome.RECOVERED:
             continue
@@ -32,12 +30,16 @@ def left_to_an_earlier_incident(store: Store, forge: Forge, incident: Incident) 
     return None
 
 
+def _is_merged(forge: Forge, pull_request: PullRequest | None) -> bool:
+    """The forge is asked, since the incident that follows it may not have polled yet."""
+    return pull_request is not None and forge.pull_request(pull_request.number).state == "merged"
+
+
 def _would_undo(incident: Incident, earlier: Incident) -> bool:
-    assert incident.diagnosis and incident.diagnosis.fix
     if earlier.id == incident.id or earlier.estate != incident.estate or not earlier.pull_request:
         return False
     made = [(delta.ref, delta.path, delta.new) for delta in expected_in_git(earlier)]
-    return all((delta.ref, delta.path, delta.old) in made for delta in incident.diagnosis.fix.deltas)
+    return all((delta.ref, delta.path, delta.old) in made for delta in incident.plan.fix.deltas)
 
 
 def _why_not_again(revert: PullRequest) -> str:
