@@ -4,7 +4,7 @@ import pytest
 
 from warden.domain.objects import Ref
 from warden.rehearsal.confinement import confine, known_gap
-from warden.rehearsal.stage import merge_patch
+from warden.rehearsal.side import merge_patch
 
 WEB = Ref("shop", "Deployment", "web")
 

@@ -5,10 +5,10 @@ import pytest
 from warden.diagnosis.symptoms import Kind, Symptom
 from warden.domain.evidence import Citation
 from warden.domain.objects import Ref
-from warden.rehearsal.complaint import Complaint
 from warden.rehearsal.conditions import Condition
+from warden.rehearsal.expected_failure import ExpectedFailure
+from warden.rehearsal.history import History
 from warden.rehearsal.judgement import Judgement
-from warden.rehearsal.records import Record
 from warden.rehearsal.verdicts import Gap
 
 WEB, DB, OTHER = (Ref("shop", "Deployment", name) for name in ("web", "db", "other"))
@@ -36,11 +36,11 @@ def hindered(now):
 
 
 def judged(base, head, *symptoms, workload=WEB):
-    records = Record(10), Record(10)
+    records = History(10), History(10)
     for now in range(0, 120, 2):
         for record, side in zip(records, (base, head), strict=True):
             record.add({ref: condition(now) for ref, condition in side.items()}, now)
-        judgement = Judgement(Complaint(workload, frozenset(symptoms)), *records)
+        judgement = Judgement(ExpectedFailure(workload, frozenset(symptoms)), *records)
         if finding := judgement.finding():
             break
     finding = finding or judgement.at_deadline()

@@ -1,4 +1,8 @@
-"""One pass over an export: its header, checkpoints, chains and trailer."""
+"""Reads an export once, from its header through its checkpoints and chains to its trailer.
+
+A fault in one chain is reported and the audit goes on. A fault in the file's own structure ends it, since
+nothing after that can be trusted.
+"""
 
 from collections import Counter
 from contextlib import closing
@@ -8,13 +12,13 @@ from warden.auditor.chain import Chain
 from warden.auditor.checkpoints import Checkpoints, Pin
 from warden.auditor.decisions import Decisions
 from warden.auditor.fields import Fields
-from warden.auditor.findings import Broken, Check, Fault, Findings, cut, remember
+from warden.auditor.findings import AuditResult, Broken, Check, Fault, cut, remember
 from warden.auditor.keys import Trust
 from warden.auditor.lines import Lines, decoded
 from warden.auditor.memories import Memories
-from warden.auditor.notebook import Notebook
 from warden.auditor.rewind import rewind
 from warden.auditor.rules import Rulebook
+from warden.auditor.scratch import Scratch
 from warden.auditor.selection import Selection
 
 _NEVER_CHECKED = (
@@ -25,24 +29,24 @@ _NEVER_CHECKED = (
 )
 
 
-def audit(path: Path, trust: Trust, pin: Pin | None = None, belief: str | None = None) -> Findings:
+def audit(path: Path, trust: Trust, pin: Pin | None = None, belief: str | None = None) -> AuditResult:
     """With a belief's id, it also rewinds that belief, if the file is sound and has it."""
-    with path.open("rb") as file, decoded(file) as text, closing(Notebook()) as notebook:
-        return _Audit(Lines(text), notebook, trust, pin).run(belief)
+    with path.open("rb") as file, decoded(file) as text, closing(Scratch()) as scratch:
+        return _Audit(Lines(text), scratch, trust, pin).run(belief)
 
 
 class _Audit:
-    def __init__(self, lines: Lines, notebook: Notebook, trust: Trust, pin: Pin | None) -> None:
-        self._lines, self._notebook, self._trust, self._pin = lines, notebook, trust, pin
-        self._findings = Findings()
-        self._checkpoints = Checkpoints(notebook, self._findings, trust, pin)
-        self._rulebook = Rulebook(notebook, self._findings)
-        self._memories = Memories(notebook)
-        self._decisions = Decisions(notebook, self._memories, self._findings)
+    def __init__(self, lines: Lines, scratch: Scratch, trust: Trust, pin: Pin | None) -> None:
+        self._lines, self._scratch, self._trust, self._pin = lines, scratch, trust, pin
+        self._findings = AuditResult()
+        self._checkpoints = Checkpoints(scratch, self._findings, trust, pin)
+        self._rulebook = Rulebook(scratch, self._findings)
+        self._memories = Memories(scratch)
+        self._decisions = Decisions(scratch, self._memories, self._findings)
         self._counts: Counter[str] = Counter()
         self._chain: Chain | None = None
 
-    def run(self, belief: str | None) -> Findings:
+    def run(self, belief: str | None) -> AuditResult:
         try:
             selection = self._header(self._lines.next())
             while (line := self._lines.next()).text("type") != "trailer":
@@ -64,7 +68,7 @@ class _Audit:
                     belief,
                     self._memories,
                     self._decisions,
-                    self._notebook,
+                    self._scratch,
                     is_partial=bool(selection.describe()),
                 )
         return self._findings
@@ -94,10 +98,10 @@ class _Audit:
                 return self._chain
             self._chain.close()
         self._chain = Chain(
-            incident, self._notebook, self._rulebook, self._memories, self._decisions, self._findings
+            incident, self._scratch, self._rulebook, self._memories, self._decisions, self._findings
         )
-        if self._notebook.read("chain", incident) is None:
-            self._notebook.note("chain", incident)
+        if self._scratch.read("chain", incident) is None:
+            self._scratch.note("chain", incident)
             self._findings.chains += 1
         else:
             self._chain.fail(Broken(Check.CHAIN, "its chain is in the file twice"), self._lines.number)
@@ -105,10 +109,10 @@ class _Audit:
 
     def _find_missing_chains(self, selection: Selection) -> None:
         reported = None
-        for head in self._notebook.all_heads():
+        for head in self._scratch.all_heads():
             incident = head.incident
             is_due = incident != reported and selection.takes(head)
-            if is_due and self._notebook.read("chain", incident) is None:
+            if is_due and self._scratch.read("chain", incident) is None:
                 reason = f"the whole chain is missing, though checkpoint {head.checkpoint} signed it"
                 self._findings.add(Fault(check=Check.COVERAGE, reason=reason, incident=incident, position=1))
                 reported = incident
@@ -118,7 +122,7 @@ class _Audit:
         signed.expect_format("warden-trailer")
         if line.has("signature") or signed.has("key"):
             remember(self._findings.signers, self._trust.signer(line, signed))
-        elif self._trust.keys is not None:  # or anyone could pass a full export off as a partial one
+        elif self._trust.keys is not None:  # or anyone could drop chains and relabel it a partial export
             raise Broken(Check.SIGNATURE, "the trailer isn't signed")
         else:
             self._findings.caveats.append("The trailer isn't signed, so anyone could have written it.")

@@ -1,4 +1,7 @@
-"""One belief, and how much it may claim."""
+"""Reads a belief, and checks that it claims no more than its origin allows.
+
+For example, a belief that was read in a log may inform people, and may never suppress an alert.
+"""
 
 import hashlib
 import re
@@ -58,7 +61,7 @@ class Belief:
 
 
 def admitted(entry: Entry) -> Belief:
-    """The belief of a `belief` entry, unless it claims too much."""
+    """The belief in a `belief` entry. Raises Broken if it claims too much."""
     body = entry.body
     belief = Belief.read(f"{entry.incident.removeprefix(MEMORY)}-{entry.position}", body)
     service = f"{body.name('estate')} {body.name('workload')}"

@@ -1,14 +1,18 @@
-"""One incident's entries, in order: first that each is in its place, and then that it kept the rules."""
+"""Checks one chain, an entry at a time.
+
+First each entry must be in its place: it follows the one before, and matches what was signed. Then it must
+have kept the rules for its kind.
+"""
 
 from warden.auditor.beliefs import MEMORY
 from warden.auditor.decisions import Decisions
 from warden.auditor.entries import Entry
 from warden.auditor.fields import NO_HASH, Fields
-from warden.auditor.findings import Broken, Check, Fault, Findings, cut, remember
+from warden.auditor.findings import AuditResult, Broken, Check, Fault, cut, remember
 from warden.auditor.memories import Memories
-from warden.auditor.notebook import Notebook
 from warden.auditor.receipts import Verdicts
 from warden.auditor.rules import Rulebook, Rules
+from warden.auditor.scratch import Scratch
 from warden.auditor.writes import Writes
 
 _OF_MEMORY = ("belief", "revocation", "citation")
@@ -20,16 +24,16 @@ class Chain:
     def __init__(
         self,
         incident: str,
-        notebook: Notebook,
+        scratch: Scratch,
         rulebook: Rulebook,
         memories: Memories,
         decisions: Decisions,
-        findings: Findings,
+        findings: AuditResult,
     ) -> None:
         self.incident, self._memories, self._decisions = incident, memories, decisions
-        self._notebook, self._rulebook, self._findings = notebook, rulebook, findings
+        self._scratch, self._rulebook, self._findings = scratch, rulebook, findings
         self._length, self._hash, self._is_broken = 0, NO_HASH, False
-        self._verdicts, self._writes = Verdicts(), Writes(notebook, findings)
+        self._verdicts, self._writes = Verdicts(), Writes(scratch, findings)
 
     def add(self, line: Fields, number: int) -> None:
         if self._is_broken:
@@ -47,7 +51,7 @@ class Chain:
         if self._is_broken:
             return
         self._writes.report_unsettled(self.incident)
-        head = self._notebook.last_head(self.incident)
+        head = self._scratch.last_head(self.incident)
         covered = head.position if head else 0
         if head and covered > self._length:
             reason = f"the chain was cut here: checkpoint {head.checkpoint} signed it up to entry {covered}"
@@ -57,7 +61,7 @@ class Chain:
 
     def fail(self, broken: Broken, line: int | None) -> None:
         self._is_broken = True
-        self._notebook.note("broken", self.incident)
+        self._scratch.note("broken", self.incident)
         at = self._length + 1
         self._findings.add(
             Fault(check=broken.check, reason=broken.reason, line=line, incident=self.incident, position=at)
@@ -69,7 +73,7 @@ class Chain:
             raise Broken(Check.CHAIN, f"it was removed or moved: entry {entry.position} is in its place")
         if entry.previous != self._hash:
             raise Broken(Check.CHAIN, "it doesn't follow the entry before, so one of the two was rewritten")
-        for head in self._notebook.heads_at(self.incident, entry.position):
+        for head in self._scratch.heads_at(self.incident, entry.position):
             if (head.hash, head.time) != (entry.hash, entry.time):
                 reason = f"it isn't what checkpoint {head.checkpoint} signed: it or an earlier one changed"
                 raise Broken(Check.COVERAGE, reason)

@@ -1,12 +1,15 @@
-"""The signed checkpoints: an unbroken series, which leaves the heads that the chains must match."""
+"""Checks that the checkpoints are signed and form an unbroken series.
+
+They come first in an export. The heads that they sign are kept, and each chain is compared with them later.
+"""
 
 from dataclasses import dataclass, replace
 
 from warden.auditor.beliefs import MEMORY
 from warden.auditor.fields import NO_HASH, Fields
-from warden.auditor.findings import Broken, Check, Findings, cut, remember
+from warden.auditor.findings import AuditResult, Broken, Check, cut, remember
 from warden.auditor.keys import Trust
-from warden.auditor.notebook import Head, Notebook
+from warden.auditor.scratch import Head, Scratch
 
 
 @dataclass(frozen=True)
@@ -18,8 +21,8 @@ class Pin:
 
 
 class Checkpoints:
-    def __init__(self, notebook: Notebook, findings: Findings, trust: Trust, pin: Pin | None) -> None:
-        self._notebook, self._findings, self._trust, self._pin = notebook, findings, trust, pin
+    def __init__(self, scratch: Scratch, findings: AuditResult, trust: Trust, pin: Pin | None) -> None:
+        self._scratch, self._findings, self._trust, self._pin = scratch, findings, trust, pin
         self._number, self._hash = 0, NO_HASH
 
     def add(self, line: Fields) -> None:
@@ -46,7 +49,7 @@ class Checkpoints:
         for item in signed.children("removed"):
             self._remove(_head(item, number))
         for item in signed.children("heads"):
-            self._notebook.add_head(_head(item, number))
+            self._scratch.add_head(_head(item, number))
         self._number, self._hash = number, digest
         self._findings.latest_checkpoint = f"{number}:{digest}"
 
@@ -55,11 +58,11 @@ class Checkpoints:
         of_people = ("kill-switch", "silences", "facts", "verifications", "acknowledgements")
         if incident in of_people or incident.startswith(("drill-", MEMORY)):
             raise Broken(Check.CHECKPOINT, f"it removes {cut(incident)}, which retention keeps")
-        last = self._notebook.last_head(incident)
+        last = self._scratch.last_head(incident)
         if last is None or replace(last, checkpoint=removed.checkpoint) != removed:
             raise Broken(Check.CHECKPOINT, f"it removes {cut(incident)} at a head that wasn't its latest")
-        self._notebook.drop_heads(incident)
-        self._notebook.note("removed", incident)
+        self._scratch.drop_heads(incident)
+        self._scratch.note("removed", incident)
         self._findings.gaps["Chains that retention removed"] += 1
 
 

@@ -1,4 +1,8 @@
-"""Decisions that cited memory. They wait in the notebook, since their memory may come later in the file."""
+"""Checks each decision that cited memory, by working it out again.
+
+The memory that a decision cites may come later in the file. So decisions are stored as they are read, and
+checked at the end.
+"""
 
 import json
 from collections.abc import Iterator
@@ -7,10 +11,10 @@ from datetime import datetime
 
 from warden.auditor.beliefs import MEMORY, Belief, ids_in, is_above
 from warden.auditor.entries import Entry
-from warden.auditor.findings import Broken, Check, Fault, Findings, cut
-from warden.auditor.memories import Life, Memories
-from warden.auditor.notebook import Notebook
+from warden.auditor.findings import AuditResult, Broken, Check, Fault, cut
+from warden.auditor.memories import Lifetime, Memories
 from warden.auditor.questions import Question
+from warden.auditor.scratch import Scratch
 
 _TABLES = "CREATE TABLE decisions (incident, position, beliefs, record, PRIMARY KEY (incident, position));"
 
@@ -59,14 +63,14 @@ class Decision:
 
 
 class Decisions:
-    def __init__(self, notebook: Notebook, memories: Memories, findings: Findings) -> None:
-        self._notebook, self._memories, self._findings = notebook, memories, findings
-        notebook.add_tables(_TABLES)
+    def __init__(self, scratch: Scratch, memories: Memories, findings: AuditResult) -> None:
+        self._scratch, self._memories, self._findings = scratch, memories, findings
+        scratch.add_tables(_TABLES)
 
     def add(self, entry: Entry, line: int) -> None:
         decision = Decision.read(entry, line)
         row = (entry.incident, entry.position, f" {' '.join(decision.beliefs)} ", decision.dump())
-        self._notebook.run("INSERT INTO decisions VALUES (?, ?, ?, ?)", *row)
+        self._scratch.run("INSERT INTO decisions VALUES (?, ?, ?, ?)", *row)
 
     def citing(self, ids: list[str]) -> Iterator[Decision]:
         """Those that cite any of them."""
@@ -77,7 +81,7 @@ class Decisions:
         """Call it once every chain is read."""
         reported = None
         for each in self._where("TRUE"):
-            if self._notebook.read("broken", each.chain) is not None:
+            if self._scratch.read("broken", each.chain) is not None:
                 self._findings.gaps["Decisions that cite a memory with a fault"] += 1
             elif each.incident != reported:
                 try:
@@ -95,7 +99,7 @@ class Decisions:
                     )
 
     def _check(self, decision: Decision) -> None:
-        if self._notebook.read("chain", decision.chain) is None:
+        if self._scratch.read("chain", decision.chain) is None:
             raise Broken(Check.CITATION, f"it cites {cut(decision.chain)}, which isn't in the file")
         lives = [self._cited(decision, each) for each in decision.beliefs]
         due = decision.question.answer([*(each.belief for each in lives), *self._rivals(decision)])
@@ -114,7 +118,7 @@ class Decisions:
         if any(each.revoked is not None and each.revoked <= decision.read_to for each in lives):
             self._findings.gaps["Decisions on a belief that had been revoked under another of its ids"] += 1
 
-    def _cited(self, decision: Decision, belief_id: str) -> Life:
+    def _cited(self, decision: Decision, belief_id: str) -> Lifetime:
         life, influence = self._memories.life(belief_id, decision.chain), decision.question.influence
         if life is None or life.began > decision.read_to:
             raise Broken(Check.CITATION, f"it cites {belief_id}, which its memory didn't have")
@@ -132,8 +136,10 @@ class Decisions:
         return life
 
     def _rivals(self, decision: Decision) -> Iterator[Belief]:
-        """A backer for each suspect, cited or not, since leaving one out could turn a tie into a win."""
-        for field in decision.question.options.values() if decision.question.name == "suspect" else ():
+        """A belief that backs each suspect, cited or not. Leaving one out could turn a tie into a win."""
+        if decision.question.name != "suspect":
+            return
+        for field in decision.question.options.values():
             for life in self._memories.supporters(decision.chain, field):
                 stands = life.is_held_at(decision.read_to) and not life.is_outlived_at(decision.read_to)
                 if stands and not life.belief.has_lapsed(decision.decided):
@@ -142,4 +148,4 @@ class Decisions:
 
     def _where(self, condition: str, *values: str) -> Iterator[Decision]:
         query = f"SELECT record FROM decisions WHERE {condition} ORDER BY incident, position"
-        return (Decision.load(record) for (record,) in self._notebook.run(query, *values))
+        return (Decision.load(record) for (record,) in self._scratch.run(query, *values))

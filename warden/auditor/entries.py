@@ -1,4 +1,4 @@
-"""One entry, and who may write each kind."""
+"""Reads one ledger entry, and checks that its actor may write that kind of entry."""
 
 import re
 from dataclasses import dataclass

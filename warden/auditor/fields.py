@@ -1,4 +1,8 @@
-"""JSON that a stranger wrote: parsed strictly, and read only by type."""
+"""Strict reading of untrusted JSON.
+
+Every value is fetched through a method that checks its type, so a malformed file gives a fault that names the
+key, and never a crash.
+"""
 
 import hashlib
 import json
@@ -67,7 +71,7 @@ class Fields:
 
     def expect_version(self) -> None:
         if (version := self.number("version")) != VERSION:
-            advice = ". Use a newer warden-audit" * (version > VERSION)
+            advice = ". Use a newer warden-audit" if version > VERSION else ""
             raise Broken(Check.FORMAT, f"it has format version {version}, and this reads {VERSION}{advice}")
 
     def unsealed(self, hash_key: str = "hash", check: Check = Check.HASH) -> "Fields":
@@ -103,7 +107,7 @@ def parse(text: str) -> Fields:
 
 
 def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
-    """Parsers disagree on which of two equal keys counts, so one text could tell two stories."""
+    """Refuses a repeated key. Parsers disagree on which one counts, so one text could be read two ways."""
     values: dict[str, object] = {}
     for key, value in pairs:
         if key in values:

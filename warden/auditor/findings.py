@@ -1,4 +1,7 @@
-"""What an audit found. Every list is capped, so that a hostile file can't fill memory with complaints."""
+"""The result of an audit: its faults, and what it couldn't check.
+
+Faults are all counted, but only the first few are kept, so that a hostile file can't fill memory with them.
+"""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -80,7 +83,7 @@ class Rewind:
 
 
 @dataclass
-class Findings:
+class AuditResult:
     faults: list[Fault] = field(default_factory=list)
     fault_count: int = 0
     unsettled: list[Unsettled] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""Whose signatures count."""
+"""Reads the trusted public keys that `--key` names, and checks signatures against them."""
 
 import re
 from dataclasses import dataclass

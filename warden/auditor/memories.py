@@ -1,8 +1,9 @@
-"""Memory chains, replayed into the notebook: when each belief began, and when and how it ended.
+"""Replays the memory chains, to learn when each belief began, and when and how it ended.
 
-A confirmation gives a belief another entry, and so another id. Release 0.1.0 let each of them stand or end by
-itself, and its ledgers are sound. So once a belief is revoked or confirmed under another id, the entry is
-only `outlived`: a writer may count it as held, or not.
+When a person confirms a belief, that is another entry, and so the belief has a second id. Release 0.1.0 let
+the two stand or end separately, while later releases treat them as one, and both kinds of ledger are sound.
+So an entry whose belief was revoked or confirmed under another id is marked `outlived`, which means that a
+writer may count it as held, or not.
 """
 
 import hashlib
@@ -14,8 +15,10 @@ from warden.auditor.beliefs import RANKS, Belief, admitted, chain_of, ids_in
 from warden.auditor.entries import Entry
 from warden.auditor.fields import parse
 from warden.auditor.findings import Broken, Check, cut
-from warden.auditor.notebook import Notebook
+from warden.auditor.scratch import Scratch
 
+# In `beliefs`, `first` is the belief's original id, which its confirmations share. `words` is a hash by which
+# a copy is recognised, and `is_named` says that a revocation has named this very id.
 _TABLES = """
     CREATE TABLE beliefs (
         id PRIMARY KEY, body, began, subject, rank, ended, fate, first, words, revoked, outlived, is_named);
@@ -32,7 +35,9 @@ _LIFE = "SELECT id, body, began, ended, fate, revoked, outlived FROM beliefs"
 
 
 @dataclass(frozen=True)
-class Life:
+class Lifetime:
+    """One belief entry, with the positions in its chain at which it began and ended."""
+
     belief: Belief
     began: int  # positions in its chain
     ended: int | None
@@ -48,9 +53,9 @@ class Life:
 
 
 class Memories:
-    def __init__(self, notebook: Notebook) -> None:
-        self._run = notebook.run
-        notebook.add_tables(_TABLES)
+    def __init__(self, scratch: Scratch) -> None:
+        self._run = scratch.run
+        scratch.add_tables(_TABLES)
 
     def believe(self, entry: Entry) -> None:
         belief, chain = admitted(entry), entry.incident
@@ -61,15 +66,25 @@ class Memories:
         self._outlive(first, entry.position)
         for each in replaced:
             self._run("UPDATE beliefs SET ended = ?, fate = 'replaced' WHERE id = ?", entry.position, each)
-        self._run(
-            "INSERT INTO beliefs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, FALSE)",
-            *(belief.id, json.dumps({key: entry.body.values.get(key) for key in _KEPT}), entry.position),
-            *(_subject(chain, belief.claim, belief.about), RANKS.index(belief.rank)),
-            *((entry.position, "overruled") if winner else (None, None)),
-            *(first, _words(entry, belief), revoked, revoked),
-        )
-        for field in belief.about if belief.ceiling == "support" else ():
-            self._run("INSERT INTO supports VALUES (?, ?)", json.dumps([chain, field]), belief.id)
+        row = {
+            "id": belief.id,
+            "body": json.dumps({key: entry.body.values.get(key) for key in _KEPT}),
+            "began": entry.position,
+            "subject": _subject(chain, belief.claim, belief.about),
+            "rank": RANKS.index(belief.rank),
+            "ended": entry.position if winner else None,
+            "fate": "overruled" if winner else None,
+            "first": first,
+            "words": _words(entry, belief),
+            "revoked": revoked,
+            "outlived": revoked,
+            "is_named": False,
+        }
+        marks = ", ".join("?" for _ in row)
+        self._run(f"INSERT INTO beliefs ({', '.join(row)}) VALUES ({marks})", *row.values())
+        if belief.ceiling == "support":
+            for field in belief.about:
+                self._run("INSERT INTO supports VALUES (?, ?)", json.dumps([chain, field]), belief.id)
 
     def revoke(self, entry: Entry) -> None:
         named = entry.body.name("belief")
@@ -95,12 +110,12 @@ class Memories:
         row = (entry.incident, entry.body.name("incident"), entry.position, " ".join(sorted(ids)))
         self._run("INSERT INTO citations VALUES (?, ?, ?, ?, FALSE)", *row)
 
-    def life(self, belief_id: str, chain: str) -> Life | None:
+    def life(self, belief_id: str, chain: str) -> Lifetime | None:
         if chain_of(belief_id) != chain:
             return None
         return next(self._lives(f"{_LIFE} WHERE id = ?", belief_id), None)
 
-    def supporters(self, chain: str, field: str) -> Iterator[Life]:
+    def supporters(self, chain: str, field: str) -> Iterator[Lifetime]:
         """Every belief that ever claimed to support a change of this field."""
         return self._lives(f"{_LIFE} JOIN supports USING (id) WHERE field = ?", json.dumps([chain, field]))
 
@@ -159,19 +174,17 @@ class Memories:
                 raise Broken(Check.SETTLEMENT, f"it contradicts {loser}, and left it standing")
         replaced -= {loser for (loser,) in self._run(held, contrary)}
         own = _subject(chain, belief.claim, belief.about)
-        for count, each in enumerate(sorted(replaced)):  # a person may confirm one, and so take its place
-            if (
-                count
-                or belief.origin != "operator"
-                or not self._run(f"{held} AND id = ?", own, each).fetchone()
-            ):
+        # Besides those, a person's entry may replace one belief: the one that it confirms.
+        for index, each in enumerate(sorted(replaced)):
+            may_confirm = index == 0 and belief.origin == "operator"
+            if not (may_confirm and self._run(f"{held} AND id = ?", own, each).fetchone()):
                 raise Broken(
                     Check.SETTLEMENT, f"it replaces {each}, which it neither contradicts nor confirms"
                 )
 
-    def _lives(self, query: str, value: str) -> Iterator[Life]:
+    def _lives(self, query: str, value: str) -> Iterator[Lifetime]:
         for belief_id, body, *rest in self._run(query, value):
-            yield Life(Belief.read(belief_id, parse(body)), *rest)
+            yield Lifetime(Belief.read(belief_id, parse(body)), *rest)
 
 
 def _words(entry: Entry, belief: Belief) -> str:

@@ -1,4 +1,7 @@
-"""What memory is asked, what each question needs of a belief, and how it is answered."""
+"""The questions that Warden asks of memory, and how each is answered from beliefs.
+
+This states `warden.memory.decisions` again, so that a recorded answer can be checked without it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,7 @@
-"""A receipt must list exactly its chain's verdicts. Those are kept as a running hash, and not as a list."""
+"""Checks that a receipt lists exactly the verdicts of its chain.
+
+The verdicts are kept as a running hash, so that a long chain takes no more memory than a short one.
+"""
 
 import hashlib
 import json

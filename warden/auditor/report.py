@@ -3,13 +3,13 @@
 import json
 from dataclasses import asdict
 
-from warden.auditor.findings import Fault, Findings, Replay, Rewind, Unsettled, cut
+from warden.auditor.findings import AuditResult, Fault, Replay, Rewind, Unsettled, cut
 from warden.auditor.keys import Trust
 
 _NO_KEY = "Who signed it. No trusted key was given, so a ledger forged whole would pass. Use --key."
 
 
-def as_text(findings: Findings, trust: Trust) -> str:
+def as_text(findings: AuditResult, trust: Trust) -> str:
     rows = [f"FAILED: {_place(fault)}: {fault.reason} [{fault.check}]" for fault in findings.faults]
     if unlisted := findings.fault_count - len(findings.faults):
         rows.append(f"FAILED: and {unlisted} more")
@@ -31,7 +31,7 @@ def as_text(findings: Findings, trust: Trust) -> str:
     return "\n".join(map(printable, rows))
 
 
-def as_json(findings: Findings, trust: Trust) -> str:
+def as_json(findings: AuditResult, trust: Trust) -> str:
     return json.dumps(
         {
             "sound": findings.is_sound,
@@ -56,7 +56,7 @@ def printable(text: str) -> str:
     return "".join(each if " " <= each <= "~" else ascii(each)[1:-1] for each in text)
 
 
-def _unchecked(findings: Findings, trust: Trust) -> list[str]:
+def _unchecked(findings: AuditResult, trust: Trust) -> list[str]:
     rows = [_NO_KEY] if trust.keys is None else []
     if not findings.is_finished:
         rows.append("Everything after the fault at which the audit stopped.")
@@ -89,5 +89,9 @@ def _replayed(replay: Replay) -> str:
 
 
 def _place(fault: Fault) -> str:
-    entry = [f"entry {fault.position} of {cut(fault.incident)}"] if fault.incident else []
-    return ", ".join(entry + ([f"line {fault.line}"] if fault.line else []))
+    parts = []
+    if fault.incident:
+        parts.append(f"entry {fault.position} of {cut(fault.incident)}")
+    if fault.line:
+        parts.append(f"line {fault.line}")
+    return ", ".join(parts)

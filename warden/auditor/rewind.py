@@ -1,14 +1,14 @@
-"""Every decision that cited a belief, answered again without it and without any other that was revoked."""
+"""`--rewind`: answers each decision that cited a belief again, without it or any other that was revoked."""
 
 from warden.auditor.beliefs import chain_of
 from warden.auditor.decisions import Decisions
 from warden.auditor.findings import Replay, Rewind
 from warden.auditor.memories import Memories
-from warden.auditor.notebook import Notebook
+from warden.auditor.scratch import Scratch
 
 
 def rewind(
-    belief_id: str, memories: Memories, decisions: Decisions, notebook: Notebook, *, is_partial: bool
+    belief_id: str, memories: Memories, decisions: Decisions, scratch: Scratch, *, is_partial: bool
 ) -> Rewind | None:
     """None if the file has no such belief."""
     if memories.life(belief_id, chain := chain_of(belief_id)) is None:
@@ -28,7 +28,9 @@ def rewind(
             )
         )
     for incident in sorted({citer for each in ids for citer in memories.citers(each)}):
-        if notebook.read("chain", incident) is None:
-            is_left_out = is_partial and notebook.read("removed", incident) is None
-            (found.left_out if is_left_out else found.gone).append(incident)
+        if scratch.read("chain", incident) is None:
+            if is_partial and scratch.read("removed", incident) is None:
+                found.left_out.append(incident)
+            else:
+                found.gone.append(incident)
     return found

@@ -1,11 +1,15 @@
-"""What an agent may do: the boundary, restated here, and the rules that the ledger itself recorded."""
+"""Checks that an agent was allowed only the tools that it may have.
+
+There are two tests. The tool must be in the agent's manifest, as the ledger recorded it at the time. It must
+also be within `BOUNDARY`, which is fixed here, so that a widened manifest doesn't pass.
+"""
 
 from dataclasses import dataclass
 from functools import lru_cache
 
 from warden.auditor.fields import Fields, parse
-from warden.auditor.findings import Broken, Check, Fault, Findings, cut
-from warden.auditor.notebook import Notebook
+from warden.auditor.findings import AuditResult, Broken, Check, Fault, cut
+from warden.auditor.scratch import Scratch
 from warden.auditor.sizes import Size
 
 # No recorded manifest can widen this. Nobody holds delete_workload or scale_workload.
@@ -60,8 +64,8 @@ class Rules:
 
 
 class Rulebook:
-    def __init__(self, notebook: Notebook, findings: Findings) -> None:
-        self._notebook, self._findings = notebook, findings
+    def __init__(self, scratch: Scratch, findings: AuditResult) -> None:
+        self._scratch, self._findings = scratch, findings
         self.named = lru_cache(maxsize=4)(self._load)
 
     def add(self, line: Fields, number: int) -> None:
@@ -72,11 +76,11 @@ class Rulebook:
             reason = f"a set of rules: {broken.reason}"
             self._findings.add(Fault(check=broken.check, reason=reason, line=number))
             return
-        self._notebook.note("rules", line.text("hash"), line.text("text"))
+        self._scratch.note("rules", line.text("hash"), line.text("text"))
         if rules.limits.excess_over(USUAL_LIMITS):
             self._findings.gaps["Sets of rules with limits wider than the defaults, taken as recorded"] += 1
 
     def _load(self, digest: str) -> Rules:
-        if (text := self._notebook.read("rules", digest)) is None:
+        if (text := self._scratch.read("rules", digest)) is None:
             raise Broken(Check.RULES, "the rules that it names are missing or damaged")
         return Rules.read(parse(text))

@@ -1,11 +1,11 @@
-"""Which chains an export says that it holds."""
+"""The selection in an export's header, which says which signed chains must be in the file."""
 
 from dataclasses import dataclass
 from datetime import datetime
 
 from warden.auditor.fields import Fields
 from warden.auditor.findings import cut
-from warden.auditor.notebook import Head
+from warden.auditor.scratch import Head
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ def declared(patch: Fields) -> Size:
 
 
 def counted(diff: str) -> Size:
-    """A mask hides a secret of unknown length, so it counts for nothing: this is the least the patch was."""
+    """The least that the patch can have been. A mask hides a secret of unknown length, so it counts as 0."""
     files = lines = size = 0
     headings: list[str] = []
     is_change = False

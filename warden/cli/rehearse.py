@@ -73,8 +73,8 @@ def rehearse(
         "summary": " ".join(redactor.text(printable(finding.summary)).split())[:_MAX_SUMMARY_CHARACTERS],
         "base": request.base.commit,
         "head": request.head.commit,
-        "workload": str(request.complaint.workload or "") or None,
-        "symptoms": sorted(kind.name.lower() for kind in request.complaint.symptoms),
+        "workload": str(request.expected.workload or "") or None,
+        "symptoms": sorted(kind.name.lower() for kind in request.expected.symptoms),
         "skipped": [{"object": f"{r.kind}/{r.name}", "why": why} for r, why in rehearsal.skipped.items()],
         "notes": rehearsal.notes,
         "seconds": round(time.monotonic() - started, 1),
@@ -101,7 +101,7 @@ def _prepare(
     from warden.gitops.tree import Tree
     from warden.lab.signals import uninterrupted
     from warden.rehearsal.commits import Commits
-    from warden.rehearsal.complaint import read_complaint
+    from warden.rehearsal.expected_failure import read_expected_failure
     from warden.rehearsal.rehearsal import Rehearsal, Request
     from warden.settings import home
 
@@ -118,7 +118,7 @@ def _prepare(
         head=Tree(commits, after),
         given=gitops.given,
         namespaces=estate.namespaces,
-        complaint=read_complaint(commits, after, workload, symptoms),
+        expected=read_expected_failure(commits, after, workload, symptoms),
         is_lab=is_lab,
         window=window,
         timeout=timeout,

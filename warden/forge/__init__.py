@@ -1,1 +1,9 @@
-"""Opens and reads pull requests. Nothing here merges, or writes to a base branch."""
+"""Opens and reads pull requests on a forge: GitHub, Gitea, or a bare repository on disk.
+
+`protocol.py` is the interface that the rest of Warden uses. `proposing.py` implements it once, in terms of
+small steps that `github.py`, `gitea.py` (both through `rest.py`) and `local.py` supply. Nothing here can
+merge, or write to a base branch. The `*_rules.py` files read branch protection for `warden doctor`.
+
+A new forge subclasses `RestForge` or `ProposingForge`, must pass `tests/support/forge_contract.py`, and is
+built in `warden/assembly/forges.py`.
+"""

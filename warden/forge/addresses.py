@@ -1,4 +1,4 @@
-"""How a repository's address and its forge's API address follow from each other."""
+"""Works out a forge's API address from a repository's, and whether the two belong together."""
 
 import re
 from urllib.parse import urlsplit
@@ -11,7 +11,7 @@ _DATA_RESIDENCY = re.compile(r"[\w-]+\.ghe\.com")
 
 
 def cloud_site(site: str) -> str | None:
-    """The web address, where GitHub itself runs the host."""
+    """The web address of github.com or a ghe.com tenant, or None for a host that GitHub doesn't run."""
     host = _host(site)
     if _GITHUB_COM.fullmatch(host):
         return "https://github.com"

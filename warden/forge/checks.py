@@ -1,4 +1,7 @@
-"""What is refused before any forge is asked, so that a bad proposal leaves nothing behind."""
+"""Validates a proposal's branch, commit, reviewer and texts.
+
+This happens before any request, so that a bad proposal can't leave a branch behind with no pull request.
+"""
 
 import re
 

@@ -1,4 +1,8 @@
-"""Gitea, as a bot account with an access token."""
+"""The Gitea adapter, which acts as a bot account with an access token.
+
+Gitea's API resembles GitHub's, with traps: it makes a branch and its commit in two steps, marks a draft by
+its title, and lets a race open two pull requests from one branch.
+"""
 
 import base64
 import re
@@ -156,7 +160,7 @@ class GiteaForge(RestForge):
             pull = next((each for each in self._own_pulls() if each.head.label == branch), None)
         if pull is None:
             return None
-        # Of several, the route gives whichever the database finds first.
+        # If a race opened several, this may be one that was closed as a duplicate. Follow it to the original.
         if pull.state == "closed" and not pull.merged:
             for text in (*self._own_comments(pull.number), pull.body or ""):
                 duplicate = _DUPLICATE.fullmatch(text)
@@ -199,7 +203,9 @@ class GiteaForge(RestForge):
         owner = self._repository.partition("/")[0]
         for event in self._pages(_Event, f"issues/{number}/timeline"):
             person, team = event.assignee, event.assignee_team
-            asked = f"{owner}/{team.name}" if team else person.login if person else ""
+            asked = person.login if person else ""
+            if team:
+                asked = f"{owner}/{team.name}"
             if event.type == "review_request" and asked.casefold() == reviewer.casefold():
                 return True
         return False

@@ -1,4 +1,7 @@
-"""Reads a Gitea repository's rules. The bot sees its rights on a branch, and an administrator the rules."""
+"""Reads a Gitea repository's branch and tag protection, for `warden doctor`.
+
+The bot can see only its own rights on a branch. The rules themselves take an administrator's token.
+"""
 
 import re
 from functools import cached_property

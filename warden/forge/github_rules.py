@@ -1,4 +1,8 @@
-"""Reads a GitHub repository's rulesets as the App, and what guards its secrets as an administrator."""
+"""Reads a GitHub repository's rulesets, environments and secrets' names, for `warden doctor`.
+
+The App can read the rulesets. Who may bypass them, and what guards the secrets, take an administrator's
+token.
+"""
 
 from functools import cached_property
 from typing import Any
@@ -84,7 +88,7 @@ class _Branch(BaseModel):
 
 
 class GitHubRules:
-    """None is what GitHub hides from the token, or doesn't have."""
+    """A method returns None for what GitHub doesn't have, or hides from the token."""
 
     def __init__(self, forge: GitHubForge, admin_token: str | None) -> None:
         self._forge, self._admin_token = forge, admin_token

@@ -1,4 +1,8 @@
-"""A bare git repository as a forge, for where there is no server. A person merges with git itself."""
+"""A bare git repository as a forge, for trying Warden where there is no server.
+
+A pull request is a branch, with a record beside it (`local_records.py`). A person merges with git itself, and
+nothing announces that, so the state is worked out from the history each time it is read.
+"""
 
 import os
 import subprocess
@@ -86,7 +90,10 @@ class LocalForge(ProposingForge):
 
     def _commits_of(self, pull: PullRequest) -> Mapping[str, Sequence[str]]:
         record = self._records.by_number(pull.number)
-        assert record
+        if record is None:
+            raise ForgeError(
+                f"Found no pull request {pull.number} in {self._repository}: restore its records"
+            )
         if pull.merge_commit == pull.head:  # a fast-forward leaves no trace of where the base branch was
             lines = self._git("rev-list", "--parents", "--max-count=1", str(pull.head))
         else:
@@ -158,11 +165,12 @@ class LocalForge(ProposingForge):
             merged_by = self._git(
                 "log", "--ignore-missing", "--no-walk", "--no-show-signature", "--format=%cn", merge
             )
+        is_open = tip is not None and not record.is_closed
         return PullRequest(
             number=record.number,
             url=self._records.page(record.number).as_uri(),
             branch=record.branch,
-            state="merged" if merge else "open" if tip and not record.is_closed else "closed",
+            state="merged" if merge else ("open" if is_open else "closed"),
             merged_by=merged_by or None,
             merge_commit=merge,
             head=head,

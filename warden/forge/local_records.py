@@ -1,4 +1,8 @@
-"""The local forge's pull requests: a small database in the git directory, and a page for each to read."""
+"""Stores the local forge's pull requests, comments and statuses.
+
+They are kept in a SQLite file inside the git directory. Each pull request is also written out as a Markdown
+page, which is what a person reads in place of a web page.
+"""
 
 import sqlite3
 from collections.abc import Iterator

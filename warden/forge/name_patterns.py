@@ -40,7 +40,8 @@ def gitea_glob(text: str, *, separator: str = "/") -> Pattern:
     while pending:
         if len(texts) + len(pending) > _MAX_ALTERNATIVES or re.search(r"\\[{},]|\[[^\]]*[{},]", text):
             raise _unreadable(text)
-        if braces := re.search(r"\{([^{}]*)\}", each := pending.pop()):
+        each = pending.pop()
+        if braces := re.search(r"\{([^{}]*)\}", each):
             pending += [each[: braces.start()] + part + each[braces.end() :] for part in braces[1].split(",")]
         else:
             texts.append(each)
@@ -67,7 +68,10 @@ def matches(pattern: Pattern, name: str) -> bool:
 
 
 def examples(patterns: Sequence[Pattern]) -> list[str]:
-    """Shortest first. Whatever is decided by which patterns match is true of all names if it is of these."""
+    """One name, the shortest, for each combination of the patterns that a name can match.
+
+    So a rule that depends only on which patterns match holds for all names if it holds for these.
+    """
     named = {c for pattern in patterns for steps in pattern for step in steps for c in step.characters}
     other = next(chr(code) for code in (*range(97, 123), *range(0x4E00, 0xA000)) if chr(code) not in named)
     alphabet = [other, *sorted(named | _SLASH)]
@@ -113,20 +117,21 @@ def _start(patterns: Sequence[Pattern]) -> frozenset[_Place]:
 
 
 def _advance(patterns: Sequence[Pattern], places: frozenset[_Place], character: str) -> frozenset[_Place]:
-    moved = (
-        (p, a, n + (not step.repeats))
-        for p, a, n in places
-        for step in patterns[p][a][n : n + 1]
-        if (character in step.characters) != step.is_negated
-    )
+    moved = []
+    for p, a, n in places:
+        steps = patterns[p][a]
+        if n < len(steps) and (character in steps[n].characters) != steps[n].is_negated:
+            moved.append((p, a, n if steps[n].repeats else n + 1))
     return _settled(patterns, moved)
 
 
 def _settled(patterns: Sequence[Pattern], places: Iterable[_Place]) -> frozenset[_Place]:
-    """A step that repeats may also match nothing."""
+    """Adds the places that are reached by skipping a `*`, which may match nothing."""
     reached = list(places)
     for p, a, n in reached:
-        reached += [(p, a, n + 1) for step in patterns[p][a][n : n + 1] if step.repeats]
+        steps = patterns[p][a]
+        if n < len(steps) and steps[n].repeats:
+            reached.append((p, a, n + 1))  # which this loop visits in its turn
     return frozenset(reached)
 
 

@@ -1,3 +1,8 @@
+"""What the rest of Warden may ask of a forge. There is deliberately no way to merge.
+
+A step can be repeated after a crash, so every write here is safe to call twice.
+"""
+
 from typing import Protocol
 
 from warden.domain.pull_requests import Proposal, PullRequest, RehearsalCheck
@@ -29,7 +34,7 @@ class Forge(Protocol):
         """Whether its head makes the change of `commit` and no other, perhaps on a newer base."""
 
     def request_review(self, number: int, reviewer: str) -> None:
-        """As `propose` does, for a proposal that was cut short."""
+        """Asks the reviewer once, as `propose` does. It completes a proposal that was interrupted."""
 
     def parents_of(self, commit: str) -> tuple[str, ...]:
         """Empty if the forge doesn't have the commit."""

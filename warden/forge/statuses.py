@@ -1,4 +1,8 @@
-"""Reads a rehearsal's verdict out of commit statuses, whose text anyone with write access can choose."""
+"""Reads a rehearsal's verdict out of a commit's statuses.
+
+Anyone with write access can post a status, so its text and link are untrusted. The bot's own statuses are
+ignored, so that Warden can't vouch for its own pull request.
+"""
 
 import re
 from collections.abc import Iterable

@@ -1,4 +1,7 @@
-"""Git trees, read one folder at a time, so that the cost follows the patch and not the repository."""
+"""Looks up and compares git trees, through any forge's way of listing one folder.
+
+Only the folders that differ are read, so the cost depends on the size of the patch and not of the repository.
+"""
 
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
@@ -44,7 +47,7 @@ def is_free(read: ReadTree, tree: str, path: str) -> bool:
 
 
 def changed_paths(read: ReadTree, before: str | None, after: str | None) -> Iterator[str]:
-    """Of all but folders. A side is None where it has no such folder."""
+    """The paths of the files that differ. `before` or `after` is None where that side has no such folder."""
     old, new = read(before) if before else {}, read(after) if after else {}
     for name in sorted(old.keys() | new.keys()):
         sides = (old.get(name), new.get(name))

@@ -1,7 +1,7 @@
-"""Calls to one forge take turns, and each has a deadline.
+"""Lets one call at a time reach a forge, and gives each call a deadline.
 
-Taking turns keeps two threads from opening the same pull request twice, which Gitea would allow.
-It is also what GitHub asks of a client that wants to stay under its secondary rate limits.
+The lock keeps two threads from opening the same pull request twice, which Gitea would allow. It is also what
+GitHub asks of a client that wants to stay under its secondary rate limits.
 """
 
 import threading

@@ -1,7 +1,7 @@
-"""A forge's webhook, from GitHub or Gitea.
+"""Reads a webhook from GitHub or Gitea, to learn which branch or commit it is about.
 
-An event only says where to look. A signed one can still be replayed, late or about another repository, so
-whoever it wakes reads the pull request from the forge.
+An event only says where to look. Even a signed one may be a replay, late, or about another repository, so the
+pull request's state is always read from the forge afterwards.
 """
 
 import hmac

@@ -1,4 +1,4 @@
-"""The two questions that a rehearsal asks of git, beyond what an investigation does."""
+"""What a rehearsal asks of git beyond what an investigation does: a ref's commit, and its trailers."""
 
 import re
 

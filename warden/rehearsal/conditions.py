@@ -1,4 +1,8 @@
-"""How each workload of one side fares at one reading."""
+"""Turns one reading of a side into a condition for each workload: well, starting or failing.
+
+It uses the same symptoms as a diagnosis, but is slower to call something a failure, since here every pod has
+only just started. `twin` is the same workload on the other side.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -26,8 +30,8 @@ class Condition:
     kinds: frozenset[Kind] = frozenset()  # of the latent symptoms too, which an incident may name
     gap: Gap | None = None
     dependencies: frozenset[Ref] = frozenset()
-    setbacks: Mapping[str, int] = field(default_factory=dict)  # each pod's restarts, and its failure
-    keeps_ending: bool = False  # it fails by ending, so a second attempt can go otherwise
+    setbacks: Mapping[str, int] = field(default_factory=dict)  # by pod: restarts, plus 1 if it failed
+    keeps_ending: bool = False  # its container exits or is killed, so a restart may go better
     may_be_early: bool = False  # it can't reach something, though nothing that it names is broken
     probe_patience: float = 0  # seconds in which a probe that the change touches could fail unseen
 
@@ -40,7 +44,7 @@ def conditions(
     find_gap: GapFinder,
     overdue: frozenset[Ref] = frozenset(),
 ) -> dict[Ref, Condition]:
-    """For one that is `overdue`, running without being ready is no longer a start."""
+    """A workload that is `overdue` has had time to start, so running without being ready is a failure."""
     found = {ref: Condition(state="failing", gap=gap) for ref, gap in known.items()}
     for ref, workload in examined.items():
         near = workload.dependencies
@@ -48,7 +52,7 @@ def conditions(
         refs = frozenset(replace(each.ref, namespace=ref.namespace) for each in near)
         patience = probe_patience(workload, twins.get(ref))
         found[ref] = replace(own, dependencies=refs & examined.keys(), probe_patience=patience)
-    return {ref: _inheriting(each, examined.get(ref), found) for ref, each in found.items()}
+    return {ref: _with_inherited_gap(each, examined.get(ref), found) for ref, each in found.items()}
 
 
 def runs_of(workload: WorkloadState) -> list[Object]:
@@ -87,9 +91,9 @@ def _condition(
 def _is_fault(workload: WorkloadState, symptom: Symptom, is_overdue: bool) -> bool:
     if symptom.kind is Kind.PENDING:  # a busy sandbox is slow to make pods, whatever the workload's deadline
         return False
-    # A server that has no such page isn't starting.
+    # A 404 shows that the server is up, so the probe isn't failing because of a slow start.
     is_answered = symptom.kind is Kind.PROBE and "statuscode: 404" in symptom.status.quote
-    # A startup probe has its own patience, and the kubelet ends the container when that runs out.
+    # A failing startup probe is normal, until the kubelet gives up and restarts the container.
     is_warming = symptom.detail == "startupProbe" and not _has_ended(workload, symptom)
     return not (symptom.is_young or is_warming) or is_answered or (is_overdue and symptom.kind in VAGUE)
 
@@ -100,7 +104,7 @@ def _has_ended(workload: WorkloadState, symptom: Symptom) -> bool:
 
 
 def _may_be_early(workload: WorkloadState, symptom: Symptom) -> bool:
-    """A Service's routes lag behind its pods, and on a busy cluster by many seconds."""
+    """Whether it may only have called a Service too soon. Routes can lag many seconds behind pods."""
     calls = [reference for reference in workload.references if reference.service]
     is_sound = any(each.address for each in calls) and all(each.is_sound for each in calls)
     said = "\n".join(citation.quote for citation in symptom.errors)
@@ -112,8 +116,10 @@ def _setbacks(pod: Object) -> int:
     return restarts + int(at(pod, "status", "phase") == "Failed")
 
 
-def _inheriting(own: Condition, workload: WorkloadState | None, others: Mapping[Ref, Condition]) -> Condition:
-    """A caller's failure proves nothing while something that it calls can't run here."""
+def _with_inherited_gap(
+    own: Condition, workload: WorkloadState | None, others: Mapping[Ref, Condition]
+) -> Condition:
+    """Passes a gap on to callers, whose failure proves nothing while what they call can't run here."""
     if own.gap or not workload:
         return own
     if any(s.kind in VAGUE and not names_broken_address(workload, s) for s in own.symptoms):

@@ -1,4 +1,8 @@
-"""Turns a render into what a scratch namespace may hold. It is untrusted, so only listed kinds pass."""
+"""Turns a render into objects that are safe to create in a scratch namespace.
+
+The render comes from an unmerged branch, so it is untrusted. Only listed kinds and fields are kept, Secrets
+are never copied, and addresses are rewritten so that they can't lead back to the real namespace.
+"""
 
 import copy
 import json
@@ -54,7 +58,7 @@ _MAX_GRACE_SECONDS = 5
 
 
 def confine(objects: Objects, origin: str, scratch: str) -> dict[Ref, Object]:
-    """By the name that each has in the render."""
+    """The objects to create, in order, each under the reference that it has in the render."""
     kept = [ref for ref, obj in objects.items() if not why_skipped(ref, obj, origin)]
     kept.sort(key=lambda ref: list(_KINDS).index(ref.kind))
     hosts = _hosts(origin, [ref.name for ref in kept if ref.kind == "Service"])
@@ -68,11 +72,13 @@ def why_skipped(ref: Ref, obj: Object, namespace: str) -> str | None:
         return "this kind is not rehearsed"
     if ref.namespace != namespace:
         return "it is in another namespace"
-    if re.search("delete|rollback|test|SyncFail|Skip|Delete", hook_of(obj)) and not re.search(
-        "install|upgrade", hook_of(obj)
-    ):
+    hook = hook_of(obj)
+    runs_on_release = re.search("install|upgrade", hook)
+    if re.search("delete|rollback|test|SyncFail|Skip|Delete", hook) and not runs_on_release:
         return "a release doesn't run this hook"
-    return gap.summary if ref.kind in WORKLOAD_KINDS and (gap := _escape(obj)) else None
+    if ref.kind in WORKLOAD_KINDS and (gap := _escape(obj)):
+        return gap.summary
+    return None
 
 
 def hook_of(obj: Object) -> str:
@@ -97,7 +103,9 @@ def known_gap(workload: Ref, objects: Objects) -> Gap | None:
 
 
 def _needed_secrets(value: Any) -> Iterator[str]:
-    for key, item in value.items() if isinstance(value, dict) else ():
+    if not isinstance(value, dict):
+        return
+    for key, item in value.items():
         if key in ("secret", "secretRef", "secretKeyRef") and isinstance(item, dict):
             if not item.get("optional"):
                 yield str(item.get("name") or item.get("secretName"))
@@ -107,7 +115,7 @@ def _needed_secrets(value: Any) -> Iterator[str]:
 
 
 def _escape(workload: Object) -> Gap | None:
-    """What baseline Pod Security lets through, in some versions or all, and a sandbox mustn't."""
+    """A way out of the sandbox that baseline Pod Security allows, at least in some versions."""
     spec = pod_spec(workload)
     for volume in list_at(spec, "volumes"):
         if others := sorted(map(str, mapping_at(volume).keys() - _VOLUME_FIELDS)):
@@ -173,7 +181,9 @@ def _internal(service: Object) -> Object:
         mapping_at(port).pop("nodePort", None)
     if service.get("type") == "ExternalName":
         spec["type"] = "ExternalName"
-    return spec | ({"clusterIP": "None"} if service.get("clusterIP") == "None" else {})
+    if service.get("clusterIP") == "None":
+        spec["clusterIP"] = "None"
+    return spec
 
 
 def _confine_pods(template: Object) -> None:

@@ -1,7 +1,8 @@
-"""Tells a failure that the estate would share from one that the sandbox may have caused.
+"""Tells a failure that the real cluster would share from one that the sandbox may have caused.
 
-The doubt runs both ways. A base that fails only here would make any head look like a cure, and a head that
-fails only here would close a right pull request. `twin` is the same workload on the other side.
+A gap is something that the sandbox lacks, such as a Secret, an image or an outside database. It matters on
+both sides. A base that fails only here would make any head look like a cure, and a head that fails only here
+would close a correct pull request. `twin` is the same workload on the other side.
 """
 
 import re
@@ -31,7 +32,11 @@ def base_gap(
     *,
     reported: Set[Kind] = frozenset(),
 ) -> Gap | None:
-    """`reported` are the incident's symptoms. They can show that the estate lacks a name too."""
+    """Why this failure of the base may be the sandbox's doing, or None if it is real.
+
+    `reported` are the incident's symptoms. If they say that a ConfigMap or Service is missing, then it is
+    missing in the real cluster too, and its absence here is no gap.
+    """
     if gap := _sandbox_gap(symptom):
         return gap
     if twin and symptom.container and (gap := hidden_by(twin, workload, symptom.container)):
@@ -49,7 +54,7 @@ def base_gap(
         is_unchanged = twin and _image(twin, symptom) == _image(workload, symptom)
         return _no_image(workload, symptom) if is_unchanged or CREDENTIAL.search(symptom.text) else None
     if symptom.kind is Kind.UNSCHEDULABLE:
-        # Where both ask the same of a node, the head merely got the last place.
+        # If both sides ask the same of a node, the head only runs because it got the last free place.
         return _no_node(symptom) if not twin or _placement(twin) == _placement(workload) else None
     if symptom.kind in VAGUE:
         kept = {address.host for address in twin.addresses} if twin else set()
@@ -64,6 +69,7 @@ def base_gap(
 
 
 def head_gap(workload: WorkloadState, symptom: Symptom, twin: WorkloadState | None) -> Gap | None:
+    """Why this failure of the head may be the sandbox's doing, or None if it is real."""
     if gap := _sandbox_gap(symptom):
         return gap
     if symptom.kind is Kind.IMAGE:
@@ -151,19 +157,22 @@ def _is_elsewhere(address: Address, workload: WorkloadState, twin: WorkloadState
         return address.is_outside
     if service := workload.objects.get(address.service):
         return not at(service, "spec", "selector")  # its endpoints are set by hand
-    # A setting that was a slip for one of the source's Services is still meant to name one.
+    # If the setting held a typo of one of this source's Services before, it is still meant to name one.
     earlier = [a.service for a in twin.addresses if a.setting_name == address.setting_name] if twin else []
-    was_slip = any(ref and _is_slip(ref, workload) for ref in earlier)
-    return not (was_slip or _is_mistake(address.service, workload, twin))
+    was_misspelt = any(ref and _is_misspelt(ref, workload) for ref in earlier)
+    return not (was_misspelt or _is_mistake(address.service, workload, twin))
 
 
 def _is_mistake(missing: Ref, workload: WorkloadState, twin: WorkloadState | None) -> bool:
-    """Any other name that the render lacks may be another source's, and exist in the estate."""
+    """Whether the missing name is surely wrong: the other side defines it, or it is a typo.
+
+    Any other name that the render lacks may be defined by another source, and exist in the real cluster.
+    """
     was_defined = twin and Ref(twin.ref.namespace, missing.kind, missing.name) in twin.objects
-    return bool(was_defined) or _is_slip(missing, workload)
+    return bool(was_defined) or _is_misspelt(missing, workload)
 
 
-def _is_slip(missing: Ref, workload: WorkloadState) -> bool:
+def _is_misspelt(missing: Ref, workload: WorkloadState) -> bool:
     names = [ref.name for ref in workload.objects if ref.kind == missing.kind]
     return missing.name not in names and any(is_typo(missing.name, name) for name in names)
 

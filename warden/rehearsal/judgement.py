@@ -1,4 +1,9 @@
-"""From the two sides' records to a verdict. A pure function of them."""
+"""Decides a rehearsal's verdict from the histories of its two sides, as a pure function.
+
+"Healed" needs the base to fail as the incident did, and the head to stay healthy without breaking anything
+else. "Not healed" needs a failure of the head that the sandbox can't have caused. Everything else is
+inconclusive.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,8 +12,8 @@ from functools import cached_property
 from warden.diagnosis.symptoms import Kind
 from warden.domain.evidence import Citation
 from warden.domain.objects import Ref
-from warden.rehearsal.complaint import Complaint
-from warden.rehearsal.records import Record
+from warden.rehearsal.expected_failure import ExpectedFailure
+from warden.rehearsal.history import History
 from warden.rehearsal.verdicts import Finding, Gap
 
 _IDLE = frozenset({Kind.NO_REPLICAS, Kind.SUSPENDED})
@@ -24,11 +29,11 @@ def unreproducible(ref: Ref, gap: Gap) -> Finding:
 
 @dataclass(frozen=True)
 class Judgement:
-    """Of one moment."""
+    """The verdict as things stand. A new one is made after each reading."""
 
-    complaint: Complaint
-    base: Record
-    head: Record
+    expected: ExpectedFailure
+    base: History
+    head: History
 
     def finding(self) -> Finding | None:
         """None while it is too early to say."""
@@ -51,21 +56,24 @@ class Judgement:
 
     @cached_property
     def unjudged(self) -> list[Ref]:
-        """Those that are idle on both sides, or that can run on neither while the incident is another's."""
+        """Workloads that say nothing about the change.
+
+        They are idle on both sides, or they can run on neither and aren't the incident's own workload.
+        """
 
         def is_excused(ref: Ref) -> bool:
             pair = (self.base.condition(ref), self.head.condition(ref))
             if all(_IDLE & each.kinds for each in pair):
                 return True
-            return self.complaint.workload is not None and all(each.gap for each in pair)
+            return self.expected.workload is not None and all(each.gap for each in pair)
 
-        both = (self.base.workloads & self.head.workloads) - {self.complaint.workload}
+        both = (self.base.workloads & self.head.workloads) - {self.expected.workload}
         return sorted(filter(is_excused, both))
 
     @cached_property
     def _focus(self) -> list[Ref]:
         """The incident's workload first, then its dependencies."""
-        target = self.complaint.workload
+        target = self.expected.workload
         near = self.base.workloads | self.head.workloads
         if target:
             near = self.base.condition(target).dependencies | self.head.condition(target).dependencies
@@ -73,7 +81,7 @@ class Judgement:
 
     @cached_property
     def _required(self) -> list[Ref]:
-        """A cure mustn't break a bystander, nor add a workload that fails."""
+        """Workloads that must be healthy in the head: the focus, any new ones, and those well in the base."""
         others = [
             ref
             for ref in sorted(self.head.workloads - {*self._focus, *self.unjudged})
@@ -89,12 +97,13 @@ class Judgement:
     def _reproduced(self) -> list[Ref]:
         real = [ref for ref in self._base_failures if not self.base.condition(ref).gap]
         shown = {kind for ref in real for kind in self.base.kinds(ref)}
-        return real if not self.complaint.symptoms or shown & self.complaint.symptoms else []
+        return real if not self.expected.symptoms or shown & self.expected.symptoms else []
 
     def _has_held(self, ref: Ref) -> bool:
         if ref not in self._reproduced:
             return self.head.has_held(ref)
-        # A fault that takes a while to bite in the base may take as long in the head, or longer to show.
+        # If the base ran well for a while before it failed, so might the head. Wait twice as long, and for
+        # any changed probe to have had its chance to fail.
         return self.head.has_held(
             ref, 2 * self.base.longest_well(ref) + self.head.condition(ref).probe_patience
         )
@@ -109,7 +118,7 @@ class Judgement:
         return Finding("healed", "healed", summary, self._evidence(self.base, cured))
 
     def _not_healed(self, faulty: list[Ref]) -> Finding | None:
-        ref, target = faulty[0], self.complaint.workload
+        ref, target = faulty[0], self.expected.workload
         what, evidence = self.head.condition(ref).symptoms[0].summary, self._evidence(self.head, faulty)
         if ref not in self._focus:
             if ref in self.base.workloads and not self.base.has_held(ref):
@@ -124,8 +133,10 @@ class Judgement:
         return Finding("not_healed", "head_fails", f"{short(ref)} fails with the change: {what}.", evidence)
 
     def _head_gap(self, failed: list[Ref]) -> Finding | None:
-        gaps = ((ref, self.head.condition(ref).gap) for ref in failed)
-        return next((unreproducible(ref, gap) for ref, gap in gaps if gap), None)
+        for ref in failed:
+            if gap := self.head.condition(ref).gap:
+                return unreproducible(ref, gap)
+        return None
 
     def _not_reproduced(self) -> Finding | None:
         watched = [ref for ref in self._focus if ref in self.base.workloads]
@@ -138,14 +149,12 @@ class Judgement:
             summary = "The base is healthy in the sandbox, so there is no failure to heal."
             return Finding("inconclusive", "base_healthy", summary)
         shown = _names(kind for ref in self._base_failures for kind in self.base.kinds(ref))
-        summary = (
-            f"The base fails ({shown}), but not as the incident did ({_names(self.complaint.symptoms)})."
-        )
+        summary = f"The base fails ({shown}), but not as the incident did ({_names(self.expected.symptoms)})."
         return Finding(
             "inconclusive", "other_symptom", summary, self._evidence(self.base, self._base_failures)
         )
 
-    def _evidence(self, side: Record, refs: list[Ref]) -> tuple[Citation, ...]:
+    def _evidence(self, side: History, refs: list[Ref]) -> tuple[Citation, ...]:
         symptoms = (symptom for ref in refs for symptom in side.condition(ref).symptoms)
         return tuple(citation for symptom in symptoms for citation in symptom.citations)[:6]
 

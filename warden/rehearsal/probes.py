@@ -1,4 +1,7 @@
-"""A head can end a failure by no longer looking for it. `twin` is the same workload on the other side."""
+"""Guards against a change that only hides a failure, by removing or loosening the probe that showed it.
+
+`twin` is the same workload on the other side.
+"""
 
 from warden.diagnosis.health.workloads import WorkloadState
 from warden.domain.objects import Object, at, containers, mapping_at
@@ -17,7 +20,7 @@ def hidden_by(head: WorkloadState, base: WorkloadState, container: str) -> Gap |
         return Gap("hidden", f"loses its failing container {container}, so its recovery can't be seen")
     for name in _PROBES:
         old, new = mapping_at(before, name), mapping_at(after, name)
-        if old and _question(old) != _question(new):
+        if old and _check_made_by(old) != _check_made_by(new):
             verb = "has another" if new else "loses its"
             return Gap("hidden", f"{verb} {name} with the change, which may only hide the failure")
     return None
@@ -32,15 +35,19 @@ def probe_patience(workload: WorkloadState, twin: WorkloadState | None) -> float
         for name in ("readinessProbe", "livenessProbe")  # a startup probe has passed once the pod is ready
         if container.get(name) not in (None, at(theirs, key, name))
     )
-    return max(map(_patience, probes), default=0)
+    return max(map(_seconds_to_fail, probes), default=0)
 
 
-def _question(probe: Object) -> tuple[list[str], object]:
-    """With another port or path, the program must still answer. Another command might ask it nothing."""
+def _check_made_by(probe: Object) -> tuple[list[str], object]:
+    """The kind of check that a probe makes.
+
+    With another port or path the program must still answer, so those are left out. Another command could be
+    `true`, so it is kept.
+    """
     return [name for name in _HANDLERS if name in probe], probe.get("exec")
 
 
-def _patience(probe: Object) -> float:
-    """With Kubernetes' defaults."""
+def _seconds_to_fail(probe: Object) -> float:
+    """The seconds that a probe takes to report a failure, with Kubernetes' defaults."""
     attempt = max(probe.get("periodSeconds", 10), probe.get("timeoutSeconds", 1))
     return float(probe.get("initialDelaySeconds", 0) + attempt * probe.get("failureThreshold", 3))

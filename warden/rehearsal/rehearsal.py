@@ -1,4 +1,7 @@
-"""One rehearsal, from top to bottom."""
+"""One rehearsal, from top to bottom: render, deploy both sides, watch, judge and clean up.
+
+The head is called healed only if the way back also works, which is tried as a dry run against the API server.
+"""
 
 import time
 from collections.abc import Mapping
@@ -14,15 +17,15 @@ from warden.domain.objects import Ref, at
 from warden.domain.sources import Folder
 from warden.gitops.rendering import Renderer
 from warden.gitops.tree import Tree
-from warden.rehearsal.complaint import Complaint
 from warden.rehearsal.conditions import BATCH, conditions, runs_of
 from warden.rehearsal.confinement import confine, known_gap, why_skipped
+from warden.rehearsal.expected_failure import ExpectedFailure
 from warden.rehearsal.gaps import base_gap, head_gap
+from warden.rehearsal.history import History
 from warden.rehearsal.judgement import Judgement, short, unreproducible
-from warden.rehearsal.records import Record
 from warden.rehearsal.scratch import Shield, require_sandbox, scratch_namespaces, sweep
+from warden.rehearsal.side import Side
 from warden.rehearsal.sources import Change, Objects, find_change, workloads_in
-from warden.rehearsal.stage import Stage
 from warden.rehearsal.verdicts import Concluded, Finding, Gap
 
 _POLL_SECONDS = 2
@@ -36,7 +39,7 @@ class Request:
     head: Tree
     given: tuple[Folder, ...]
     namespaces: tuple[str, ...]
-    complaint: Complaint
+    expected: ExpectedFailure
     is_lab: bool
     window: float
     timeout: float
@@ -59,12 +62,14 @@ class Rehearsal:
         try:
             change = self._change()
             sweep(self.sandbox)
-            if finding := self._foregone(change):
+            if finding := self._verdict_from_renders(change):
                 return finding
             with scratch_namespaces(self.sandbox, request.timeout, self.shield, self.notes) as names:
-                base = Stage(self.sandbox, change.base, change.namespace, names[0])
-                head = Stage(self.sandbox, change.head, change.namespace, names[1])
-                return _in_own_names(self._play(change, base, head), names, change.namespace)
+                base = Side(self.sandbox, change.base, change.namespace, names[0])
+                head = Side(self.sandbox, change.head, change.namespace, names[1])
+                return _with_real_namespace(
+                    self._deploy_and_watch(change, base, head), names, change.namespace
+                )
         except Concluded as concluded:
             return concluded.finding
 
@@ -76,7 +81,7 @@ class Rehearsal:
             self.renderer,
             request.given,
             request.namespaces,
-            request.complaint.workload,
+            request.expected.workload,
         )
         objects = {**change.base, **change.head}
         if not request.is_lab:
@@ -85,9 +90,9 @@ class Rehearsal:
         self.skipped = {ref: reason for ref, reason in reasons.items() if reason}
         return change
 
-    def _foregone(self, change: Change) -> Finding | None:
+    def _verdict_from_renders(self, change: Change) -> Finding | None:
         """Where the renders already show that nothing can be learned, nothing is deployed."""
-        target = self.request.complaint.workload
+        target = self.request.expected.workload
         for side, render in (("base", change.base), ("head", change.head)):
             workloads = workloads_in(render, change.namespace)
             if not workloads or (target and target not in workloads):
@@ -98,18 +103,18 @@ class Rehearsal:
                     return unreproducible(ref, gap)
         return None
 
-    def _play(self, change: Change, base: Stage, head: Stage) -> Finding:
+    def _deploy_and_watch(self, change: Change, base: Side, head: Side) -> Finding:
         try:
-            for side, stage in (("base", base), ("head", head)):
+            for name, side in (("base", base), ("head", head)):
                 try:
-                    stage.deploy()
+                    side.deploy()
                 except Refused as refusal:
-                    is_wrong = stage is head and refusal.is_invalid
-                    summary = f"The {side}'s {refusal}"
+                    is_wrong = side is head and refusal.is_invalid
+                    summary = f"The {name}'s {refusal}"
                     return Finding("not_healed" if is_wrong else "inconclusive", "refused", summary)
             finding = self._watch(change, base, head)
             if finding.verdict == "healed":
-                return _doubt_of_cure(change, head) or finding
+                return _objection_to_healed(change, head) or finding
         except ClusterError as error:
             return Finding("inconclusive", "sandbox", str(error))
         unseen = [ref for ref in change.differing if ref in self.skipped]
@@ -118,18 +123,18 @@ class Rehearsal:
             return replace(finding, verdict="inconclusive", reason="skipped", summary=summary)
         return finding
 
-    def _watch(self, change: Change, base: Stage, head: Stage) -> Finding:
+    def _watch(self, change: Change, base: Side, head: Side) -> Finding:
         request, started = self.request, time.monotonic()
-        before, after = Record(request.window), Record(request.window)
+        before, after = History(request.window), History(request.window)
         base_gaps, head_gaps = (_known_gaps(each, change.namespace) for each in (change.base, change.head))
-        find_base_gap = partial(base_gap, reported=request.complaint.symptoms)
+        find_base_gap = partial(base_gap, reported=request.expected.symptoms)
         while True:
             # The base is read last, so that it is never judged on older news than the head.
             new, old, now = head.examined(), base.examined(), time.monotonic() - started
             after.add(conditions(new, old, known=head_gaps, find_gap=head_gap), now)
             overdue = _overdue(after, now)
             before.add(conditions(old, new, known=base_gaps, find_gap=find_base_gap, overdue=overdue), now)
-            judgement = Judgement(request.complaint, before, after)
+            judgement = Judgement(request.expected, before, after)
             if (finding := judgement.finding()) or now >= request.timeout:
                 self.notes += [
                     f"{short(ref)} was not judged: it {gap.summary}."
@@ -147,27 +152,27 @@ def _known_gaps(render: Objects, namespace: str) -> dict[Ref, Gap]:
     return {ref: gap for ref, gap in gaps.items() if gap}
 
 
-def _overdue(head: Record, now: float) -> frozenset[Ref]:
-    """The base has had twice as long to start these as the head needed."""
+def _overdue(head: History, now: float) -> frozenset[Ref]:
+    """Workloads that the base has had twice as long to start as the head needed."""
     well = [ref for ref in head.workloads if head.condition(ref).state == "well"]
     return frozenset(ref for ref in well if now > 2 * (head.first_well(ref) or 0))
 
 
-def _run_jobs(stage: Stage, examined: Mapping[Ref, WorkloadState], record: Record) -> None:
-    """A schedule is too slow to wait for. A failed run is repeated, since it may have come too early."""
+def _run_jobs(side: Side, examined: Mapping[Ref, WorkloadState], history: History) -> None:
+    """Starts CronJobs without waiting for their schedule, and repeats a run that may have come too early."""
     for ref, workload in examined.items():
-        condition = record.condition(ref)
+        condition = history.condition(ref)
         if ref.kind not in BATCH or condition.state == "well" or at(workload.obj, "spec", "suspend"):
             continue
         is_idle = all(
             at(job, "status", "conditions", "Failed", "status") == "True" for job in runs_of(workload)
         )
         is_pointless = condition.gap and not condition.symptoms
-        if is_idle and not (is_pointless or record.has_failed(ref) or record.awaits_dependency(ref)):
-            stage.run(ref)
+        if is_idle and not (is_pointless or history.has_failed(ref) or history.awaits_dependency(ref)):
+            side.run(ref)
 
 
-def _doubt_of_cure(change: Change, head: Stage) -> Finding | None:
+def _objection_to_healed(change: Change, head: Side) -> Finding | None:
     if confine(change.base, change.namespace, head.namespace) == head.objects:
         summary = "The base and the head deploy the same objects, yet only the base failed."
         return Finding("inconclusive", "unsteady", summary)
@@ -181,8 +186,8 @@ def _doubt_of_cure(change: Change, head: Stage) -> Finding | None:
     return None
 
 
-def _in_own_names(finding: Finding, scratch: tuple[str, str], namespace: str) -> Finding:
-    """The scratch namespaces are gone by the time that anyone reads this."""
+def _with_real_namespace(finding: Finding, scratch: tuple[str, str], namespace: str) -> Finding:
+    """Names the real namespace, since the scratch ones are gone by the time anyone reads this."""
 
     def restored(text: str) -> str:
         return text.replace(scratch[0], namespace).replace(scratch[1], namespace)

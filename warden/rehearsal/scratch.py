@@ -1,4 +1,9 @@
-"""The scratch namespaces: which cluster may hold them, their walls, and their removal."""
+"""Creates and removes the two scratch namespaces of a rehearsal.
+
+They are made only in a cluster that is marked as a sandbox. Each is fenced by baseline Pod Security, a
+NetworkPolicy and a quota, and is labelled with a lifetime, so that a later run can remove what a killed one
+left.
+"""
 
 import secrets
 import time
@@ -24,7 +29,7 @@ Shield = Callable[[], AbstractContextManager[None]]
 
 
 def require_sandbox(sandbox: Sandbox, workloads: Iterable[Ref] = ()) -> None:
-    """Fails closed: a cluster is the estate's until it is marked, and even then if it looks like it."""
+    """Raises BadInput unless the cluster is marked as a sandbox, and doesn't run these workloads."""
     remedy = "Give a sandbox's --kubeconfig, or add --lab if this cluster is a lab."
     if at(sandbox.find(_namespace(_MARKED_NAMESPACE)), "metadata", "labels", _MARK) != "true":
         raise BadInput(
@@ -32,9 +37,8 @@ def require_sandbox(sandbox: Sandbox, workloads: Iterable[Ref] = ()) -> None:
             f"labelled {_MARK}=true. {remedy}"
         )
     # Every cluster has a default namespace, so there only the workload itself tells.
-    for ref in sorted(
-        {ref if ref.namespace == "default" else _namespace(ref.namespace) for ref in workloads}
-    ):
+    signs = {ref if ref.namespace == "default" else _namespace(ref.namespace) for ref in workloads}
+    for ref in sorted(signs):
         if sandbox.find(ref):
             raise BadInput(f"This is the estate's own cluster: it has {ref}. {remedy}")
 
@@ -58,7 +62,7 @@ def scratch_namespaces(
     try:
         for name in names:
             with shield():  # or the namespace might appear after its removal was asked for
-                sandbox.create(_walled(name, int(seconds) + _SPARE_SECONDS))
+                sandbox.create(_restricted_namespace(name, int(seconds) + _SPARE_SECONDS))
             for guard in _guards(name):
                 try:
                     sandbox.create(guard)
@@ -88,7 +92,7 @@ def _namespace(name: str) -> Ref:
     return Ref("", "Namespace", name)
 
 
-def _walled(name: str, lifetime: int) -> Object:
+def _restricted_namespace(name: str, lifetime: int) -> Object:
     labels = {_LIFETIME: str(lifetime), "pod-security.kubernetes.io/enforce": "baseline"}
     return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}}
 

@@ -1,3 +1,7 @@
+"""A rehearsal's result, and the gaps between the sandbox and the real cluster that can
+make it inconclusive.
+"""
+
 from dataclasses import dataclass
 
 from warden.domain.evidence import Citation

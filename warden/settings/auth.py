@@ -1,3 +1,5 @@
+"""The `auth` and `intake` sections: who may call Warden, and how often."""
+
 import re
 from typing import Annotated, Literal, Self
 

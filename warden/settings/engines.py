@@ -1,3 +1,5 @@
+"""The settings that choose the engine and its models, and the `budget` section that limits their use."""
+
 from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt

@@ -1,3 +1,8 @@
+"""The `estates` section. An estate is some namespaces of one cluster, and the repository that deploys them.
+
+The `verification` and `pull_requests` sections are here too.
+"""
+
 import os
 import re
 from pathlib import Path

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 
 def shaped(pattern: str, advice: str, flags: int = re.ASCII) -> AfterValidator:
-    """Pydantic's own `pattern` would show the user the expression, and not what to do."""
+    """Validates by a pattern, with advice as the error. Pydantic's own would show the user the expression."""
 
     def check(text: str) -> str:
         if not re.fullmatch(pattern, text, flags):

@@ -1,3 +1,5 @@
+"""The `forge` section: where pull requests are opened, and with which credential."""
+
 from typing import Any, Literal, Self
 
 from pydantic import model_validator

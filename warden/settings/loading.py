@@ -1,4 +1,7 @@
-"""Settings come from warden.yaml, then the environment, then flags. Each later one wins."""
+"""Loads the settings: from warden.yaml, then the environment, then flags. Each later one wins.
+
+Unknown keys are refused, so that a typo can't silently leave a default in force.
+"""
 
 import os
 import re
@@ -18,10 +21,8 @@ from warden.settings.auth import AuthSettings, IntakeSettings
 from warden.settings.engines import BudgetSettings, EngineSettings
 from warden.settings.estates import EstateSettings, PullRequestSettings, VerificationSettings
 from warden.settings.forges import ForgeSettings
-from warden.settings.ledger import LedgerSettings
 from warden.settings.notify import NotifySettings, TelemetrySettings
-from warden.settings.redaction import RedactionSettings
-from warden.settings.service import ServiceSettings
+from warden.settings.service import LedgerSettings, RedactionSettings, ServiceSettings
 from warden.settings.storage import PubSubSettings, StoreSettings
 
 _FILE_KEYS = ("kubeconfig", "snapshot", "manifests", "repo")
@@ -78,7 +79,7 @@ def load_settings(
 ) -> Settings:
     """`source` and `engine` are the flags that were given."""
     file = file or (Path("warden.yaml") if Path("warden.yaml").exists() else None)
-    stored = _anchored(read_mapping(file), file.parent) if file else {}
+    stored = _with_resolved_paths(read_mapping(file), file.parent) if file else {}
     # Not a field, since images often set WARDEN_VERSION to the program's own.
     if str(stored.pop("version", 1)) != "1":
         raise BadInput(f"{file}: this Warden reads `version: 1`. Correct it, or upgrade Warden.")
@@ -102,20 +103,28 @@ def load_settings(
 
 
 def _with_flags(estates: tuple[EstateSettings, ...], flags: dict[str, Any]) -> tuple[EstateSettings, ...]:
-    """Flags adjust the only estate, describe one of their own, or say how to read the cluster of all."""
+    """Applies flags such as --repo and --kubeconfig to the estates.
+
+    They adjust the estate that --estate names, or the only one. With none in the settings, or with several
+    and --repo, they describe a new one. Otherwise they may only say how to reach a cluster that all the
+    estates share.
+    """
     names, flags = ", ".join(each.name for each in estates) or "none", dict(flags)
     if name := flags.pop("estate", None):
-        if not (estates := tuple(each for each in estates if each.name == name)):
+        estates = tuple(each for each in estates if each.name == name)
+        if not estates:
             raise BadInput(f"There is no estate {name}. The settings have: {names}.")
     elif len(estates) > 1 and "repo" not in flags:
         clusters = {(each.cluster, *(repr(getattr(each, key)) for key in _CLUSTER_KEYS)) for each in estates}
         if len(clusters) > 1 or flags.keys() - _CLUSTER_KEYS:
             raise BadInput(f"The flags don't say which estate they adjust. Add --estate with one of {names}.")
         return tuple(_adjusted(each.model_dump(exclude_unset=True), flags) for each in estates)
-    return (_adjusted(estates[0].model_dump(exclude_unset=True) if len(estates) == 1 else {}, flags),)
+    base = estates[0].model_dump(exclude_unset=True) if len(estates) == 1 else {}
+    return (_adjusted(base, flags),)
 
 
 def _adjusted(base: dict[str, Any], flags: dict[str, Any]) -> EstateSettings:
+    """One estate with the flags applied. A flag also drops the settings that it takes the place of."""
     if "repo" in flags and os.path.realpath(flags["repo"]) != os.path.realpath(base.get("repo", "/")):
         base = {
             key: value
@@ -134,18 +143,20 @@ def _adjusted(base: dict[str, Any], flags: dict[str, Any]) -> EstateSettings:
         raise first_problem(error, EstateSettings, "The source flags") from None
 
 
-def _anchored(value: Any, folder: Path, key: str = "", depth: int = 0) -> Any:
-    """A path in the file is relative to the file. A key left empty is as good as absent."""
+def _with_resolved_paths(value: Any, folder: Path, key: str = "", depth: int = 0) -> Any:
+    """Makes the file's paths relative to its own folder, and drops the keys that were left empty."""
     if depth > 6 or key == "patterns":  # an expression may start with `file:` too
         return value
     if isinstance(value, dict):
         if key == "forge" and value.get("kind") == "local" and isinstance(value.get("repository"), str):
-            value = value | {"repository": _anchored(value["repository"], folder, "repo")}
+            value = value | {"repository": _with_resolved_paths(value["repository"], folder, "repo")}
         return {
-            name: _anchored(item, folder, name, depth + 1) for name, item in value.items() if item is not None
+            name: _with_resolved_paths(item, folder, name, depth + 1)
+            for name, item in value.items()
+            if item is not None
         }
     if isinstance(value, list):
-        return [_anchored(item, folder, "", depth + 1) for item in value]
+        return [_with_resolved_paths(item, folder, "", depth + 1) for item in value]
     if isinstance(value, str) and (in_file := re.fullmatch(r"\s*file:(?!//)\s*(\S.*)", value)):
         return f"file:{folder / _with_home(in_file[1])}"
     is_path = (

@@ -1,3 +1,5 @@
+"""The `notify` and `telemetry` sections: where outcomes are sent, and how the log is written."""
+
 import re
 from typing import Annotated, Literal, Self
 
@@ -7,7 +9,7 @@ from warden.settings.fields import Seconds, SecretRef, Strict, WebAddress
 
 
 def _channel_name(name: str) -> str:
-    # The courier keeps `forge` for comments on pull requests.
+    # The name `forge` is reserved for comments on pull requests, which share the queue of messages.
     if name == "forge" or not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", name):
         raise ValueError(
             "a channel's name has up to 40 lower-case letters, digits, - and _, and isn't `forge`. Rename it"

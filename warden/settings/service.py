@@ -1,8 +1,11 @@
+"""The small sections that tune the running service: `service`, `ledger` and `redaction`."""
+
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
-from warden.settings.fields import Days, Seconds, Strict
+from warden.domain.redaction.patterns import SecretPattern
+from warden.settings.fields import Days, Seconds, SecretRef, Strict
 
 
 class ServiceSettings(Strict):
@@ -13,3 +16,20 @@ class ServiceSettings(Strict):
     sweep_seconds: Annotated[float, Field(ge=0, le=86400)] = 300  # 0 leaves it to a scheduler
     expiry_days: Days = 14
     retention_days: Days = 90
+
+
+class LedgerSettings(Strict):
+    signing_key: SecretRef | None = None
+    retired_keys: str | None = None  # public keys, as `warden ledger key` prints them
+    retention_days: Days | None = None
+
+
+def _pattern(source: str) -> str:
+    SecretPattern(source)
+    return source
+
+
+class RedactionSettings(Strict):
+    patterns: tuple[Annotated[str, Field(max_length=1000), AfterValidator(_pattern)], ...] = Field(
+        default=(), max_length=100, repr=False
+    )

@@ -1,3 +1,5 @@
+"""The `store` and `pubsub` sections: where state is kept, and how replicas hand each other work."""
+
 from typing import Annotated, Literal, Self
 
 from pydantic import model_validator

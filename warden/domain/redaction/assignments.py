@@ -1,6 +1,7 @@
-"""Finds the secrets that their name gives away, in logs, YAML, JSON, INI files and command lines.
+"""Finds secrets by the name before them, as in `DB_PASSWORD=x`, in logs, YAML, JSON, INI and command lines.
 
-The text need not parse, so this scans it. A scan resumes after each value, which keeps the time linear.
+The text may be a fragment that doesn't parse, so it is scanned with regular expressions. The scan resumes
+after each value, which keeps its time linear.
 """
 
 import re
@@ -74,7 +75,7 @@ def _assignments(text: str, lowered: str) -> Iterator[Span]:
     while hint := HINT.search(lowered, position):
         around = _NAME_START.search(text, max(position, hint.start() - _LONGEST_NAME), hint.start())
         match = _NAMED.match(text, around.start("start") if around else hint.start())
-        assert match  # a hint is made of letters
+        assert match  # a hint is made of letters, and _NAMED matches any run of them
         position, name = match.end("name"), match["name"]
         if around and around["previous"] and name.lower() in ("key", "id", "auth"):
             name = _in_two_words(around["previous"], name)
@@ -87,7 +88,7 @@ def _assignments(text: str, lowered: str) -> Iterator[Span]:
 
 
 def _in_two_words(previous: str, name: str) -> str:
-    """A sentence says "API key", where a setting says API_KEY. Most other keys in a sentence are a map's."""
+    """Joins "API key" into one name. After most other words, "key" is only the key of a map."""
     is_one_name = secrecy(f"{previous}{name}".lower()) or previous.lower() in ("stats", "encryption")
     return f"{previous} {name}" if is_one_name else name
 
@@ -122,7 +123,10 @@ def _flow_items(text: str, position: int) -> Iterator[Span]:
 
 
 def _children(text: str, position: int, column: int, name: str) -> Iterator[Span]:
-    """What YAML puts under a key: a list, a value on its own line, or under a plural name a mapping."""
+    """The values that YAML nests under a secret's key.
+
+    They may be a list, a value on its own line, or a mapping if the key is a plural such as `passwords`.
+    """
     while child := _CHILD.match(text, position):
         is_deeper = len(child["margin"]) > column
         if not (is_deeper or (child["dash"] and len(child["margin"]) == column)):
@@ -242,10 +246,13 @@ def _are_siblings(text: str, first: re.Match[str], second: re.Match[str]) -> boo
 
 
 def _pairs(text: str) -> Iterator[Span]:
+    """Secrets that are given as `name: DB_PASSWORD` and `value: x`, as in a container's `env`."""
     end = 0
     for item in _items(text):
         level = secrecy(item.name or "")
-        for key in item.values if level else ():
+        if not level:
+            continue
+        for key in item.values:
             if key.start() >= end:
                 column = _leading_column(text, key.start())
                 start, end = _value(text, key.end(), _TO_FLOW_END if column is None else _TO_LINE_END, column)
@@ -258,9 +265,10 @@ def _secret_manifests(text: str) -> Iterator[Span]:
         if not _SECRET_KIND.search(text, *document.span()):
             continue
         for data in _SECRET_DATA.finditer(text, *document.span()):
-            _, position = inline = _extent(text, data.end(), _TO_LINE_END)
-            yield inline
-            end = _block_end(text, position + text.startswith("\r", position), 0)
+            start, position = _extent(text, data.end(), _TO_LINE_END)
+            yield start, position
+            line_end = position + 1 if text.startswith("\r", position) else position
+            end = _block_end(text, line_end, 0)
             while entry := _ENTRY.search(text, position, end):
                 span = _value(text, entry.end(), _TO_LINE_END, entry.start(1) - entry.start())
                 position = span[1]

@@ -1,7 +1,8 @@
-"""Finds the keys that nothing names as such: long random values, where the name doesn't say it is an id.
+"""Finds keys that no name marks as secret, by how random they look.
 
-Ids, digests and certificates are random too, and a diagnosis needs them. Hexadecimal is nearly always one of
-those, so it counts only in an address's query, or straight after a line that announces a secret.
+Ids, digests and certificates are random too, and a diagnosis needs them, so a value is spared if its name
+says that it is one. Hexadecimal nearly always is. It counts only in a URL's query, or straight after a line
+that announces a secret.
 """
 
 import re
@@ -30,9 +31,10 @@ def generated_keys(text: str, lowered: str) -> Iterator[Span]:
         return
     yield from (match.span(2) for match in _ASSIGNED.finditer(text) if is_generated_key(match[1], match[2]))
     yield from (match.span(2) for match in _IN_A_QUERY.finditer(text) if not is_public_identifier(match[1]))
-    yield from (
-        match.span(1) for match in _ANNOUNCED.finditer(lowered) if _is_jumbled(text[slice(*match.span(1))])
-    )
+    for match in _ANNOUNCED.finditer(lowered):
+        start, end = match.span(1)
+        if _is_jumbled(text[start:end]):
+            yield start, end
 
 
 def is_generated_key(name: str, value: str) -> bool:

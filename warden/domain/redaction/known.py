@@ -1,4 +1,8 @@
-"""Remembers the secrets that a cluster and a repository have shown, to hide them wherever they appear."""
+"""Remembers the secrets that were found in a cluster or a repository, to mask them wherever else they appear.
+
+A password is easy to recognise under `DB_PASSWORD`, but not in a log line such as "login failed with
+hunter2". Once it has been seen in the first place, it is masked in the second too.
+"""
 
 import base64
 import binascii
@@ -15,7 +19,8 @@ from warden.domain.redaction.text import redact_text, scan, sensitive_spans
 from warden.domain.redaction.values import is_harmless, looks_random
 
 _MAX_VALUE_LENGTH = 4096
-# Objects find each other by these, and masking one would also tell its reader the password.
+# These are never masked. Objects refer to each other by them, and if `name: postgres` were masked, its reader
+# could guess that the password is "postgres".
 _IDENTIFIERS = LABEL_MAPS | {"name", "namespace", "kind", "apiVersion", "uid", "image"}
 
 
@@ -43,7 +48,9 @@ class Redactor:
         return copy
 
     def cleared(self, obj: dict[str, Any]) -> dict[str, Any]:
-        """A redacted object without what is known by now. Call it once all that may hold a secret is read."""
+        """Masks the known secrets in a redacted object. Call it last, when every source of secrets has been
+        read.
+        """
         values = values_in(obj, self.known)
         cleared: dict[str, Any] = object_without_values(obj, values) if values else obj
         return cleared
@@ -120,7 +127,10 @@ def _spellings(value: str) -> set[str]:
 
 
 def _is_distinctive(value: str) -> bool:
-    """Masking "postgres" or "86400" everywhere would wreck a log, and would tell its reader the password."""
+    """Whether a secret is unusual enough to be masked everywhere.
+
+    Masking every "postgres" or "86400" would wreck a log, and the gaps would give the password away.
+    """
     if len(value) < 6 or value in MASK or MASK in value or is_harmless(value):
         return False
     if value.isdigit():

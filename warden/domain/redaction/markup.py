@@ -1,4 +1,7 @@
-"""Finds the secrets that their name gives away in XML. `password="x"` is an ordinary assignment."""
+"""Finds secrets by their name in XML, as in `<password>x</password>` or `<add key="token" value="x"/>`.
+
+An attribute such as `password="x"` is an ordinary assignment, which `assignments.py` finds.
+"""
 
 import re
 from collections.abc import Iterator

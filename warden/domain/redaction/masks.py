@@ -1,4 +1,4 @@
-"""What stands in the place of a hidden value."""
+"""The text that replaces a secret, and the replacing itself."""
 
 import re
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ _LINE_CONTENT = re.compile(r"\S[^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]*")
 
 
 def masked(text: str, spans: Iterable[Span]) -> tuple[str, list[str]]:
-    """The text with the same number of lines, and the values that were taken out of it."""
+    """Masks the spans, keeping the number of lines. Returns the text and the values that were taken out."""
     merged: list[Span] = []
     for start, end in sorted(spans):
         if merged and start <= merged[-1][1]:

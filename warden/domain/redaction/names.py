@@ -35,14 +35,14 @@ _POSSIBLE_WHEN_LAST = vocabulary(
 )
 _SECRET_PLURAL_AFTER = vocabulary("api access auth bearer secret private encryption signing")
 _SESSION_ID = re.compile(r"sess(?:ion)?id(?![a-z])")
-# nginx and Apache pass requests on, and a shell keeps its folder.
+# Names that only look secret: the `pass` of nginx's and Apache's proxying, and the shell's working directory.
 _NO_SECRET = re.compile(r"(?:OLD)?PWD|(?:proxy|fastcgi|uwsgi|scgi|grpc|memcached)_pass\w*|ProxyPass\w*")
-# After the secret word, these make the value the name or the place of a secret, however random it looks.
+# Words after the secret word that make the value a secret's name or place, as in PASSWORD_FILE.
 _POINTERS = vocabulary("""
     name names namespace ref refs file files filename path paths dir directory location mount volume id ids
     arn version checksum fingerprint url urls uri endpoint env var label selector provider class audience
 """)
-# After it, these make the value one of the secret's properties.
+# Words after it that make the value a property of the secret, as in TOKEN_TTL.
 _PROPERTIES = vocabulary("""
     host hostname port addr address prefix suffix header field param type kind mode method format algorithm
     alg algo store source backend manager ttl timeout expiry expires expiration lifetime lifespan duration
@@ -51,7 +51,7 @@ _PROPERTIES = vocabulary("""
     encoder encoding helper template error status used retries attempts rounds usage strategy scheme pattern
     command serializer deserializer converter separator
 """)
-# These describe it only straight after it: TOKEN_USER is a user, and PASSWORD_REPORTING_USER a password.
+# These count only straight after it: TOKEN_USER holds a user, but PASSWORD_REPORTING_USER a password.
 _OWNERS = vocabulary("server service svc domain user username email region project")
 _SWITCHES = vocabulary("no use ask prompt skip max min num")
 _NAMES_A_SECRET = vocabulary("existing pull checksum")

@@ -1,4 +1,7 @@
-"""Redacts a Kubernetes object, where each value is judged by the name that it stands under."""
+"""Redacts a parsed Kubernetes object, judging each value by the key or variable name that it stands under.
+
+The shape is kept, so that two redacted objects can still be compared. A Secret's data is masked whole.
+"""
 
 import re
 from typing import Any

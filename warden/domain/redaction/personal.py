@@ -80,5 +80,5 @@ def _is_iban(written: str) -> bool:
 
 
 def _is_long_enough(match: re.Match[str]) -> bool:
-    """A count of phones or of cards is short, and so is only a card's security code."""
+    """A short number, as in "phones: 120", is a count. Only a card's security code is that short."""
     return match[0].startswith("cv") or len(re.sub(r"\D", "", match["number"])) >= 6

@@ -1,4 +1,8 @@
-"""Redacts text of any syntax: a log, a configuration file, a command line or a sentence."""
+"""Redacts text of any syntax: a log, a configuration file, a command line or a sentence.
+
+Each detector returns the spans that it finds sensitive, and they are masked together. Short texts are cached,
+since logs and objects repeat them.
+"""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -25,7 +29,7 @@ def use_patterns(sources: Iterable[str]) -> None:
 
 
 def redact_text(text: str) -> str:
-    """Masks what looks sensitive. The result has the same lines, and redacts to itself."""
+    """Masks what looks sensitive. The number of lines stays, and redacting again changes nothing."""
     return scan(text)[0]
 
 
@@ -40,7 +44,7 @@ def scan(text: str) -> tuple[str, tuple[str, ...]]:
 
 
 def sensitive_spans(text: str) -> list[Span]:
-    # Positions must hold in both, and some letters get longer in lower case.
+    # Lowered as ASCII, since positions must be the same in both and `str.lower` lengthens some letters.
     lowered = text.encode("ascii", errors="replace").lower().decode()
     spans = [
         (start, end) for start, end in shaped_secrets(text, lowered) if not is_reference(text[start:end])
@@ -53,6 +57,7 @@ def sensitive_spans(text: str) -> list[Span]:
 
 
 def _is_in_a_mask(text: str, span: Span) -> bool:
+    """Whether the span lies within an earlier mask, which must not be masked again."""
     start, end = span
     return text.find(MASK, max(0, end - len(MASK)), start + len(MASK)) >= 0
 

@@ -1,4 +1,7 @@
-"""All that must be remembered from earlier lines. It is a temporary SQLite file, so memory stays flat."""
+"""A temporary SQLite database for all that the audit must remember from earlier lines.
+
+An export can be far larger than memory, so nothing that grows with it is kept in Python.
+"""
 
 import sqlite3
 from collections.abc import Iterator
@@ -23,7 +26,7 @@ class Head:
     checkpoint: int
 
 
-class Notebook:
+class Scratch:
     def __init__(self) -> None:
         self._database = sqlite3.connect("")  # private, and deleted on closing
         self._database.executescript(_TABLES)

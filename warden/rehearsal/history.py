@@ -1,7 +1,8 @@
-"""What one side's readings add up to over time.
+"""The history of one side's readings, which says whether a workload has held up or has really failed.
 
-Everything starts at once, so a caller may crash until what it calls is up. A failure therefore counts only
-from the last workload that came up, and only when it has lasted and, if it is a crash, happened again.
+Everything starts at once, so a caller may crash until what it calls is up. A failure is therefore counted
+afresh whenever another workload comes up. It is real only when it has lasted for the window and, if it is a
+crash, has happened again.
 """
 
 from collections.abc import Mapping
@@ -12,11 +13,11 @@ from warden.domain.objects import Ref
 from warden.rehearsal.conditions import BATCH, Condition
 
 _REPEATS = 2  # the first restart may follow a crash from before the dependency was up
-_DOUBT = 2  # how many times as long, and as often, where it may only have called too early
+_DOUBT = 2  # a workload that may only have called too early must fail this many times as long and as often
 
 
 @dataclass
-class _Spell:
+class _Outage:
     """A time of failure. A short recovery doesn't end it."""
 
     since: float
@@ -30,11 +31,11 @@ class _Track:
     first_well: float | None = None
     well_since: float | None = None
     longest_well: float = 0
-    spell: _Spell | None = None
+    outage: _Outage | None = None
     setbacks: dict[str, int] = field(default_factory=dict)  # of pods that are gone, too
 
 
-class Record:
+class History:
     """Times are seconds since the deployment."""
 
     def __init__(self, window: float) -> None:
@@ -48,7 +49,7 @@ class Record:
         risen = {r for r, each in reading.items() if each.state == "well" and tracks[r].first_well is None}
         for ref, condition in reading.items():
             if any(other != ref and other.kind != "CronJob" for other in risen):
-                tracks[ref].spell = None
+                tracks[ref].outage = None
             self._advance(ref, tracks[ref], condition)
 
     @property
@@ -79,19 +80,18 @@ class Record:
         return not all(self.condition(each).state == "well" or self._persists(each) for each in others)
 
     def kinds(self, ref: Ref) -> set[Kind]:
-        spell = self._tracks[ref].spell
-        return spell.kinds if spell else set()
+        outage = self._tracks[ref].outage
+        return outage.kinds if outage else set()
 
     def _persists(self, ref: Ref) -> bool:
         track = self._tracks[ref]
-        condition, spell = track.condition, track.spell
-        if condition.state != "failing" or spell is None:
+        condition, outage = track.condition, track.outage
+        if condition.state != "failing" or outage is None:
             return False
         doubt = _DOUBT if condition.may_be_early else 1
-        has_repeated = sum(track.setbacks.values()) - spell.setbacks >= doubt * _REPEATS
-        return self._now - spell.since >= doubt * self._window and (
-            has_repeated or not condition.keeps_ending
-        )
+        has_repeated = sum(track.setbacks.values()) - outage.setbacks >= doubt * _REPEATS
+        has_lasted = self._now - outage.since >= doubt * self._window
+        return has_lasted and (has_repeated or not condition.keeps_ending)
 
     def _advance(self, ref: Ref, track: _Track, condition: Condition) -> None:
         is_steady = ref.kind in BATCH or condition.setbacks == track.condition.setbacks
@@ -105,7 +105,7 @@ class Record:
             track.first_well = self._now if track.first_well is None else track.first_well
             track.longest_well = max(track.longest_well, self._now - track.well_since)
         if self.has_held(ref):
-            track.spell = None
+            track.outage = None
         if condition.state == "failing":
-            track.spell = track.spell or _Spell(self._now, sum(track.setbacks.values()))
-            track.spell.kinds |= condition.kinds
+            track.outage = track.outage or _Outage(self._now, sum(track.setbacks.values()))
+            track.outage.kinds |= condition.kinds

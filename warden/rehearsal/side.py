@@ -1,4 +1,7 @@
-"""One side of a rehearsal in its scratch namespace: deployed, read, and its jobs run."""
+"""One side of a rehearsal, the base or the head, in its scratch namespace.
+
+It deploys the objects, reads the workloads back as an investigation would, and runs their jobs.
+"""
 
 import time
 from collections import Counter
@@ -24,7 +27,7 @@ _UNCHANGING = ("ConfigMap", "Service", "LimitRange", "ResourceQuota", "Node")
 _OPTIONAL = ("Deployment", "StatefulSet", "DaemonSet", "CronJob", "PersistentVolumeClaim")
 
 
-class Stage:
+class Side:
     def __init__(self, sandbox: Sandbox, render: Objects, origin: str, namespace: str) -> None:
         self._sandbox, self._origin, self.namespace = sandbox, origin, namespace
         self.objects = confine(render, origin, namespace)

@@ -1,4 +1,8 @@
-"""What the incident says is wrong, which the base has to show too."""
+"""The failure that the base is expected to show: which workload, and with which symptoms.
+
+Without it, a base that fails for some other reason would make the head look like a cure. It comes from the
+flags, or from the trailers that Warden writes in its commits.
+"""
 
 import re
 from collections.abc import Sequence
@@ -16,20 +20,22 @@ _SYMPTOMS = {kind.name.lower(): kind for kind in Kind}
 
 
 @dataclass(frozen=True)
-class Complaint:
+class ExpectedFailure:
     workload: Ref | None = None  # None stands for every workload of the render
     symptoms: frozenset[Kind] = frozenset()  # any one will do; none stands for any failure
 
 
-def read_complaint(commits: Commits, head: str, workload: str | None, symptoms: Sequence[str]) -> Complaint:
-    """Flags win over the head's trailers, which whoever wrote the head chose."""
+def read_expected_failure(
+    commits: Commits, head: str, workload: str | None, symptoms: Sequence[str]
+) -> ExpectedFailure:
+    """The flags take precedence, since anyone who can push to the head chooses its trailers."""
     workloads = [workload] if workload is not None else commits.trailers(head, WORKLOAD_TRAILER)
     if len(set(workloads)) > 1:
         raise BadInput(f"The head has several {WORKLOAD_TRAILER} trailers. Choose one with --workload.")
     workload_origin = "--workload" if workload is not None else f"The head's {WORKLOAD_TRAILER} trailer"
     symptom_origin = "--symptom" if symptoms else f"The head's {SYMPTOM_TRAILER} trailer"
     names = ",".join(symptoms or commits.trailers(head, SYMPTOM_TRAILER))
-    return Complaint(
+    return ExpectedFailure(
         _workload(workloads[0], workload_origin) if workloads else None,
         frozenset(_symptom(name.strip(), symptom_origin) for name in names.split(",") if names),
     )
