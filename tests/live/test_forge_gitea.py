@@ -11,7 +11,7 @@ from tests.support.private_repositories import PrivateRepositoryContract
 from warden.domain.errors import ForgeError
 from warden.forge.gitea import GiteaForge
 from warden.forge.rest import basic_authorization
-from warden.forge.webhooks import Concern, concern, is_signed
+from warden.forge.webhooks import EventTarget, is_signed, target_of
 
 
 class GiteaSite(Site):
@@ -152,18 +152,18 @@ def test_gitea_delivers_signed_events_that_name_the_branch_or_commit(site):
                 signature = {header: request.headers[header]}
                 assert is_signed(request.content, signature, "secret")
                 assert not is_signed(request.content, signature, "another")
-            if (request.headers["x-gitea-event"], concern(request.content)) == (event, expected):
+            if (request.headers["x-gitea-event"], target_of(request.content)) == (event, expected):
                 return request.json
 
     with serve(receive) as url:
         pull = site.new_forge().propose(site.proposal())
         site.hosted.add_webhook(url, "secret")
         site.post_status(pull.head, "success", "healed: ready")
-        assert wait_for("status", Concern(commit=pull.head))["state"] == "success"
+        assert wait_for("status", EventTarget(commit=pull.head))["state"] == "success"
         pushed = site.hosted.push_files(BRANCH, {"README.md": b"And this.\n"})
-        assert wait_for("push", Concern(branch=BRANCH, commit=pushed))["pusher"]["login"] == "on-call"
+        assert wait_for("push", EventTarget(branch=BRANCH, commit=pushed))["pusher"]["login"] == "on-call"
         site.merge(pull.number)
-        events = iter(lambda: wait_for("pull_request", Concern(branch=BRANCH, commit=pushed)), None)
+        events = iter(lambda: wait_for("pull_request", EventTarget(branch=BRANCH, commit=pushed)), None)
         assert next(event for event in events if event["action"] == "closed")["pull_request"]["merged"]
 
 

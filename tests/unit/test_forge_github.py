@@ -12,7 +12,7 @@ from tests.support.forge_site import BRANCH, Site, seed_repository
 from tests.support.github_repository import BOT, Pull
 from tests.support.github_standin import GitHubStandIn, pem, rsa_key
 from warden.domain.errors import ForgeError
-from warden.forge import turns
+from warden.forge import call_lock
 
 
 class GitHubSite(Site):
@@ -203,7 +203,7 @@ def test_a_create_that_times_out_is_looked_up(site, monkeypatch):
     def send_impatiently(auth, request):
         with monkeypatch.context() as patch:
             if request.method == "POST" and request.path.endswith("/pulls"):
-                patch.setattr(turns, "REQUEST_SECONDS", 1)
+                patch.setattr(call_lock, "REQUEST_SECONDS", 1)
             return send(auth, request)
 
     monkeypatch.setattr(forge, "_send_as", send_impatiently)

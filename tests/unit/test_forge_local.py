@@ -12,7 +12,7 @@ from tests.support.forge_contract import ForgeContract
 from tests.support.forge_git import PERSON, git, merge_in_bare, update_in_bare
 from tests.support.forge_site import BRANCH, SCRIPT, WEB, Site, seed_repository
 from warden.domain.errors import BadInput, ForgeError, MissingProgram
-from warden.forge import turns
+from warden.forge import call_lock
 from warden.forge.local import LocalForge
 
 
@@ -173,7 +173,7 @@ def test_records_of_a_newer_format_or_damaged_are_refused(site):
 
 def test_a_call_past_its_deadline_stops(site, monkeypatch):
     forge = site.new_forge()
-    monkeypatch.setattr(turns, "CALL_SECONDS", 0)
+    monkeypatch.setattr(call_lock, "CALL_SECONDS", 0)
 
     with pytest.raises(ForgeError, match="took more than 0 seconds"):
         forge.propose(site.proposal())

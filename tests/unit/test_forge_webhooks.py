@@ -3,7 +3,7 @@ import json
 import pytest
 
 from warden.domain.errors import BadInput
-from warden.forge.webhooks import MAX_BODY_BYTES, Concern, concern, is_signed
+from warden.forge.webhooks import MAX_BODY_BYTES, EventTarget, is_signed, target_of
 
 # The example in GitHub's "Validating webhook deliveries".
 SECRET, BODY = "It's a Secret to Everybody", b"Hello, World!"
@@ -37,15 +37,15 @@ def test_nothing_is_signed_without_a_header_or_a_secret():
     [
         (
             {"pull_request": {"head": {"ref": "warden/a", "label": "platform:warden/a", "sha": SHA}}},
-            Concern(branch="warden/a", commit=SHA),
+            EventTarget(branch="warden/a", commit=SHA),
         ),
         (
             {"pull_request": {"head": {"ref": "refs/pull/1/head", "label": "warden/a"}}},
-            Concern(branch="warden/a"),
+            EventTarget(branch="warden/a"),
         ),
-        ({"ref": "refs/heads/warden/a", "after": SHA}, Concern(branch="warden/a", commit=SHA)),
-        ({"ref": "refs/heads/warden/a", "after": "0" * 40}, Concern(branch="warden/a")),
-        ({"context": "warden/rehearsal", "sha": SHA}, Concern(commit=SHA)),
+        ({"ref": "refs/heads/warden/a", "after": SHA}, EventTarget(branch="warden/a", commit=SHA)),
+        ({"ref": "refs/heads/warden/a", "after": "0" * 40}, EventTarget(branch="warden/a")),
+        ({"context": "warden/rehearsal", "sha": SHA}, EventTarget(commit=SHA)),
         ({"context": "warden/rehearsal", "sha": "../main"}, None),
         ({"context": "lint", "sha": SHA}, None),
         ({"pull_request": {"head": {"ref": "feature"}}}, None),
@@ -57,7 +57,7 @@ def test_nothing_is_signed_without_a_header_or_a_secret():
     ],
 )
 def test_an_event_names_its_branch_or_commit(event, expected):
-    assert concern(json.dumps(event).encode()) == expected
+    assert target_of(json.dumps(event).encode()) == expected
 
 
 @pytest.mark.parametrize(
@@ -67,9 +67,9 @@ def test_an_event_names_its_branch_or_commit(event, expected):
 )
 def test_garbage_is_bad_input(body):
     with pytest.raises(BadInput, match="not a GitHub or Gitea event"):
-        concern(body)
+        target_of(body)
 
 
 def test_a_large_body_is_not_parsed():
     with pytest.raises(BadInput, match="bytes"):
-        concern(b"{}" + b" " * MAX_BODY_BYTES)
+        target_of(b"{}" + b" " * MAX_BODY_BYTES)

@@ -1,4 +1,8 @@
-"""An export's lines as they were written, whatever Windows has since done to their encoding and ends."""
+"""Reads an export a line at a time, and hashes the lines as Warden wrote them.
+
+Copying a file through Windows may change its encoding or its line ends. That is undone first, so that it
+isn't taken for tampering.
+"""
 
 import hashlib
 import io

@@ -1,3 +1,5 @@
+"""Lets a forge's token or private key be rotated while Warden runs."""
+
 import functools
 from collections.abc import Callable
 from typing import TypeVar
@@ -8,8 +10,11 @@ Parsed = TypeVar("Parsed")
 Credential = str | Callable[[], str]
 
 
-def following(credential: Credential, parse: Callable[[str], Parsed]) -> Callable[[], Parsed]:
-    """Parses it now, and again whenever it is rotated."""
+def rotating(credential: Credential, parse: Callable[[str], Parsed]) -> Callable[[], Parsed]:
+    """Returns a function that gives the parsed credential, and parses it again only when it has changed.
+
+    It is also parsed now, so that a bad credential stops Warden at the start.
+    """
     read = credential if callable(credential) else lambda: credential
     parse = functools.lru_cache(maxsize=1)(parse)
     parse(read())

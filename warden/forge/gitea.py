@@ -17,7 +17,7 @@ from pydantic import BaseModel, RootModel
 from warden.domain.errors import BadInput, ForgeError
 from warden.domain.pull_requests import Proposal, PullRequest
 from warden.forge.checks import MAX_TITLE_CHARACTERS
-from warden.forge.credentials import Credential, following
+from warden.forge.credentials import Credential, rotating
 from warden.forge.proposing import Commit, send_once
 from warden.forge.protocol import PERSONAL_TOKEN_PREFIXES, PERSONAL_TOKEN_REFUSAL
 from warden.forge.rest import (
@@ -84,7 +84,7 @@ class GiteaForge(RestForge):
     _page_size = MappingProxyType({"limit": "50"})
 
     def __init__(self, *, url: str, repository: str, token: Credential) -> None:
-        self._token = following(token, _checked_token)
+        self._token = rotating(token, _checked_token)
         super().__init__(url=url, repository=repository)
         self._tls = httpx.create_ssl_context()  # slow to load, so shared by the requests
 
@@ -232,7 +232,7 @@ class GiteaForge(RestForge):
                 params=request.query,
                 json=request.body,
                 headers={"Authorization": f"token {token}", "User-Agent": "warden"},
-                timeout=self._turns.timeout(),
+                timeout=self._call_lock.timeout(),
                 verify=self._tls,
             )
         except httpx.RequestError as error:

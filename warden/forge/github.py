@@ -29,7 +29,7 @@ from urllib3.util import Retry
 
 from warden.domain.errors import BadInput, ForgeError
 from warden.domain.pull_requests import Proposal, PullRequest
-from warden.forge.credentials import Credential, following
+from warden.forge.credentials import Credential, rotating
 from warden.forge.proposing import Commit, Conflict
 from warden.forge.protocol import PERSONAL_TOKEN_PREFIXES, PERSONAL_TOKEN_REFUSAL
 from warden.forge.rate_limits import RateLimit
@@ -139,7 +139,7 @@ class GitHubForge(RestForge):
     _page_size = MappingProxyType({"per_page": "100"})
 
     def __init__(self, *, api_url: str, repository: str, app_id: str, private_key: Credential) -> None:
-        key = following(private_key, _load_key)
+        key = rotating(private_key, _load_key)
         if not re.fullmatch(r"\d+|Iv[\w.]+", app_id):
             raise BadInput("forge.app_id is not an App ID or a client ID: copy one from the App's settings")
         super().__init__(url=api_url, repository=repository)
@@ -153,12 +153,12 @@ class GitHubForge(RestForge):
         logging.getLogger("github.Requester").addFilter(_holds_no_token)
 
     def git_authorization(self) -> str:
-        with self._turns.take():
+        with self._call_lock.held():
             return basic_authorization("x-access-token", self._token(_FETCH))
 
     def permissions(self) -> dict[str, str]:
         """All that the App holds, which is what its key could ask for."""
-        with self._turns.take():
+        with self._call_lock.held():
             return self._installation().permissions
 
     @cached_property
@@ -331,7 +331,7 @@ class GitHubForge(RestForge):
             auth=auth,
             base_url=self._url,
             user_agent="warden",
-            timeout=math.ceil(self._turns.timeout()),
+            timeout=math.ceil(self._call_lock.timeout()),
             retry=_SEND_ONCE,
             seconds_between_requests=None,
             seconds_between_writes=None,

@@ -33,7 +33,7 @@ class LocalForge(ProposingForge):
         self._git_dir = repository.resolve()
         super().__init__(str(self._git_dir))
         self._records = Records(self._git_dir / "warden")
-        with self._turns.take():
+        with self._call_lock.held():
             bare = self._run("rev-parse", "--is-bare-repository").stdout.strip() == b"true"
         if not bare:
             raise BadInput(
@@ -229,7 +229,7 @@ class LocalForge(ProposingForge):
                 input=stdin,
                 capture_output=True,
                 env=environment,
-                timeout=self._turns.timeout(),
+                timeout=self._call_lock.timeout(),
                 check=False,
             )
         except FileNotFoundError:

@@ -13,8 +13,8 @@ from typing import Any
 
 from warden.domain.errors import ForgeError
 from warden.domain.pull_requests import Proposal
+from warden.forge.call_lock import REQUEST_SECONDS
 from warden.forge.statuses import Status
-from warden.forge.turns import REQUEST_SECONDS
 
 # Each entry takes the database from one format to the next.
 _UPGRADES = (

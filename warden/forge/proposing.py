@@ -1,7 +1,8 @@
 """How a proposal becomes a pull request, on every forge.
 
-The order of steps carries the promises: look before writing, never send a write twice, and offer a branch
-only after reading it back. An adapter supplies the single steps, and none of those can merge.
+A step may be repeated after a crash, or by another replica. So this looks before it writes, never sends a
+write twice, and opens a pull request only after reading its branch back. An adapter supplies the single
+operations, and none of those can merge.
 
 Nor can any of them rewrite a title, a body or a comment. GitHub has no conditional write, so an edit that a
 person made just before would be lost. What Warden learns after it opens a pull request goes in a new comment.
@@ -18,10 +19,10 @@ from cachetools import LRUCache
 
 from warden.domain.errors import BranchTaken, ForgeError
 from warden.domain.pull_requests import Proposal, PullRequest, RehearsalCheck
+from warden.forge.call_lock import CallLock
 from warden.forge.checks import MAX_BODY_CHARACTERS, check_commit, check_proposal, check_reviewer, check_text
 from warden.forge.statuses import Status, latest_rehearsal
 from warden.forge.trees import FILE_MODES, Entry, ReadTree, differs_only_by, find_file, is_free
-from warden.forge.turns import Turns
 from warden.forge.updates import branch_points, is_reapplied
 
 T = TypeVar("T")
@@ -51,7 +52,7 @@ class Commit:
 class ProposingForge(ABC):
     def __init__(self, repository: str) -> None:
         self._repository = repository
-        self._turns = Turns()
+        self._call_lock = CallLock()
         self._compared: LRUCache[tuple[object, ...], bool] = LRUCache(1000)
 
     def __repr__(self) -> str:
@@ -59,7 +60,7 @@ class ProposingForge(ABC):
 
     def propose(self, proposal: Proposal) -> PullRequest:
         check_proposal(proposal)
-        with self._turns.take():
+        with self._call_lock.held():
             if proposal.reviewer:
                 check_reviewer(proposal.reviewer, bot=self._bot)
             found = self._find_pull(proposal.branch, proposal.base_branch)
@@ -69,17 +70,17 @@ class ProposingForge(ABC):
             return pull
 
     def pull_request(self, number: int) -> PullRequest:
-        with self._turns.take():
+        with self._call_lock.held():
             return self._existing_pull(number)
 
     def pull_request_from(self, branch: str, base_branch: str) -> PullRequest | None:
-        with self._turns.take():
+        with self._call_lock.held():
             return self._find_pull(branch, base_branch)
 
     def is_only_updated(self, pull: PullRequest, commit: str) -> bool:
         if pull.head in (None, commit):
             return pull.head == commit
-        with self._turns.take():
+        with self._call_lock.held():
             # Asked again at each change of state, in case the forge's list of commits lagged behind a push.
             key = (pull.number, pull.state, pull.head, commit)
             if key not in self._compared:
@@ -87,24 +88,24 @@ class ProposingForge(ABC):
             return self._compared[key]
 
     def request_review(self, number: int, reviewer: str) -> None:
-        with self._turns.take():
+        with self._call_lock.held():
             self._ask_once(number, reviewer)
 
     def parents_of(self, commit: str) -> tuple[str, ...]:
         check_commit("commit", commit)
-        with self._turns.take():
+        with self._call_lock.held():
             found = self._commit(commit)
             return found.parents if found else ()
 
     def comment(self, number: int, text: str) -> None:
         check_text("comment", text, MAX_BODY_CHARACTERS)
-        with self._turns.take():
+        with self._call_lock.held():
             self._existing_pull(number)  # issues share these numbers, and would take the comment
             self._comment_once(number, text)
 
     def close(self, number: int, note: str) -> PullRequest:
         check_text("note", note, MAX_BODY_CHARACTERS)
-        with self._turns.take():
+        with self._call_lock.held():
             pull = self._existing_pull(number)
             if pull.state != "open":
                 return pull
@@ -113,10 +114,13 @@ class ProposingForge(ABC):
 
     def rehearsal(self, commit: str) -> RehearsalCheck | None:
         check_commit("rehearsed commit", commit)
-        with self._turns.take():
+        with self._call_lock.held():
             return latest_rehearsal(self._statuses(commit), bot=self._bot)
 
     def _offer(self, proposal: Proposal) -> PullRequest:
+        """Makes the branch unless it exists, checks that it holds just this change, and opens the pull
+        request.
+        """
         read = cache(self._tree)
         base = self._base(proposal)
         entries = _files_to_write(read, base, proposal)
@@ -143,7 +147,8 @@ class ProposingForge(ABC):
         return pull
 
     def _makes_same_change(self, pull: PullRequest, commit: str) -> bool:
-        assert pull.head
+        if pull.head is None:
+            return False
         own, head = self._commit(commit), self._commit(pull.head)
         parent = self._commit(own.parents[0]) if own and len(own.parents) == 1 else None
         if not (own and head and parent):

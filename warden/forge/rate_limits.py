@@ -1,4 +1,8 @@
-"""Sends nothing while a forge has asked for quiet. GitHub may ban an App that keeps calling."""
+"""Tracks a forge's rate limit, and refuses to send anything until it has passed.
+
+GitHub may ban an App that keeps calling. Warden doesn't sleep through the limit: the call fails, and its step
+is tried again later.
+"""
 
 import math
 import time
@@ -18,7 +22,7 @@ def is_rate_limit(status: int, text: str, headers: Mapping[str, str]) -> bool:
 
 
 class RateLimit:
-    """Of one credential. Calls to a forge take turns, so this needs no lock."""
+    """The limit of one credential. Only one call at a time reaches a forge, so this needs no lock."""
 
     def __init__(self, forge: str) -> None:
         self._forge = forge

@@ -1,6 +1,7 @@
-"""What GitHub's and Gitea's REST APIs have in common.
+"""What the GitHub and Gitea adapters share: requests, paging, and turning a refusal into advice.
 
-Only GET, POST, and a PATCH of a pull request's state can be expressed. GitHub merges with PUT.
+A `Request` can only be a GET, a POST, or a PATCH of a pull request's state. GitHub merges with PUT, so a
+merge there can't even be expressed.
 """
 
 import base64
@@ -90,7 +91,7 @@ class Comment(BaseModel):
 
 
 class _Blob(BaseModel):
-    content: str | None  # in Base64. Gitea leaves out that of a large file
+    content: str | None  # in Base64. Gitea leaves it out for a large file
 
 
 class _ListedCommit(GitObject):
@@ -106,7 +107,7 @@ class _Status(BaseModel):
     creator: Account | None
 
 
-class _Complaint(BaseModel):
+class _ErrorBody(BaseModel):
     class Detail(BaseModel):
         message: str = ""
 
@@ -132,9 +133,12 @@ class RestForge(ProposingForge):
         return self._repository
 
     def look(self, shape: type[Shape], path: str, *, token: str | None = None, **query: str) -> Shape | None:
-        """Read any path of the API, as the bot or with another's token. None is absent, or hidden from it."""
+        """Reads any path of the API, as the bot or with another token.
+
+        None means absent, or hidden from it.
+        """
         request = Request(method="GET", path=path, query=query)
-        with self._turns.take():
+        with self._call_lock.held():
             answer = self._send_looking(request, token)
         if answer.status == 404 or (answer.status == 403 and not answer.is_rate_limit):
             return None
@@ -272,7 +276,7 @@ class RestForge(ProposingForge):
 
     def _refusal(self, request: Request, answer: Answer) -> ForgeError:
         status = answer.status
-        cause = f"{self._name} answered {status} to {request}{_complaint(answer)}"
+        cause = f"{self._name} answered {status} to {request}{_reason_in(answer)}"
         if status >= 500:
             return Unanswered(f"{cause}: check its health, then try again")
         if answer.is_rate_limit:
@@ -310,11 +314,11 @@ def _checked_url(url: str) -> str:
     return url.rstrip("/")
 
 
-def _complaint(answer: Answer) -> str:
+def _reason_in(answer: Answer) -> str:
     try:
-        complaint = _Complaint.model_validate_json(answer.text)
+        body = _ErrorBody.model_validate_json(answer.text)
     except ValidationError:
         return ""  # a proxy's error page says no more than its status
-    details = [error if isinstance(error, str) else error.message for error in complaint.errors or ()]
-    words = "; ".join(filter(None, [complaint.message, *details])).split()
+    details = [error if isinstance(error, str) else error.message for error in body.errors or ()]
+    words = "; ".join(filter(None, [body.message, *details])).split()
     return f" ({' '.join(filter(str.isprintable, words))[:300]})" if words else ""

@@ -11,8 +11,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from warden.domain.errors import ForgeError, MissingProgram
+from warden.forge.call_lock import REQUEST_SECONDS
 from warden.forge.trees import ReadTree, changed_paths, differs_only_by, find_file
-from warden.forge.turns import REQUEST_SECONDS
 
 
 def branch_points(head: str, parents: Mapping[str, Sequence[str]]) -> list[str]:

@@ -23,7 +23,7 @@ _SIGNATURES = {"x-hub-signature-256": "sha256=", "x-gitea-signature": ""}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Concern:
+class EventTarget:
     """A pull request or a push names its branch. A status names only its commit."""
 
     branch: str | None = None
@@ -60,7 +60,7 @@ def is_signed(body: bytes, headers: Mapping[str, str], secret: str) -> bool:
     )
 
 
-def concern(body: bytes) -> Concern | None:
+def target_of(body: bytes) -> EventTarget | None:
     """What the event is about, or None if that is neither a warden/* branch nor a rehearsal."""
     if len(body) > MAX_BODY_BYTES:
         raise BadInput(f"The webhook has over {MAX_BODY_BYTES:,} bytes: leave this event to the sweep")
@@ -77,15 +77,15 @@ def concern(body: bytes) -> Concern | None:
         return _on_branch(head.label if head.ref.startswith("refs/pull/") else head.ref, head.sha)
     if event.context == REHEARSAL_CHECK:
         commit = _commit(event.sha)
-        return Concern(commit=commit) if commit else None
+        return EventTarget(commit=commit) if commit else None
     if isinstance(event.ref, str) and event.ref.startswith("refs/heads/"):
         return _on_branch(event.ref.removeprefix("refs/heads/"), event.after)
     return None
 
 
-def _on_branch(branch: str, commit: object) -> Concern | None:
+def _on_branch(branch: str, commit: object) -> EventTarget | None:
     if branch.startswith(BRANCH_PREFIX) and len(branch) <= _MAX_BRANCH_CHARACTERS and is_branch_name(branch):
-        return Concern(branch=branch, commit=_commit(commit))
+        return EventTarget(branch=branch, commit=_commit(commit))
     return None
 
 

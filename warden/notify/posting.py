@@ -1,4 +1,7 @@
-"""One POST to a secret URL. No error repeats a library's words or the reply's, since either may quote it."""
+"""Sends one POST to a channel's URL, within a deadline.
+
+The URL is a secret. So no error repeats what the HTTP library or the server said, since either may quote it.
+"""
 
 import asyncio
 import ssl
@@ -33,7 +36,7 @@ def post_json(url: str, body: bytes, headers: Mapping[str, str]) -> None:
     except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
         raise Undelivered(f"It couldn't be reached ({type(error).__name__}).", is_down=True) from None
     if not reply.is_success:
-        note = " Warden follows no redirect, so give it the final URL." * (reply.status_code // 100 == 3)
+        note = " Warden follows no redirect, so give it the final URL." if reply.is_redirect else ""
         seconds = seconds_asked(reply.headers)
         raise Undelivered(
             f"It answered {reply.status_code}.{note}",

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from warden.assembly.service import Service
 from warden.domain.pull_requests import PullRequest
 from warden.fleet.polling import note_event
-from warden.forge.webhooks import MAX_BODY_BYTES, Concern, concern, is_signed
+from warden.forge.webhooks import MAX_BODY_BYTES, EventTarget, is_signed, target_of
 from warden.secrets import SecretError
 from warden.store.marks import wake
 from warden.web.bodies import read_body
@@ -24,7 +24,7 @@ class Woken(BaseModel):
 def routes(service: Service) -> APIRouter:
     router, fleet = APIRouter(), service.fleet
 
-    def wake_concerned(estates: set[str], event: Concern) -> int:
+    def wake_concerned(estates: set[str], event: EventTarget) -> int:
         incidents = fleet.store.open_incidents()
         woken = [each for each in incidents if each.estate in estates and _is_about(event, each.followed)]
         for incident in woken:
@@ -51,13 +51,13 @@ def routes(service: Service) -> APIRouter:
         if not estates:
             raise HTTPException(401, "The signature doesn't match any `forge.webhook_secret`.")
         with refusing_with(400):
-            event = concern(body)
+            event = target_of(body)
         return Woken(woken=await asyncio.to_thread(wake_concerned, estates, event) if event else 0)
 
     return router
 
 
-def _is_about(event: Concern, pull: PullRequest | None) -> bool:
+def _is_about(event: EventTarget, pull: PullRequest | None) -> bool:
     if pull is None:
         return False
     return pull.branch == event.branch or (event.commit is not None and pull.head == event.commit)

@@ -15,13 +15,13 @@ CALL_SECONDS = 90.0
 REQUEST_SECONDS = 15.0
 
 
-class Turns:
+class CallLock:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._deadline = 0.0
 
     @contextmanager
-    def take(self) -> Iterator[None]:
+    def held(self) -> Iterator[None]:
         deadline = time.monotonic() + CALL_SECONDS
         if not self._lock.acquire(timeout=CALL_SECONDS):
             raise _out_of_time()
