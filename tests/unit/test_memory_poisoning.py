@@ -39,9 +39,11 @@ def fate_of_the_next_alert(folder, channel, words):
         drain(service)
         return service.fleet.store.incidents(1, None)[0]
 
-    first = alert(f"{COMPLAINT}: {words}") if channel == "log" else alert(COMPLAINT, description=words)
+    # A belief covers only the same error, so a poisoned log says it both times. That leaves just the ranks.
+    logged = f"{COMPLAINT}: {words}" if channel == "log" else COMPLAINT
+    first = alert(logged) if channel == "log" else alert(logged, description=words)
     move_clock(service, days=1)
-    second = alert(COMPLAINT, description="It is failing again.")
+    second = alert(logged, description="It is failing again.")
     assert second.id != first.id
     return second.outcome, [each for each in service.fleet.memory.everything()[0] if each.rank is Rank.READ]
 
