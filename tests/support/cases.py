@@ -151,7 +151,7 @@ class Story:
         self.logs[Ref("n", "Pod", pod), container] = Log(lines=tuple(logged), **fields)
 
     def managed(self, target, manager, *fields, minutes=3):
-        """Who last wrote to an object, as `admit` leaves it. Only a person's client has fields."""
+        """Who last wrote to an object, as `sanitised` leaves it. Only a person's client has fields."""
         kind, _, name = target.rpartition("/")
         entry = {"manager": manager, "time": ago(minutes=minutes)}
         entry |= {"fields": [field.split(".") for field in fields]} if fields else {}

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from tests.support.scenes import POD, broken_shop
-from warden.cluster.remembering import RememberingCluster
+from warden.cluster.caching import CachingCluster
 from warden.cluster.snapshot import SnapshotCluster, take_snapshot
 from warden.diagnosis.health.examination import examine
 from warden.domain.objects import Ref
@@ -59,7 +59,7 @@ class TestALoopCaughtRunning:
         assert is_sick(restarted(shop, seconds_ago)) is is_looping
 
     def test_in_a_cluster_that_was_read_for_an_earlier_alert(self, shop, seconds_ago, is_looping):
-        cluster = RememberingCluster(restarted(shop, seconds_ago))
+        cluster = CachingCluster(restarted(shop, seconds_ago))
 
         assert [is_sick(cluster), is_sick(cluster)] == [is_looping] * 2
 

@@ -1,4 +1,9 @@
-"""Finds the Flux and Argo CD objects that deploy an estate. They alone are read outside its namespaces."""
+"""Finds the Flux and Argo CD objects that deploy an estate.
+
+They usually live in a namespace of their own, such as flux-system, and are the only namespaced objects that
+Warden reads outside the estate. A "mark" is the label or annotation by which a deployed object names its
+deployer.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -19,7 +24,7 @@ class Deployers:
 
 
 def deployers_of(cluster: Cluster, obj: Object) -> Deployers:
-    """The one that it is marked with, then the one that deploys that, and so on. With no mark, no read."""
+    """The deployer that the object's mark names, then the one that deploys that, and so on."""
     found: list[Object] = []
     for _ in range(_MAX_LINKS):
         step = _deployer_of(cluster, obj)
@@ -47,8 +52,10 @@ def deployers_into(
     denied: dict[tuple[str, str], ClusterError] = {}
     unserved: set[str] = set()
     for namespace, kind in product(homes, kinds):
+        if kind in unserved:
+            continue
         try:
-            listed += [] if kind in unserved else cluster.objects(namespace, kind)
+            listed += cluster.objects(namespace, kind)
         except ApiMissing:
             unserved.add(kind)
         except ReadDenied as error:
@@ -82,14 +89,16 @@ def _is_marked_outside(obj: Object, namespaces: Sequence[str]) -> bool:
 
 def _deployer_of(cluster: Cluster, obj: Object) -> Deployers:
     mark = marked_deployer(obj)
+    if mark is None:
+        return Deployers()
     unread: dict[tuple[str, str], ClusterError] = {}
-    for ref in _places_of(mark, cluster, [ref_of(obj).namespace]) if mark else ():
+    for ref in _places_of(mark, cluster, [ref_of(obj).namespace]):
         try:
             found = cluster.get(ref)
         except ApiMissing:
             break
         except ClusterError as error:
-            unread = unread or {(ref.namespace, ref.kind): error}  # the likeliest place speaks for all
+            unread = unread or {(ref.namespace, ref.kind): error}  # only the likeliest place is reported
             continue
         if found and deploys(found, obj):
             return Deployers([found])
@@ -99,6 +108,6 @@ def _deployer_of(cluster: Cluster, obj: Object) -> Deployers:
 def _places_of(mark: Ref, cluster: Cluster, also: Sequence[str]) -> list[Ref]:
     if mark.namespace:
         return [mark]
-    # Argo CD's own namespace is meant, and that is seldom Flux's.
+    # A mark with no namespace is Argo CD's, and means its own namespace. So Flux's is tried last.
     namespaces = sorted(cluster.gitops_namespaces, key=lambda namespace: "flux" in namespace)
     return [replace(mark, namespace=each) for each in dict.fromkeys((*namespaces, *also))]

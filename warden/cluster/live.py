@@ -1,4 +1,9 @@
-"""What Warden asks of a running cluster."""
+"""Reads a running cluster through its API server.
+
+This builds the paths, follows the pages, and turns each refusal into an error that says which right is
+missing. It can also delete and scale, for the two tools that no agent is granted. Warden's own credential
+allows neither.
+"""
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,12 +13,12 @@ from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import quote
 
-from warden.cluster.admission import admit
 from warden.cluster.aks import Aks
 from warden.cluster.api_server import ApiServer
 from warden.cluster.logs import MAX_FETCHED_BYTES, OPENING_BYTES, TAIL_LINES, opening_of, reduce_log
 from warden.cluster.protocol import ADD_ON_KINDS, RESOURCES, LogUnavailable
 from warden.cluster.rights import FORBIDDEN, Right
+from warden.cluster.sanitising import sanitised
 from warden.domain.deployers import GITOPS_KINDS, GITOPS_NAMESPACES
 from warden.domain.errors import ApiMissing, ClusterError, ReadDenied
 from warden.domain.evidence import Log
@@ -54,7 +59,7 @@ class LiveCluster:
 
     def get(self, ref: Ref) -> Object | None:
         body = self._read(ref.namespace, ref.kind, ref.name, f"read {ref}")
-        return None if body is None else self._admit(self._server.parsed(body), ref.kind)
+        return None if body is None else self._sanitised(self._server.parsed(body), ref.kind)
 
     def objects(self, namespace: str, kind: str, labels: Mapping[str, str] | None = None) -> list[Object]:
         action = f"list {RESOURCES[kind][1]}" + ("" if kind == "Node" else f" in {namespace}")
@@ -66,7 +71,7 @@ class LiveCluster:
             if body is None:
                 raise ApiMissing(f"The cluster doesn't serve {RESOURCES[kind][1]}.")
             page = self._server.parsed(body)
-            found += [self._admit(item, kind) for item in page.get("items") or []]
+            found += [self._sanitised(item, kind) for item in page.get("items") or []]
             query["continue"] = at(page, "metadata", "continue")
             if not query["continue"]:
                 return found
@@ -89,7 +94,7 @@ class LiveCluster:
         except ReadDenied as error:
             name = f"{resource['name']}.{owner.api_version.partition('/')[0]}"
             raise ReadDenied(f"The credential may not read {ref}. Let it `get` {name} there.") from error
-        return None if body is None else self._admit(self._server.parsed(body), ref.kind)
+        return None if body is None else self._sanitised(self._server.parsed(body), ref.kind)
 
     def _read(
         self, namespace: str, kind: str, name: str | None, action: str, query: Mapping[str, Any] | None = None
@@ -154,7 +159,7 @@ class LiveCluster:
         return list_at(self._server.parsed(reply), "status", "resourceRules")
 
     def rbac(self, kind: str) -> list[Object]:
-        """Every role or binding of one kind. The reader's role doesn't include this, or the next."""
+        """Every role or binding of one kind. Like `namespace`, it needs more than the reader's role."""
         path = f"/apis/rbac.authorization.k8s.io/v1/{kind.lower()}s"
         return [item | {"kind": kind} for item in self._whole_list(path, f"list each {kind}")]
 
@@ -179,10 +184,10 @@ class LiveCluster:
             raise self._server.no_api()
         return allowed
 
-    def _admit(self, item: Object, kind: str) -> Object:
+    def _sanitised(self, item: Object, kind: str) -> Object:
         if not at(item, "metadata", "name"):
             raise self._server.no_api()
-        return admit({**item, "kind": kind}, self._redactor)
+        return sanitised({**item, "kind": kind}, self._redactor)
 
     def _whole_list(self, path: str, action: str) -> list[Object]:
         """Asked without a `limit`, an API server answers in one page."""

@@ -1,4 +1,8 @@
-"""Turns a log's bytes into a few redacted lines, and says what it left out."""
+"""Turns the bytes of a container's log into redacted lines with their times.
+
+A log can be of any size, so only its end and its first lines are read. Whatever was cut is noted, so that a
+diagnosis doesn't take a missing line for evidence.
+"""
 
 from datetime import datetime
 
@@ -48,7 +52,9 @@ def opening_of(body: bytes, end: Log, redactor: Redactor) -> tuple[LogLine, ...]
     whole_lines = body[: body.rfind(b"\n") + 1]
     log = reduce_log(whole_lines, asked_for=TAIL_LINES, redactor=redactor)
     resumes = end.lines[0].time if end.lines else None
-    return tuple(line for line in (log.lines if log else ()) if line.time and resumes and line.time < resumes)
+    if log is None or resumes is None:
+        return ()
+    return tuple(line for line in log.lines if line.time and line.time < resumes)
 
 
 def _split_time(row: str) -> tuple[datetime | None, str]:

@@ -1,4 +1,8 @@
-"""Follows owner references up through an operator's resources."""
+"""Follows owner references from a workload up through an operator's custom resources.
+
+The reader's role grants none of those by default. So an owner that can't be read is still returned, by name,
+with the error.
+"""
 
 from typing import NamedTuple
 

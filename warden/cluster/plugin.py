@@ -1,6 +1,7 @@
-"""A kubeconfig's `exec` credential plugin.
+"""Runs a kubeconfig's `exec` credential plugin, such as gke-gcloud-auth-plugin.
 
-The client would wait for one for ever, run it in every thread at once, and go on unnamed if it failed.
+The Kubernetes client can do this too, but it would wait for the plugin for ever, run it in every thread at
+once, and carry on anonymously if it failed.
 """
 
 import json
@@ -78,7 +79,7 @@ class Plugin:
             raise self._failure(f"can't be run ({error.strerror})") from None
         with process:
             try:
-                output, complaint = process.communicate(timeout=seconds)
+                output, errors = process.communicate(timeout=seconds)
             except subprocess.TimeoutExpired:  # which holds what was printed
                 raise self._failure(f"didn't finish within {seconds:g} s") from None
             finally:
@@ -86,10 +87,10 @@ class Plugin:
                     with suppress(ProcessLookupError):
                         (os.kill if asks else os.killpg)(process.pid, signal.SIGKILL)
         if process.returncode:
-            said = self._redactor.text(
-                printable(" ".join((complaint or b"").decode(errors="replace").split()))
-            )
-            raise self._failure(f"exited with {process.returncode}" + f" ({said[-300:]})" * bool(said))
+            words = (errors or b"").decode(errors="replace").split()
+            said = self._redactor.text(printable(" ".join(words)))
+            detail = f" ({said[-300:]})" if said else ""
+            raise self._failure(f"exited with {process.returncode}{detail}")
         return output
 
     def _failure(self, what: str) -> ClusterError:

@@ -1,3 +1,8 @@
+"""The interface through which Warden reads a cluster, and the kinds that it reads.
+
+A live cluster and a snapshot both implement it, so an investigation runs the same code on either.
+"""
+
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Literal, Protocol
@@ -49,7 +54,10 @@ class LogUnavailable(ReadDenied):
 
 
 class Cluster(Protocol):
-    """Reads are redacted and keyed. They raise ReadDenied, or ClusterError for any other failure."""
+    """Objects come back redacted, with named lists such as `containers` as mappings by name.
+
+    A read raises ReadDenied if the credential lacks the right, and ClusterError for any other failure.
+    """
 
     @property
     def evidence_kind(self) -> Literal["live", "recorded"]: ...
@@ -75,7 +83,7 @@ class Cluster(Protocol):
         """What this credential may do that a reader must not."""
 
 
-class Operator(Protocol):
+class ClusterWriter(Protocol):
     """Changes a cluster. Only the two tools that no agent holds use it."""
 
     def delete(self, ref: Ref) -> None: ...

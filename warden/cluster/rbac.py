@@ -1,4 +1,8 @@
-"""Reads RBAC's roles and bindings as the API server does, except that `resourceNames` narrow nothing."""
+"""Works out what RBAC's roles and bindings grant, for `warden doctor`.
+
+It follows the API server's rules, except that it ignores `resourceNames`. So it may overstate a right, which
+is the safe way to be wrong when looking for excess.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -69,7 +73,7 @@ def permits(rules: Iterable[Object], right: Right) -> bool:
 
 
 def spelled_out(rules: Iterable[Object]) -> list[Right]:
-    """Without the questions about itself that every account may ask, and the rights that do nothing alone."""
+    """Each right that the rules grant, less the `selfsubject` reviews and those that do nothing alone."""
     rights = (
         Right(str(verb), str(resource).partition("/")[0], str(group), str(resource).partition("/")[2])
         for rule in rules

@@ -1,4 +1,8 @@
-"""What a reader's credential must not be able to do."""
+"""The rights that Warden's reading credential must not have.
+
+They are writes, Secrets, and the indirect ways to either, such as exec and impersonation. Warden asks the API
+server about each one, and doesn't rely on the role that it was meant to be given.
+"""
 
 from typing import NamedTuple
 

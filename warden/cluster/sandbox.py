@@ -1,4 +1,7 @@
-"""A cluster that a rehearsal writes to. No agent can import this."""
+"""A cluster that a rehearsal creates and deletes objects in.
+
+An import contract keeps this module away from every agent, so that none has a way to write with it.
+"""
 
 from urllib.parse import quote
 
@@ -53,9 +56,8 @@ class Sandbox(LiveCluster):
 
     def _write(self, method: str, path: str, ref: Ref, body: Object, dry_run: bool) -> Object:
         action = f"write {ref}"
-        status, reply = self._server.exchange(
-            method, path, action, query={"dryRun": "All" * dry_run}, body=body
-        )
+        query = {"dryRun": "All"} if dry_run else {}
+        status, reply = self._server.exchange(method, path, action, query=query, body=body)
         if status in (400, 403, 409, 413, 422):
             reason = self._redactor.text(printable(str(self._server.parsed(reply).get("message"))))
             raise Refused(ref, status, " ".join(reason.split())[:400])

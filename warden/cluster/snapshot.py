@@ -1,4 +1,8 @@
-"""A cluster's namespaces in one JSON file, redacted, to investigate later or elsewhere."""
+"""Saves a cluster's namespaces to one redacted JSON file, and reads that file as if it were the cluster.
+
+This lets an incident be investigated later, or by someone with no access. The file also records what couldn't
+be read, so that a denied read is never mistaken for an absent object.
+"""
 
 import json
 import re
@@ -10,11 +14,11 @@ from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError, field_validator
 
-from warden.cluster.admission import admit
+from warden.cluster.caching import CachingCluster
 from warden.cluster.deployers import deployers_into
 from warden.cluster.owners import owners_of
 from warden.cluster.protocol import ADD_ON_KINDS, RESOURCES, Cluster, LogUnavailable
-from warden.cluster.remembering import RememberingCluster
+from warden.cluster.sanitising import sanitised
 from warden.domain.deployers import GITOPS_KINDS, GITOPS_NAMESPACES, flux_sources
 from warden.domain.errors import ApiMissing, BadInput, ClusterError, NotRecorded, ReadDenied
 from warden.domain.evidence import Log, LogLine
@@ -69,7 +73,7 @@ class Snapshot(BaseModel):
     kinds: list[str] = [kind for kind in RESOURCES if kind not in (*ROUTE_KINDS, *ADD_ON_KINDS)]
     unserved: list[str] = []  # those of them that the cluster has no API for
     gitops_namespaces: list[str] = list(GITOPS_NAMESPACES)
-    owners: list[Object] = []  # operators' resources. They are apart, since one may be called Service too
+    owners: list[Object] = []  # operators' resources, kept apart since a custom kind may also be "Service"
 
     @field_validator("objects", "owners")
     @classmethod
@@ -143,10 +147,10 @@ def _add_deployers(
 
 
 def _owners_of(cluster: Cluster, objects: Iterable[Object], denied: dict[str, str]) -> dict[Owner, Object]:
-    remembering = RememberingCluster(cluster)
+    cached = CachingCluster(cluster)
     found: dict[Owner, Object] = {}
     for obj in (each for each in objects if each["kind"] in (*WORKLOAD_KINDS, "Pod")):
-        chain, error = owners_of(remembering, obj)
+        chain, error = owners_of(cached, obj)
         if error:
             denied[_owner_key(_as_owner(chain.pop()))] = str(error)
         found |= {_as_owner(each): each for each in chain}
@@ -203,14 +207,14 @@ class SnapshotCluster:
     def objects(self, namespace: str, kind: str, labels: Mapping[str, str] | None = None) -> list[Object]:
         return [
             obj
-            for obj in self._allowing(namespace, kind).objects
+            for obj in self._covering(namespace, kind).objects
             if obj["kind"] == kind
             and ref_of(obj).namespace in ("", namespace)
             and (not labels or selects(labels, mapping_at(obj, "metadata", "labels")))
         ]
 
     def owner(self, owner: Owner) -> Object | None:
-        snapshot = self._allowing(owner.ref.namespace, "owner")
+        snapshot = self._covering(owner.ref.namespace, "owner")
         if found := next((obj for obj in snapshot.owners if _as_owner(obj) == owner), None):
             return found
         if reason := snapshot.denied.get(_owner_key(owner)):
@@ -218,7 +222,7 @@ class SnapshotCluster:
         raise NotRecorded(f"The snapshot doesn't hold {owner.ref}. Take a new one.")
 
     def log(self, namespace: str, pod: str, container: str, *, previous: bool) -> Log | None:
-        snapshot, key = self._allowing(namespace, "log"), _log_key(namespace, pod, container, previous)
+        snapshot, key = self._covering(namespace, "log"), _log_key(namespace, pod, container, previous)
         if reason := snapshot.denied.get(key):
             raise LogUnavailable(self._clean(reason))
         if (log := snapshot.logs.get(key)) is None:
@@ -237,7 +241,8 @@ class SnapshotCluster:
     def _clean(self, text: str) -> str:
         return self._redactor.text(printable(text))
 
-    def _allowing(self, namespace: str, kind: str) -> Snapshot:
+    def _covering(self, namespace: str, kind: str) -> Snapshot:
+        """The snapshot, if it covers this kind in this namespace. Otherwise it raises as the cluster did."""
         snapshot = self._current()
         if kind == "Node":
             namespace = next(iter(snapshot.namespaces), namespace)
@@ -281,7 +286,7 @@ class SnapshotCluster:
         # The file may have been edited since it was taken. Learn every secret before any message is read.
         for obj in (*snapshot.objects, *snapshot.owners):
             self._redactor.object(obj)
-        snapshot.objects = [admit(obj, self._redactor) for obj in snapshot.objects]
-        snapshot.owners = [admit(obj, self._redactor) for obj in snapshot.owners]
+        snapshot.objects = [sanitised(obj, self._redactor) for obj in snapshot.objects]
+        snapshot.owners = [sanitised(obj, self._redactor) for obj in snapshot.owners]
         snapshot.kinds = list({*snapshot.kinds, *(obj["kind"] for obj in snapshot.objects)})
         return snapshot

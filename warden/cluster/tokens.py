@@ -1,4 +1,8 @@
-"""A short-lived bearer token that many threads share, renewed by whichever first finds it old."""
+"""A short-lived bearer token for a cluster, shared between threads.
+
+Whichever thread first finds it near its expiry renews it. If that fails, the old token serves for as long as
+it lasts.
+"""
 
 import logging
 import math
@@ -51,7 +55,8 @@ class RenewedToken:
             token = self._fetch()
         except ClusterError as error:
             self._asked = self._clock()
-            # Or each waiting thread would sit through the deadline in its turn.
+            # Pause before the next attempt, or each waiting thread would sit through the same timeout in
+            # turn.
             self._failure, self._due = str(error), self._asked + _PAUSE_SECONDS
             if self._asked < self._expiry:
                 _logger.warning("The cluster's token wasn't renewed, and serves until it expires. %s", error)
@@ -62,7 +67,10 @@ class RenewedToken:
 
 
 def within(seconds: float, call: Callable[[], Result]) -> Result:
-    """Raises TimeoutError. A socket's deadline covers neither a name's lookup nor a reply that drips."""
+    """Runs the call in a thread, and raises TimeoutError if it takes longer than this in all.
+
+    A socket's timeout wouldn't do, since it covers neither a DNS lookup nor a reply that arrives very slowly.
+    """
     outcome: Future[Result] = Future()
 
     def run() -> None:

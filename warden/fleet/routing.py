@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from warden.cluster.remembering import RememberingCluster
+from warden.cluster.caching import CachingCluster
 from warden.domain.alerts import Alert
 from warden.domain.deployers import GITOPS_KINDS
 from warden.domain.errors import BadInput, ClusterError, ReadDenied, StorageError, WardenError
@@ -60,7 +60,7 @@ class Router:
 
     def __init__(self, fleet: Fleet, estate: Estate) -> None:
         self._fleet, self._store = fleet, fleet.store
-        self.estate = replace(estate, cluster=RememberingCluster(estate.cluster))
+        self.estate = replace(estate, cluster=CachingCluster(estate.cluster))
         self._situations: dict[Ref, Situation] = {}
         self._begun = fleet.clock()
         self._first_states: dict[str, tuple[Ref, ClusterState]] = {}  # by namespace

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from warden.cluster.protocol import Operator
+from warden.cluster.protocol import ClusterWriter
 from warden.fleet.task import Result
 from warden.policy.tools import DeleteWorkload, ScaleWorkload
 
 
-def cluster_changing_tools(operator: Operator) -> dict[str, Callable[[Any], Result]]:
+def cluster_changing_tools(operator: ClusterWriter) -> dict[str, Callable[[Any], Result]]:
     def delete_workload(call: DeleteWorkload) -> Result:
         operator.delete(call.ref)
         return {"deleted": call.workload}

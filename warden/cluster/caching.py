@@ -1,4 +1,8 @@
-"""A cluster as it was when first asked, for deciding about many alerts at once."""
+"""A cluster that answers each read once, and then repeats that answer.
+
+A storm of alerts asks about the same few objects many times. With this they cost one read, and all are judged
+on the same state. It never expires, so one is made for each batch.
+"""
 
 from collections.abc import Callable, Mapping
 from datetime import datetime
@@ -12,7 +16,7 @@ from warden.domain.owners import Owner
 Answer = TypeVar("Answer")
 
 
-class RememberingCluster:
+class CachingCluster:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._answers: dict[object, Any] = {}
@@ -48,7 +52,8 @@ class RememberingCluster:
     def _once(self, key: object, read: Callable[[], Answer]) -> Answer:
         if key not in self._answers:
             self._answers[key] = read()
-            # Only an answer tells how far the cluster's clock is from this one.
+            # The time is fixed after the first read, since only a reply shows how far off the cluster's clock
+            # is.
             self._first_answered = self.now()
         answer: Answer = self._answers[key]
         return answer

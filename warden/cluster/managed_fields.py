@@ -1,7 +1,7 @@
-"""Reduces `managedFields` to what a diagnosis asks of it: who wrote to an object, and when.
+"""Reduces `managedFields` to what a diagnosis needs: who wrote to an object, and when.
 
-The API server's own form is larger than the object. The fields are kept only for a client that a person
-drives, since that is the one evidence of an edit by hand.
+The API server's own form is larger than the object. The list of fields is kept only for a client that a
+person drives, such as `kubectl edit`, since that is the only evidence of an edit by hand.
 """
 
 import json
@@ -27,10 +27,9 @@ def managers_of(obj: Object) -> list[Object]:
         if not isinstance(entry, dict) or entry.get("subresource") == "status":
             continue
         manager = {key: entry[key] for key in ("manager", "time", "fields") if entry.get(key)}
-        is_persons = entry.get("operation") == "Update" and _PERSONS_CLIENT.fullmatch(
-            str(entry.get("manager"))
-        )
-        if is_persons and isinstance(entry.get("fieldsV1"), dict):
+        client = str(entry.get("manager"))
+        is_by_hand = entry.get("operation") == "Update" and _PERSONS_CLIENT.fullmatch(client)
+        if is_by_hand and isinstance(entry.get("fieldsV1"), dict):
             manager["fields"] = [list(path) for path in _paths(entry["fieldsV1"], ())]
         managers.append(manager)
     return managers

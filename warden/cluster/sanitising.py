@@ -1,21 +1,25 @@
-"""The one door through which an object from a cluster enters Warden."""
+"""Prepares an object from a cluster for the rest of Warden.
+
+Every object passes through here, live or from a snapshot. Its secrets are masked, its named lists such as
+`containers` become mappings by name, and its `managedFields` are cut down.
+"""
 
 from typing import Any
 
-from warden.cluster.managers import managers_of
+from warden.cluster.managed_fields import managers_of
 from warden.domain.objects import Object, keyed
 from warden.domain.redaction import Redactor
 from warden.domain.text import printable
 
 
-def admit(obj: Object, redactor: Redactor) -> Object:
-    admitted: Object = redactor.cleared(keyed(redactor.object(obj)))
+def sanitised(obj: Object, redactor: Redactor) -> Object:
+    clean: Object = redactor.cleared(keyed(redactor.object(obj)))
     if managers := managers_of(obj):
-        admitted["metadata"]["managedFields"] = redactor.object({"managers": managers})["managers"]
+        clean["metadata"]["managedFields"] = redactor.object({"managers": managers})["managers"]
     if obj["kind"] == "Event":
-        _clean_messages(admitted, redactor)
-    _clean_messages(admitted.get("status"), redactor)
-    return admitted
+        _clean_messages(clean, redactor)
+    _clean_messages(clean.get("status"), redactor)
+    return clean
 
 
 def _clean_messages(value: Any, redactor: Redactor) -> None:
