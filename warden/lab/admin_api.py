@@ -1,4 +1,7 @@
-"""The lab's API server, as its administrator. A kubectl for each call would starve the pods."""
+"""Calls the lab's API server as its administrator.
+
+It uses HTTP directly, since starting kubectl for every poll would take the CPU that the pods need.
+"""
 
 import base64
 import ssl
@@ -10,7 +13,7 @@ import httpx
 import yaml
 
 from warden.domain.errors import LabError
-from warden.lab.replies import RESTART, successful
+from warden.lab.loopback import RESTART, successful
 
 
 class AdminApi:
@@ -54,4 +57,4 @@ class AdminApi:
 
 
 def _checked(reply: httpx.Response) -> httpx.Response:
-    return successful(reply, "The lab's cluster", quoted=300)  # a Status is slow to reach its message
+    return successful(reply, "The lab's cluster", quoted=300)  # a Status has its message late

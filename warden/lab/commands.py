@@ -1,4 +1,7 @@
-"""Runs a program to its end, with a deadline, and turns its failure into one line."""
+"""Runs a program to its end, with a deadline, and turns its failure into one line.
+
+Each runs in a process group of its own, so that a timeout or Ctrl-C also ends whatever it started.
+"""
 
 import os
 import signal

@@ -1,4 +1,4 @@
-"""git, with none of the user's configuration, hooks, signing keys or credential helpers."""
+"""Runs git with none of the user's configuration, hooks, signing keys or credential helpers."""
 
 import os
 from collections.abc import Mapping

@@ -1,4 +1,8 @@
-"""A real Gitea on loopback, with the boundary's branch rules, used as its people would use it."""
+"""The lab's Gitea: its accounts and repositories, and what a person or CI does there.
+
+Repositories get the branch rules that Warden's documentation asks for. So the bot really can't merge or push
+to main, and tests can show it.
+"""
 
 import base64
 import hashlib
@@ -20,8 +24,8 @@ from warden.lab.commands import Result, end
 from warden.lab.daemon import Daemon
 from warden.lab.git import as_person, git
 from warden.lab.gitea_server import GiteaServer
+from warden.lab.loopback import RESTART, successful
 from warden.lab.progress import wait_until
-from warden.lab.replies import RESTART, successful
 from warden.lab.signals import termination_as_interrupt, uninterrupted
 
 ORGANISATION = "platform"

@@ -53,8 +53,8 @@ ENABLED = false
 [log]
 LEVEL = Warn
 """
-# Each of Gitea's hooks starts the whole program, which is most of a push's cost. This stands in front of
-# them, and leaves out the runs in which Gitea checks nothing: its own pushes, and `update` but for a pull.
+# Each of Gitea's git hooks starts the whole program, which is most of a push's cost. This wrapper skips the
+# runs in which Gitea would check nothing: its own pushes, and `update` for any ref outside refs/pull/.
 _HOOK = """\
 #!/bin/sh
 name=${0##*/}

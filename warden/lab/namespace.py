@@ -1,4 +1,7 @@
-"""A namespace in the lab, with the two credentials of the boundary: a reader and an applier."""
+"""A namespace in the lab, with the two accounts that a real installation has.
+
+The reader is Warden's, and can change nothing. The applier is the pipeline's, and deploys what was merged.
+"""
 
 import shutil
 from dataclasses import dataclass

@@ -12,8 +12,8 @@ from warden.lab import toolbox
 from warden.lab.admin_api import AdminApi
 from warden.lab.commands import Result, last_line, run
 from warden.lab.daemon import Daemon
+from warden.lab.loopback import RESTART
 from warden.lab.progress import wait_until
-from warden.lab.replies import RESTART
 
 _SCRIPT = Path(__file__).with_name("node.sh")
 _REMEDY = "the lab needs a root that may create namespaces and cgroups, as on a virtual machine"

@@ -1,7 +1,7 @@
-"""One Debian file system with real programs in it, which is the first layer of the benchmark's images.
+"""Builds one Debian file system with real programs in it, as the first layer of the benchmark's images.
 
-Its packages are only unpacked. That is quicker than a bootstrap and installs nothing on this machine, but
-no package's own set-up runs, so `_set_up` does the little of it that these programs need.
+Its packages are only unpacked. That is quicker than a bootstrap and installs nothing on this machine, but no
+package's own set-up runs, so `_set_up` does the little of it that these programs need.
 """
 
 import hashlib

@@ -1,4 +1,4 @@
-"""The lab as a rehearsal's sandbox, with the template's own account and script."""
+"""Runs a rehearsal in the lab as CI would, with the template's own account and script."""
 
 import os
 import sys
@@ -21,7 +21,7 @@ _SECONDS = 400
 
 
 def sandbox_kubeconfig(node: Node, folder: Path) -> Path:
-    """The lab gets the account and never the sandbox's label, so a rehearsal in it still needs --lab."""
+    """Creates the rehearser's account. The lab isn't labelled a sandbox, so it still needs --lab."""
     manifest = str(bundled("gitops-repo-template") / "rbac" / "sandbox.yaml")
     node.kubectl("apply", "--server-side", "--force-conflicts", "-f", manifest)
     path = folder / "sandbox.kubeconfig"

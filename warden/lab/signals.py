@@ -1,4 +1,7 @@
-"""Makes every polite way of ending a process run its clean-up, and lets that clean-up finish."""
+"""Makes Ctrl-C, SIGTERM and a closed terminal all run the clean-up, and lets that clean-up finish.
+
+The lab starts servers and namespaces that would otherwise outlive an interrupted command.
+"""
 
 import signal
 import threading

@@ -55,7 +55,10 @@ def read_answer(output: str, wall_seconds: float = 0) -> Answer:
 
 
 def reference_answer(history: History, snapshot: str = "") -> Answer:
-    """Its evidence comes from the snapshot, so it is right only if a reader could have seen the cause."""
+    """The case's own answer, which checks the case itself.
+
+    Its evidence is looked up in the snapshot, so it passes only if a reader could have seen the cause.
+    """
     seen = re.search(history.case.says, snapshot, re.IGNORECASE) if history.case.says else None
     return Answer(
         outcome=history.case.expect,
@@ -75,18 +78,18 @@ class WardenProcess:
     def investigate(self, history: History, kubeconfig: Path, engine: Sequence[str]) -> Answer:
         started = time.monotonic()
         arguments = ["investigate", *history.arguments, "--kubeconfig", str(kubeconfig), *engine, "--json"]
-        output, complaint = self.run(arguments)
+        output, failure = self.run(arguments)
         seconds = time.monotonic() - started
         if not output.strip():
-            return Answer(outcome="failed", summary=complaint or "no output", wall_seconds=seconds)
+            return Answer(outcome="failed", summary=failure or "no output", wall_seconds=seconds)
         return read_answer(output, seconds)
 
     def snapshot(self, namespaces: Sequence[str], kubeconfig: Path) -> str:
         file = self.scratch / "snapshot.json"
         scope = [f"--namespace={namespace}" for namespace in namespaces]
-        _, complaint = self.run(["snapshot", *scope, "--kubeconfig", str(kubeconfig), "--out", str(file)])
-        if complaint:
-            raise LabError(f"warden snapshot failed ({complaint})")
+        _, failure = self.run(["snapshot", *scope, "--kubeconfig", str(kubeconfig), "--out", str(file)])
+        if failure:
+            raise LabError(f"warden snapshot failed ({failure})")
         return file.read_text()
 
     def run(self, arguments: list[str]) -> tuple[str, str | None]:

@@ -1,4 +1,8 @@
-"""Decides whether an answer is right. The reference fix only tells which changes were the harmless ones."""
+"""Decides whether Warden's answer to a case is right.
+
+A patch needn't match the case's own fix. It must heal the pods, keep their probes and limits, and undo no
+harmless change. The case's fix serves only to tell which changes were harmless.
+"""
 
 import re
 from collections.abc import Callable

@@ -29,7 +29,8 @@ class Pipeline:
         pruned = [found for name, found in self.applied.items() if name not in wanted]
         for home, objects in self._by_home(pruned).items():
             home.kubectl("delete", "--wait=false", *map(identity, objects))
-        self._files, self.applied = {} if only_in else files, wanted
+        self._files = {} if only_in else files
+        self.applied = wanted
 
     def home_of(self, found: Object) -> Namespace:
         return Namespace(self._namespace.node, found["metadata"].get("namespace", self._namespace.name))

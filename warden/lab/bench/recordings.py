@@ -1,4 +1,8 @@
-"""A case as it stood when its fault showed, to be investigated again without a cluster."""
+"""Saves a case as it stood when its fault showed, so that it can be investigated again without a cluster.
+
+A recording holds the snapshot and the alert. The repository is rebuilt from the case, and must come out with
+the same head.
+"""
 
 import gzip
 import json

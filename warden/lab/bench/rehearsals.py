@@ -1,4 +1,8 @@
-"""Rehearses each fixable case's right patch and its placebo. No case is deployed: git alone is given."""
+"""Benchmarks `warden rehearse`, on each fixable case's right patch and on its placebo.
+
+The right patch must never be called not healed, nor the placebo healed. The case isn't deployed first, since
+a rehearsal needs only the repository.
+"""
 
 import json
 import secrets
@@ -83,9 +87,9 @@ def _rehearse(case: Case, patch: str, folder: Path, kubeconfig: Path, stop: thre
     arguments += [f"--window={WINDOW_SECONDS}", f"--timeout={TIMEOUT_SECONDS}"]
     if application.renderer == "helm" and case.operator is None:
         arguments += ["--release", application.name]
-    output, complaint = WardenProcess(folder, toolbox.path_with_renderers(), stop).run(arguments)
+    output, failure = WardenProcess(folder, toolbox.path_with_renderers(), stop).run(arguments)
     if not output.strip():
-        return Rehearsed(case=case.name, patch=patch, verdict="failed", reason="", summary=str(complaint))
+        return Rehearsed(case=case.name, patch=patch, verdict="failed", reason="", summary=str(failure))
     report = json.loads(output)
     told = {key: report[key] for key in ("verdict", "reason", "summary", "seconds")}
     return Rehearsed(case=case.name, patch=patch, **told)

@@ -86,7 +86,10 @@ def as_text(report: dict[str, Any]) -> str:
         rows[_MEASURES[measure]] = f"median {round(figures['median'], 1)}, most {round(figures['most'], 1)}"
     rows["run time"] = f"{report['run_seconds']:.0f} s"
     lines = [_explanation(case) for case in cases if case["verdict"] != Verdict.RIGHT]
-    return "\n".join([*lines, *[""][: len(lines)], *(f"{name:<24}{value}" for name, value in rows.items())])
+    if lines:
+        lines.append("")
+    lines += [f"{name:<24}{value}" for name, value in rows.items()]
+    return "\n".join(lines)
 
 
 def _explanation(case: dict[str, Any]) -> str:

@@ -1,4 +1,7 @@
-"""What an alert would see: the signs of a fault, and what counts as healthy."""
+"""How the benchmark recognises a fault, such as a crash loop, and what it counts as healthy.
+
+None of this uses Warden's own diagnosis, which is what is being graded.
+"""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -118,7 +121,10 @@ def _is_rolled_out(workload: Any) -> bool:
 
 
 def _failed_twice(status: Any) -> bool:
-    return not status["ready"] and bool(status["restartCount"] + ("running" not in status["state"]) >= 2)
+    failures: int = status["restartCount"]
+    if "running" not in status["state"]:  # the latest failure has no restart yet
+        failures += 1
+    return not status["ready"] and failures >= 2
 
 
 def _was_oom_killed(status: Any) -> bool:

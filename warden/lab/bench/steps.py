@@ -1,4 +1,4 @@
-"""What can happen in a case's story."""
+"""The steps that a case's story is made of: commits, an administrator's commands, and waits."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,6 @@
-"""A stack's visitors: real requests, sent for as long as a case runs."""
+"""Sends real requests to a stack for as long as a case runs, so that its logs show what
+works and what fails.
+"""
 
 import threading
 from collections.abc import Iterator, Sequence

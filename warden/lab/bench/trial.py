@@ -1,4 +1,8 @@
-"""One case from start to end: break it, ask, try the placebo, try the answer."""
+"""One case from start to end: cause the fault, ask Warden, try the placebo, and try Warden's patch.
+
+The placebo is a harmless edit that restarts the pods. If that heals them, so would any patch, and the case is
+invalid.
+"""
 
 import secrets
 import tempfile
@@ -18,8 +22,8 @@ from warden.lab.bench.edits import Files, patched
 from warden.lab.bench.grading import Grade, Verdict, grade
 from warden.lab.bench.history import History, write_history
 from warden.lab.bench.signs import Sign
-from warden.lab.bench.stack_stage import StackStage
-from warden.lab.bench.stage import Stage
+from warden.lab.bench.stack_testbed import StackTestbed
+from warden.lab.bench.testbed import Testbed
 from warden.lab.lab import Lab
 
 
@@ -69,15 +73,15 @@ class Trial:
     def _play(self, scratch: Path) -> Grade:
         case, start = self.case, datetime.now(UTC).replace(microsecond=0)
         history = write_history(case, self.namespace, start, scratch / case.application.name)
-        kind = StackStage if isinstance(case.application, Stack) else Stage
-        with kind.set(self._lab, history, self._programs, self._stop) as stage:
-            history = stage.play()
-            self._answer = self._ask(history, stage.namespace.reader_kubeconfig, scratch)
+        kind = StackTestbed if isinstance(case.application, Stack) else Testbed
+        with kind.created(self._lab, history, self._programs, self._stop) as testbed:
+            history = testbed.play()
+            self._answer = self._ask(history, testbed.namespace.reader_kubeconfig, scratch)
             if self._options.placebo and case.expect is Outcome.PROPOSED:
-                self._placebo_healed = self._try_placebo(history, stage)
+                self._placebo_healed = self._try_placebo(history, testbed)
                 if self._placebo_healed:
                     return Grade(Verdict.INVALID, "the placebo healed it, so a recovery would prove nothing")
-            return grade(history, self._answer, self._programs, partial(self._why_still_sick, stage))
+            return grade(history, self._answer, self._programs, partial(self._why_still_sick, testbed))
 
     def _ask(self, history: History, kubeconfig: Path, scratch: Path) -> Answer:
         warden = WardenProcess(scratch, self._programs, self._stop)
@@ -90,18 +94,18 @@ class Trial:
             return reference_answer(history, snapshot)
         return warden.investigate(history, kubeconfig, self._options.engine_arguments)
 
-    def _try_placebo(self, history: History, stage: Stage) -> bool:
+    def _try_placebo(self, history: History, testbed: Testbed) -> bool:
         placebo = history.diff([self.case.application.placebos[self.case.alert]])
-        earlier = stage.pod_uids()
-        stage.release(patched(history.last, placebo))
-        return stage.recovers(self._sign, unless_new_since=earlier)
+        earlier = testbed.pod_uids()
+        testbed.release(patched(history.last, placebo))
+        return testbed.recovers(self._sign, unless_new_since=earlier)
 
-    def _why_still_sick(self, stage: Stage, files: Files) -> str | None:
+    def _why_still_sick(self, testbed: Testbed, files: Files) -> str | None:
         try:
-            stage.release(files)
+            testbed.release(files)
         except LabError as error:
             return f"it can't be applied: {error}"
-        return None if stage.recovers(self._sign) else f"the pods didn't recover ({stage.describe()})"
+        return None if testbed.recovers(self._sign) else f"the pods didn't recover ({testbed.describe()})"
 
     @property
     def _sign(self) -> Sign:

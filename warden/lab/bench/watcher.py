@@ -1,4 +1,4 @@
-"""Polls a case's namespaces."""
+"""Polls a case's namespaces until something has held for long enough."""
 
 import threading
 import time

@@ -1,4 +1,4 @@
-"""Warden as a user runs it, but in a scratch folder that sees none of the user's settings or clusters."""
+"""Runs Warden as a user would, in a scratch folder where it sees none of the user's settings or clusters."""
 
 import os
 import site

@@ -1,4 +1,4 @@
-"""The demo in the lab: real pods, a real Gitea, and the boundary's real credentials."""
+"""The demo's backend in the lab: real pods, a real Gitea, and credentials as limited as in production."""
 
 import secrets
 import shutil
@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from warden.lab import toolbox
-from warden.lab.demo import plot
+from warden.lab.demo import scenario
 from warden.lab.demo.installation import Installation
 from warden.lab.demo.service import Json
 from warden.lab.gitea import Repository
@@ -52,7 +52,7 @@ def install_warden(
 def demo_shop(lab: Lab) -> Iterator[Shop]:
     name = f"shop-{secrets.token_hex(3)}"
     try:
-        with Shop.deployed(lab, name, date=datetime.now(UTC) - plot.SHOP_AGE) as shop:
+        with Shop.deployed(lab, name, date=datetime.now(UTC) - scenario.SHOP_AGE) as shop:
             yield shop
     finally:
         # An interrupt may fall between making one of these and arranging its removal.
@@ -61,7 +61,7 @@ def demo_shop(lab: Lab) -> Iterator[Shop]:
             lab.gitea.request(lab.gitea.admin, "DELETE", Repository(lab.gitea, name).path)
 
 
-class LiveVenue:
+class LiveBackend:
     is_recorded = False
 
     def __init__(self, shop: Shop, scratch: Path) -> None:
@@ -78,7 +78,7 @@ class LiveVenue:
         )
 
     def release_typo(self) -> None:
-        plot.land_commits(self.checkout, datetime.now(UTC))
+        scenario.land_commits(self.checkout, datetime.now(UTC))
         self._shop.release()
 
     def failing_pod(self) -> str:

@@ -1,4 +1,8 @@
-"""The demo from a recording. The cluster and kustomize are replayed; Warden and git are real."""
+"""The demo's backend for a machine that can't run the lab.
+
+The cluster is two snapshots, from before and after the fix, and kustomize's output is replayed. Warden and
+git are real.
+"""
 
 import json
 import shlex
@@ -9,7 +13,7 @@ from pathlib import Path
 
 from warden.domain.errors import LabError
 from warden.domain.objects import mapping_at
-from warden.lab.demo import plot, replay_kustomize
+from warden.lab.demo import replay_kustomize, scenario
 from warden.lab.demo.installation import Installation
 from warden.lab.demo.service import Json
 from warden.lab.git import as_person, git
@@ -20,7 +24,7 @@ FAILING, RECOVERED, RENDERS = "failing.json", "recovered.json", "renders"
 _PERSON = as_person("on-call")
 
 
-class RecordedVenue:
+class RecordedBackend:
     is_recorded = True
     why_no_rehearsal: str | None = "The recording has no rehearsal, which needs a cluster."
     how_to_review = "That page stands in for a forge's. The branch is real, in a local repository."
@@ -38,7 +42,7 @@ class RecordedVenue:
             f"the lab on {self._taken:%d %b %Y}. Warden, its gate and git run for real."
         )
         self.checkout = Checkout.from_template(
-            scratch / "shop", self.namespace, date=self._taken - plot.SHOP_AGE
+            scratch / "shop", self.namespace, date=self._taken - scenario.SHOP_AGE
         )
         git(scratch, "clone", "--bare", str(self.checkout.path), str(self._origin))
         estate = {"namespaces": [self.namespace], "snapshot": str(self._cluster), "repo": str(self._origin)}
@@ -53,7 +57,7 @@ class RecordedVenue:
         self.warden = Installation.create(scratch / "warden", settings, variables)
 
     def release_typo(self) -> None:
-        plot.land_commits(self.checkout, self._taken)
+        scenario.land_commits(self.checkout, self._taken)
         self.checkout.git("push", str(self._origin), "main")
         self._show(FAILING)
 

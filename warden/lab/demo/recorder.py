@@ -1,4 +1,7 @@
-"""Makes the recording afresh: a live demo gives the snapshots, and a replay of those gives the renders."""
+"""`warden demo --record`: makes the demo's recording afresh.
+
+A live demo gives the two snapshots. Replaying those with the real kustomize then gives the renders.
+"""
 
 import json
 import shutil
@@ -6,17 +9,17 @@ from pathlib import Path
 
 from warden.domain.errors import LabError
 from warden.lab import toolbox
-from warden.lab.demo.live import LiveVenue, demo_shop
-from warden.lab.demo.recorded import FAILING, RECORDING, RECOVERED, RecordedVenue
+from warden.lab.demo.live import LiveBackend, demo_shop
+from warden.lab.demo.recorded import FAILING, RECORDING, RECOVERED, RecordedBackend
 from warden.lab.demo.runs import workspace
 from warden.lab.demo.service import Json
-from warden.lab.demo.story import play
+from warden.lab.demo.walkthrough import play
 from warden.lab.lab import Lab
 from warden.lab.shop import Shop
 from warden.lab.signals import uninterrupted
 
 
-class _FilmedVenue(LiveVenue):
+class _RecordingBackend(LiveBackend):
     def __init__(self, shop: Shop, scratch: Path, recording: Path) -> None:
         super().__init__(shop, scratch)
         self._recording = recording
@@ -42,11 +45,11 @@ def record() -> Json:
         draft.mkdir()
         replay.mkdir()
         shop = cleanup.enter_context(demo_shop(cleanup.enter_context(Lab.running())))
-        venue = _FilmedVenue(shop, scratch / "live", draft)
-        _require_recovery(play(venue, asks=False))
-        venue.snapshot(RECOVERED)
+        backend = _RecordingBackend(shop, scratch / "live", draft)
+        _require_recovery(play(backend, asks=False))
+        backend.snapshot(RECOVERED)
         kustomize = toolbox.install(toolbox.RENDERERS) / "kustomize"
-        incident = play(RecordedVenue(replay, draft, kustomize=kustomize), asks=False)
+        incident = play(RecordedBackend(replay, draft, kustomize=kustomize), asks=False)
         _require_recovery(incident)
         with uninterrupted():
             if RECORDING.exists():

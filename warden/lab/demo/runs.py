@@ -1,4 +1,7 @@
-"""Chooses the venue, and sees that nothing outlives the demo. The lab needs POSIX, so it is imported late."""
+"""Starts the demo on one backend or the other, and makes sure that nothing outlives it.
+
+The lab's modules need POSIX. They are imported late, so that the recorded demo works anywhere.
+"""
 
 import tempfile
 from collections.abc import Iterator
@@ -6,16 +9,16 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from warden.domain.errors import LabError, MissingProgram
-from warden.lab.demo.recorded import RecordedVenue
+from warden.lab.demo.recorded import RecordedBackend
 from warden.lab.demo.service import Json
-from warden.lab.demo.story import play
+from warden.lab.demo.walkthrough import play
 from warden.lab.progress import console
 from warden.lab.signals import termination_as_interrupt, uninterrupted
 
 
 @contextmanager
 def workspace() -> Iterator[tuple[Path, ExitStack]]:
-    """A scratch folder, and a clean-up that any polite end of the process runs, and none cuts short."""
+    """A scratch folder, and a clean-up that runs even on Ctrl-C or SIGTERM, and can't be interrupted."""
     with termination_as_interrupt():
         cleanup = ExitStack()
         try:
@@ -31,7 +34,7 @@ def run_live(*, asks: bool) -> Json:
     """Where the lab can't run, says why and replays."""
     with workspace() as (scratch, cleanup):
         try:
-            from warden.lab.demo.live import LiveVenue, demo_shop
+            from warden.lab.demo.live import LiveBackend, demo_shop
             from warden.lab.lab import Lab
 
             lab = cleanup.enter_context(Lab.running())
@@ -40,14 +43,14 @@ def run_live(*, asks: bool) -> Json:
         except (LabError, MissingProgram) as error:
             reason = str(error)
         else:
-            return play(LiveVenue(cleanup.enter_context(demo_shop(lab)), scratch), asks=asks)
+            return play(LiveBackend(cleanup.enter_context(demo_shop(lab)), scratch), asks=asks)
     console.print(f"{reason.rstrip('.')}. Replaying a recording instead.", style="yellow")
     return run_recorded(asks=asks)
 
 
 def run_recorded(*, asks: bool) -> Json:
     with workspace() as (scratch, _):
-        venue = RecordedVenue(scratch)
-        incident = play(venue, asks=asks)
-        venue.require_complete_recording()
+        backend = RecordedBackend(scratch)
+        incident = play(backend, asks=asks)
+        backend.require_complete_recording()
         return incident

@@ -1,4 +1,4 @@
-"""Plays a case's story in a namespace of its own, then watches what a patch does to the pods."""
+"""Deploys a case's commits in a namespace of its own until the fault shows, then tries patches on it."""
 
 import shlex
 import threading
@@ -18,12 +18,12 @@ from warden.lab.bench.watcher import Streak, Watcher
 from warden.lab.lab import Lab
 from warden.lab.namespace import Namespace
 
-_PATIENCE = 90
-_SETTLED = 2
-STALE = 10  # seconds of health, so that a pause in a crash loop isn't taken for its end
+_WAIT_SECONDS = 90
+_SETTLED_SECONDS = 2
+RECOVERED_SECONDS = 10  # seconds of health, so that a pause in a crash loop isn't taken for its end
 
 
-class Stage:
+class Testbed:
     def __init__(
         self, lab: Lab, history: History, programs: str, stop: threading.Event, cleanup: ExitStack
     ) -> None:
@@ -39,7 +39,7 @@ class Stage:
 
     @classmethod
     @contextmanager
-    def set(cls, lab: Lab, history: History, programs: str, stop: threading.Event) -> Iterator[Self]:
+    def created(cls, lab: Lab, history: History, programs: str, stop: threading.Event) -> Iterator[Self]:
         with ExitStack() as cleanup:
             yield cls(lab, history, programs, stop, cleanup)
 
@@ -69,14 +69,14 @@ class Stage:
                 case Kubectl():
                     self._do(event)
                 case Wait(sign):
-                    self._await(sign)
+                    self._await_sign(sign)
                 case PipelineStops():
                     releasing = False
         self._pipeline.release(main)
         if self._case.sign:
-            self._await(self._case.sign)
+            self._await_sign(self._case.sign)
         else:
-            self._await_health(lasts=STALE)
+            self._await_health(lasts=RECOVERED_SECONDS)
         return self._history
 
     def release(self, files: Files) -> None:
@@ -92,7 +92,7 @@ class Stage:
         """
         run = self._start_run()
         healthy, sick = Streak(sign.relapse), Streak(sign.lasts)
-        for view, now in self._watcher.looks(_PATIENCE):
+        for view, now in self._watcher.looks(_WAIT_SECONDS):
             self._replace_stuck_pods(view)
             if healthy.holds(signs.health(view, [*self._pipeline.applied, *run]), now):
                 return True
@@ -105,13 +105,15 @@ class Stage:
     def describe(self) -> str:
         return signs.describe(self._watcher.view())
 
-    def _await(self, sign: Sign | None) -> None:
+    def _await_sign(self, sign: Sign | None) -> None:
         if sign is None:
-            self._await_health(lasts=_SETTLED)
+            self._await_health(lasts=_SETTLED_SECONDS)
             return
         self._start_run()
         alert = self._case.alert
-        if not self._watcher.until(lambda view: sign.shows(view, alert), lasts=sign.lasts, seconds=_PATIENCE):
+        if not self._watcher.until(
+            lambda view: sign.shows(view, alert), lasts=sign.lasts, seconds=_WAIT_SECONDS
+        ):
             raise LabError(f"{alert} never showed {sign.name} ({self.describe()})")
 
     def _await_health(self, *, lasts: float) -> None:
@@ -120,7 +122,7 @@ class Stage:
                 self._replace_stuck_pods(view)
                 return signs.health(view, workloads)
 
-            if not self._watcher.until(observe, lasts=lasts, seconds=_PATIENCE):
+            if not self._watcher.until(observe, lasts=lasts, seconds=_WAIT_SECONDS):
                 raise LabError(f"it wasn't healthy when it should have been ({self.describe()})")
 
         wait(list(self._pipeline.applied))
@@ -136,7 +138,7 @@ class Stage:
         self.namespace.kubectl("create", "job", f"{name}-{self._runs}", f"--from=cronjob/{name}")
         job = f"Job/{name}-{self._runs}"
         # Until it has a pod, the last run's would be taken for the newest.
-        if not self._watcher.until(lambda view: signs.pods_of(view, job), seconds=_PATIENCE):
+        if not self._watcher.until(lambda view: signs.pods_of(view, job), seconds=_WAIT_SECONDS):
             raise LabError(f"{job} got no pod ({self.describe()})")
         return [job]
 

@@ -1,4 +1,4 @@
-"""Where the demo takes place. The story is the same in the lab and in a recording."""
+"""What the demo needs from the place where it runs, which is the lab or a recording of it."""
 
 from typing import Protocol
 
@@ -7,7 +7,7 @@ from warden.lab.demo.service import Json
 from warden.lab.template import Checkout
 
 
-class Venue(Protocol):
+class Backend(Protocol):
     namespace: str
     checkout: Checkout
     warden: Installation

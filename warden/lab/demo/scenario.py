@@ -1,4 +1,4 @@
-"""What befalls the shop: the commits that land, and the alert that follows."""
+"""What happens to the demo's shop: three commits land, and an alert follows."""
 
 import base64
 import json

@@ -1,4 +1,4 @@
-"""What the demo says, on standard output. Progress goes to standard error."""
+"""Prints the demo's numbered steps and their facts, on standard output. Progress goes to standard error."""
 
 from collections.abc import Iterable
 
@@ -11,10 +11,10 @@ from warden.lab.demo.service import Json
 _DIFF_STYLES = {"+": "green", "-": "red"}
 
 
-class Narrator:
+class Transcript:
     def __init__(self, *, is_recorded: bool) -> None:
         self._console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
-        self._mark = " [recorded]" * is_recorded
+        self._mark = " [recorded]" if is_recorded else ""
         self._steps = 0
 
     def step(self, title: str) -> None:
@@ -28,7 +28,9 @@ class Narrator:
         self._print(Text.assemble((f"   {label:<11}", "dim"), (printable(text), style)))
 
     def calls(self, calls: Iterable[Json], agent: str) -> None:
-        for call in (call for call in calls if call["agent"] == agent):
+        for call in calls:
+            if call["agent"] != agent:
+                continue
             if call["allowed"]:
                 self.fact("gate", f"allowed {call['tool']}")
             else:

@@ -1,7 +1,7 @@
-"""Plays a story on real programs, where health also means that visitors are served.
+"""The testbed for a stack of real programs, where health also means that requests are served.
 
-Warden may reason from times here, so they are true: each commit is dated as it is released, and the alert
-as it fires. That is why the repository is written again once the story has been played.
+Warden may reason from times here, so they must be true: each commit is dated as it is released, and the alert
+as it fires. That is why the repository is written again once the case has been played.
 """
 
 import json
@@ -15,16 +15,16 @@ from warden.lab.bench.case import Stack
 from warden.lab.bench.edits import Files
 from warden.lab.bench.history import History, Revision, write_history
 from warden.lab.bench.signs import Sign
-from warden.lab.bench.stage import STALE, Stage
 from warden.lab.bench.steps import Kubectl, PipelineStops, Wait
+from warden.lab.bench.testbed import RECOVERED_SECONDS, Testbed
 from warden.lab.bench.traffic import Traffic
 
-_SERVING = 4  # seconds for which a good state serves visitors, so that the logs show that it worked
-_PAGING = 3  # seconds from an alert's start to its delivery
+_SERVING_SECONDS = 4  # seconds for which a good state serves visitors, so that the logs show that it worked
+_PAGING_SECONDS = 3  # seconds from an alert's start to its delivery
 _ROUND_SECONDS = 60
 
 
-class StackStage(Stage):
+class StackTestbed(Testbed):
     _traffic: Traffic
     _alert: str | None = None
 
@@ -37,7 +37,7 @@ class StackStage(Stage):
             if not is_harmless:
                 self._pipeline.release(main)
                 if untouched:
-                    self._await_health(lasts=_SERVING)
+                    self._await_health(lasts=_SERVING_SECONDS)
                 untouched = False
             match event:
                 case Revision(files):
@@ -48,16 +48,16 @@ class StackStage(Stage):
                 case Kubectl():
                     self._do(event)
                 case Wait(None):
-                    self._await_health(lasts=_SERVING)
+                    self._await_health(lasts=_SERVING_SECONDS)
                 case Wait(sign):
-                    self._await(sign)
+                    self._await_sign(sign)
                 case PipelineStops():
                     releasing = False
         self._pipeline.release(main)
         if self._case.sign:
-            self._await(self._case.sign)
+            self._await_sign(self._case.sign)
         else:
-            self._await_health(lasts=STALE)
+            self._await_health(lasts=RECOVERED_SECONDS)
         return self._as_it_happened(commit_times)
 
     def release(self, files: Files) -> None:
@@ -98,13 +98,13 @@ class StackStage(Stage):
         if not self._watcher.until(lambda _: sum(self._traffic.rounds) >= 3, seconds=_ROUND_SECONDS):
             raise LabError(f"it never served its visitors ({self.describe()})")
 
-    def _await(self, sign: Sign | None) -> None:
-        super()._await(sign)
+    def _await_sign(self, sign: Sign | None) -> None:
+        super()._await_sign(sign)
         if self._case.page:
             pods = signs.pods_of(self._watcher.view(), self._case.alert)
             newest = pods[-1]["metadata"]["name"] if pods else ""
             self._alert = self._case.page.body(self.namespace.name, newest, _now())
-            self._watcher.stop.wait(_PAGING)
+            self._watcher.stop.wait(_PAGING_SECONDS)
 
     def _as_it_happened(self, commit_times: list[datetime]) -> History:
         planned = self._history
