@@ -35,6 +35,11 @@ def build_prices(settings: Settings, engine: Engine) -> dict[str, Price]:
 
 
 def _gemini(settings: Settings) -> Engine:
+    if settings.model_api or settings.model_reasoning_effort:
+        raise BadInput(
+            "`model_api` and `model_reasoning_effort` are for the openai engine. "
+            "Set `engine: openai`, or remove them."
+        )
     from warden.fleet.gemini_engine import DEFAULT_MODEL, GeminiEngine
 
     key = _key(settings, "GEMINI_API_KEY", "GOOGLE_API_KEY")
@@ -68,7 +73,11 @@ def _openai(settings: Settings) -> Engine:
     from warden.fleet.openai_engine import OpenAIEngine
 
     key = _key(settings, "OPENAI_API_KEY")
-    return OpenAIEngine(endpoint=_endpoint(settings, settings.model or "", url, key))
+    return OpenAIEngine(
+        endpoint=_endpoint(settings, settings.model or "", url, key),
+        api=settings.model_api,
+        reasoning_effort=settings.model_reasoning_effort,
+    )
 
 
 def _key(settings: Settings, *variables: str) -> Callable[[], str] | None:

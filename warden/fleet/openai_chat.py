@@ -101,7 +101,7 @@ def chat_reply(body: bytes) -> LlmResponse:
     choice = next(iter(completion.choices), _Choice())
     said, reason = choice.message, choice.finish_reason
     ending = _ENDINGS.get(reason, types.FinishReason.OTHER)
-    calls = [_call(each.function) for each in said.tool_calls or []]
+    calls = [function_call(each.function.name, each.function.arguments) for each in said.tool_calls or []]
     if said.refusal:
         ending, reason = types.FinishReason.SAFETY, "a refusal"
     elif ending is types.FinishReason.STOP and None in calls:
@@ -115,16 +115,17 @@ def chat_reply(body: bytes) -> LlmResponse:
     )
 
 
-def _call(function: _Function) -> types.Part | None:
-    arguments = function.arguments or {}
+def function_call(name: str | None, arguments: Any) -> types.Part | None:
+    """None for one that is malformed."""
+    arguments = arguments or {}
     try:
         arguments = json.loads(arguments) if isinstance(arguments, str) else arguments
         compact(arguments).encode()  # JSON can spell half a character, which nothing can store
     except (ValueError, RecursionError):
         return None
-    if not (function.name and isinstance(arguments, dict)):
+    if not (name and isinstance(arguments, dict)):
         return None
-    return types.Part.from_function_call(name=function.name, args=arguments)
+    return types.Part.from_function_call(name=name, args=arguments)
 
 
 def _usage(usage: _Usage) -> types.GenerateContentResponseUsageMetadata:

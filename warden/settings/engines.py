@@ -33,6 +33,8 @@ class EngineSettings(Strict):
     model_api_key: SecretRef | None = None
     model_timeout_seconds: Seconds = 60
     model_max_output_tokens: PositiveInt = 8192
+    model_api: Literal["responses", "chat"] | None = None
+    model_reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
     fallback: Literal["rules"] | None = None
     prices: dict[ModelName, PriceSettings] = Field(default_factory=dict)
 
