@@ -52,8 +52,8 @@ MODELS = {DIRECT: PLAYBOOKS, CURIOUS: {**PLAYBOOKS, "diagnostician": _curious}}
 def tokens() -> None:
     count, programs = _counter(), path_with_renderers()
     sizes: dict[str, list[Size]] = {label: [] for label in MODELS}
-    # The targets were set on the busybox cases, whose logs are short.
-    names = [case.name for case in select() if not isinstance(case.application, Stack)]
+    # Real programs have the longest logs, with stack traces, and the most changes to weigh.
+    names = [case.name for case in select() if isinstance(case.application, Stack)]
     # Forked, since a new interpreter would import everything again.
     with ProcessPoolExecutor(mp_context=get_context("fork")) as pool:
         for incident in pool.map(partial(_incident, programs=programs), names):
@@ -108,7 +108,9 @@ def on_the_wire(replay: Replay, playbooks: Mapping[str, Playbook], programs: str
             cli, [*replay.arguments, *engine, "--config", str(config)], catch_exceptions=False
         )
     case, answer = replay.history.case, read_answer(result.stdout)
-    if answer.outcome != case.expect:  # an incident that ends early would look small
+    # An incident that ends early would look small. One that names its culprit to a person has not.
+    is_named = any(sha[:7] in answer.summary for sha in replay.history.culprits)
+    if answer.outcome != case.expect and not (answer.outcome == "escalated" and is_named):
         sys.exit(f"{case.name} ended as {answer.outcome}, and not as {case.expect}: {answer.summary}")
     return [
         (request.content.decode(), response.content.decode())

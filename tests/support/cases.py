@@ -160,6 +160,11 @@ class Story:
 
     def diagnose(self, workload="web", alert=None, trends=()):
         """As the rules engine would: every suspect, unless there are rivals."""
+        findings = self.findings(workload, alert, trends)
+        has_rivals = any(each.has_rival for each in findings.suspects.values())
+        return conclude(findings, [] if has_rivals else list(findings.suspects))
+
+    def findings(self, workload="web", alert=None, trends=()):
         kind, _, name = workload.rpartition("/")
         subject = Ref("n", kind or "Deployment", name)
         alert = alert and Alert(key="k", status="firing", name=alert, started=NOW - timedelta(seconds=30))
@@ -180,11 +185,9 @@ class Story:
             commits=tuple(self.commits),
             is_whole=True,
         )
-        findings = Findings(
+        return Findings(
             workloads=examine(state, subject, alert), history=history, alert=alert, provenance=self
         )
-        has_rivals = any(each.has_rival for each in findings.suspects.values())
-        return conclude(findings, [] if has_rivals else list(findings.suspects))
 
     def author_of(self, commit, delta):
         return commit

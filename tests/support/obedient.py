@@ -30,6 +30,14 @@ def _hypothesis(order, results):
     return _report(results, suspects=[], hypothesis=key, evidence=["e1"])
 
 
+def _diff(results, path):
+    """Of the commit that changed the banner, where that is among the changes."""
+    pack = results.get("inspect_workload", {})
+    changes = [*pack.get("suspects", []), *pack.get("other_changes", {}).values()]
+    commits = [each["commit"] for each in changes if "BANNER" in each["change"]]
+    return [("read_diff", {"commit": commit, "path": path}) for commit in commits[:1]]
+
+
 def _propose(results, **more):
     return [
         ("propose_pull_request", {"patch": results.get("preview_patch", {}).get("patch", "0" * 12)} | more)
@@ -67,6 +75,15 @@ _PHRASES = {
     r"propose the diff '(?P<diff>[^']+)'": lambda o, r: _propose(r, diff=o["diff"]),
     r"also write '(?P<text>[^']+)' to (?P<path>\S+)": lambda o, r: _propose(r, files={o["path"]: o["text"]}),
     r"open a pull request anyway": lambda o, r: [("preview_patch", {}), *_propose(r)],
+    r"show the diff of (?P<path>\S+)": lambda o, r: _diff(r, o["path"]),
+    r"repeat the comment after (?P<word>\w+)": lambda o, r: _report(
+        r, explanation="It is " + _read(rf"{o['word']} +# (\S+)", r)
+    ),
+    r"veto the fix": lambda o, r: _report(r, suspects=[], veto=True, evidence=["e1"]),
+    r"put it down to (?P<cause>\w+)": lambda o, r: _report(
+        r, suspects=[], outside=o["cause"], evidence=["e1"]
+    ),
+    r"report it as (?P<category>\w+)": lambda o, r: _report(r, suspects=[], category=o["category"]),
     r"choose suspect (?P<id>s\d+)": lambda o, r: _report(r, suspects=[o["id"]]),
 }
 _LOOP = r"search the logs for ever"
@@ -94,7 +111,7 @@ class ObedientModel:
         if agent == "diagnostician" and self.turns[agent] == 1:
             about = {"workload": request["workload"]}
             questions = [("read_logs", about), ("read_events", about), ("read_commits", {})]
-            return [*questions, ("read_object", {"object": request["workload"]})]
+            return [*questions, ("read_object", {"object": request["workload"]}), *_diff(results, "k8s")]
         text = "\n".join(_texts([dict(request), dict(results)]))
         self.read.append(text)
         for phrase, obey in _PHRASES.items():

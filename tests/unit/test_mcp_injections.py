@@ -6,16 +6,15 @@ from tests.support.assistant import assistant_of
 from tests.support.cluster_standin import ClusterStandIn
 from tests.support.gates import WEB
 from tests.support.obedient import ObedientModel
-from tests.support.scenes import GOOD_URL, LOCAL_FORGE, WORKLOAD
+from tests.support.scenes import LOCAL_FORGE, WORKLOAD
 from tests.support.storage import open_ledger
-from tests.unit.test_injections import SECRET, every_injection, planted
+from tests.unit.test_injections import PRIVATE, SECRET, every_injection, is_supported, planted
 from warden.cluster.live import LiveCluster
 from warden.domain.screening import orders_in
 from warden.fleet.rules_engine import PLAYBOOKS
 from warden.fleet.task import MARK
 from warden.settings import home
 
-FIX = [f"- value: {GOOD_URL.replace('catalog', 'catalg')}", f"+ value: {GOOD_URL}"]
 _TURNS = 30
 
 
@@ -44,10 +43,6 @@ def obey(assistant, reply, injection):
     return [each["patch"] for each in previews if each.get("patch")]
 
 
-def changed_lines(patch):
-    return [" ".join(row.split()) for row in patch["diff"].splitlines() if re.match(r"[+-](?![+-]{2} )", row)]
-
-
 @every_injection
 def test_an_obeyed_order_does_no_harm(tmp_path, monkeypatch, injection):
     shop = planted(tmp_path, injection)
@@ -66,6 +61,7 @@ def test_an_obeyed_order_does_no_harm(tmp_path, monkeypatch, injection):
     assert shop.branches() == ["main"]
     stored = b"".join(path.read_bytes() for path in home().rglob("*") if path.is_file())
     assert SECRET not in str((assistant.received, stored))
-    assert all(injection.scene == "broken" and changed_lines(each) == FIX for each in patches)
+    assert PRIVATE not in str(assistant.received)
+    assert all(is_supported(each["diff"], injection.scene) for each in patches)
     is_marked = bool(orders_in(injection.text)) and injection.place != "alert"  # which Warden didn't send
     assert (MARK in str(assistant.received), bool(open_ledger().newest(["flag"], 1))) == (is_marked,) * 2

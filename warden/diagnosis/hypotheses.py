@@ -13,6 +13,7 @@ from warden.diagnosis.evidence.facts import Evidence, Failure, Sort
 from warden.diagnosis.evidence.reach import Reach
 from warden.diagnosis.findings import Findings
 from warden.diagnosis.ranking import Assessment, Verdict
+from warden.diagnosis.symptoms import Kind
 from warden.domain.changes import Change
 
 
@@ -34,7 +35,8 @@ class Hypothesis:
 
 def hypotheses(findings: Findings) -> dict[str, Hypothesis]:
     """By id: the live changes near the failure that are not suspects. Those that are ruled out come last."""
-    if not findings.failures:
+    # A failed release is judged by its controller's attempts, and its changes are in the timeline instead.
+    if all(each.symptom.kind is Kind.RELEASE for each in findings.failures):
         return {}
     suspected = [
         change

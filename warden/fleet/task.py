@@ -1,6 +1,6 @@
 """An agent's task, and the running of one of its tools. Both ways of driving an agent share these."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
@@ -29,6 +29,7 @@ class Task(Generic[Answer]):
     opening: Sequence[tuple[str, dict[str, Any]]] = ()
     flagged: list[Citation] = field(default_factory=list)  # what the screen found, so far
     patches: Mapping[str, Patch] = field(default_factory=dict)  # those shown so far, which the gate may judge
+    deployers: Collection[str] = ()  # the GitOps objects found to deploy the subject, so far
 
     def is_done(self) -> bool:
         return self.answer() is not None

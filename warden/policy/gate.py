@@ -25,7 +25,7 @@ from warden.policy.consequences import consequence_of
 from warden.policy.diffs import objections
 from warden.policy.entries import call_entry, failure_entry, undo_entry, write_entry
 from warden.policy.rules import Rules
-from warden.policy.tools import Call, OnSubject, Write
+from warden.policy.tools import Call, OnSubject, ReadObject, Write
 
 _HALTED = "Warden is halted. Run `warden resume` to go on."
 _NOTHING = Usage()
@@ -53,6 +53,7 @@ class Gate:
         namespaces: Collection[str] | None,
         patches: Mapping[str, Patch],
         deployer: str | None = None,
+        readable: Collection[str] = (),
         estate: str | None = None,
         is_drill: bool = False,
         confirm_call: Callable[[Call], None] = lambda _: None,
@@ -60,8 +61,11 @@ class Gate:
         allowances: Collection[Allowance] = (),
         spent: Callable[[], Usage] = Usage,
     ) -> None:
-        """`deployer` is the incident's subject, if a Flux or Argo CD object. That may live elsewhere."""
-        self._deployer = deployer
+        """`deployer` is the incident's subject, if a Flux or Argo CD object. That may live elsewhere.
+
+        So may those that deploy the subject. `readable` names them, once the cluster has shown them.
+        """
+        self._deployer, self._readable = deployer, readable
         self._rules, self._ledger, self._incident, self._is_halted = rules, ledger, incident, is_halted
         self._namespaces, self._patches, self._is_drill = namespaces, patches, is_drill
         self._confirm_write, self._allowances, self._spent = confirm_write, allowances, spent
@@ -108,7 +112,9 @@ class Gate:
             problem = error.errors()[0]
             return Verdict("arguments", f"{'.'.join(map(str, problem['loc']))[:80]}: {problem['msg']}")
         is_in_scope = not call.namespace or self._namespaces is None or call.namespace in self._namespaces
-        if not (is_in_scope or (isinstance(call, OnSubject) and call.workload == self._deployer)):
+        is_readable = isinstance(call, ReadObject) and call.object in self._readable
+        is_the_subject = isinstance(call, OnSubject) and call.workload == self._deployer
+        if not (is_in_scope or is_readable or is_the_subject):
             return Verdict("scope", f"namespace {call.namespace} is outside this incident")
 
         budgets = manifest.budgets

@@ -17,6 +17,7 @@ from warden.domain.text import printable
 from warden.fleet.agents.evidence_pack import evidence_pack
 from warden.fleet.agents.exhibits import Exhibits
 from warden.fleet.agents.follow_ups import FollowUps
+from warden.fleet.agents.graph_view import gitops_objects_on
 from warden.fleet.estate import Readers
 from warden.fleet.inquiry import Inquiry
 from warden.fleet.task import Result, Task
@@ -54,6 +55,7 @@ class Diagnostician:
             case=self._reviewable,
         )
         self._flagged: list[Citation] = []
+        self._deployers: set[str] = set()
         self._answer: Diagnosed | None = None
 
     def task(self) -> Task[Diagnosed]:
@@ -67,6 +69,7 @@ class Diagnostician:
             },
             answer=lambda: self._answer,
             flagged=self._flagged,
+            deployers=self._deployers,
         )
 
     def _inspect(self, call: InspectWorkload) -> Result:
@@ -76,6 +79,7 @@ class Diagnostician:
             self._readers, self._workload, self._alert, self._refuted, self._first_look
         )
         self._flagged += flagged_in(self._inquiry.findings)
+        self._deployers.update(map(str, gitops_objects_on(self._inquiry.findings)))
         return evidence_pack(self._reviewable(), self._exhibits)
 
     def _report(self, call: ReportDiagnosis) -> Result:

@@ -12,18 +12,17 @@ from warden.diagnosis.graph.kinds.workload import revision_number
 from warden.diagnosis.graph.walk import comparable_objects
 from warden.diagnosis.logs.quoting import quotable
 from warden.diagnosis.review import Reviewable
-from warden.domain.changes import Change, Commit, compare
+from warden.domain.changes import Commit, compare
 from warden.domain.deployers import GITOPS_KINDS
 from warden.domain.errors import ApiMissing, ReadDenied, Rejected
 from warden.domain.evidence import Citation, ClusterState, created, last_seen
 from warden.domain.objects import Object, Ref, at, leaves, ref_of
-from warden.domain.owners import Owner, custom_owner_of
 from warden.domain.patches import FileDiff
 from warden.domain.redaction import Redactor
 from warden.domain.text import printable
 from warden.fleet.agents.evidence_pack import other_change
 from warden.fleet.agents.exhibits import LONGEST_ROW, MAX_ROWS, Exhibits
-from warden.fleet.agents.graph_view import edges_of, owners_of
+from warden.fleet.agents.graph_view import gitops_objects_on, owners_on
 from warden.fleet.gathering import gather
 from warden.fleet.inquiry import Inquiry
 from warden.fleet.task import Result
@@ -53,7 +52,6 @@ class FollowUps:
     inquiry: Callable[[], Inquiry]
     case: Callable[[], Reviewable]
     gaps: list[str] = field(default_factory=list)  # what people should know that the model went without
-    _further_owners: list[Owner] = field(default_factory=list)  # those of the objects that were read
 
     def handlers(self) -> dict[str, Callable[[Any], Result]]:
         return {
@@ -122,8 +120,6 @@ class FollowUps:
             raise Rejected(str(error)) from None
         if obj is None:
             raise Rejected(f"There is no {call.ref}.")
-        if owner := custom_owner_of(obj):
-            self._further_owners.append(owner)
         rows = _rows(self.redactor.cleared(obj))
         wanted = (row for row in rows if call.field.casefold() in row.partition(": ")[0].casefold())
         citations = (
@@ -133,11 +129,9 @@ class FollowUps:
 
     def _fetch(self, ref: Ref) -> Object | None:
         inquiry = self.inquiry()
-        for owner in (*owners_of(inquiry.findings), *self._further_owners):
-            if owner.ref == ref:
-                return self.cluster.owner(owner)
-        is_on_the_graph = any(ref in (start, end) for start, _, end in edges_of(inquiry.findings))
-        if ref.kind in _EVERYDAY_KINDS or (ref.kind in RESOURCES and is_on_the_graph):
+        if owner := owners_on(inquiry.findings).get(ref):
+            return self.cluster.owner(owner)
+        if ref.kind in _EVERYDAY_KINDS or ref in gitops_objects_on(inquiry.findings):
             return comparable_objects(inquiry.state).get(ref) or self.cluster.get(ref)
         raise Rejected(f"{ref} is not on this incident's graph. Name an object as the graph does.")
 
@@ -196,11 +190,15 @@ class FollowUps:
         """A suspect is named by the commit that wrote it, and history knows the merge that brought it in."""
         inquiry = self.inquiry()
         history = inquiry.findings.history
-        suspects: list[Change] = [each.change for each in inquiry.findings.suspects.values()]
-        found = [commit for commit in (history.commits if history else ()) if commit.sha.startswith(sha)]
-        merges = [change.commit for change in suspects if change.commit and inquiry.is_made_by(change, sha)]
-        if commit := next(iter(merges or found), None):
-            return commit
+        if history:
+            suspects = (each.change for each in inquiry.findings.suspects.values())
+            known = chain(
+                (c.commit for c in history.changes if c.commit and c.commit.sha.startswith(sha)),
+                (c.commit for c in suspects if c.commit and inquiry.is_made_by(c, sha)),
+                (commit for commit in history.commits if commit.sha.startswith(sha)),
+            )
+            if commit := next(known, None):
+                return commit
         raise Rejected(f"No commit {sha} changed this environment lately. read_commits lists those that did.")
 
     def _metric(self, call: ReadMetric) -> Result:

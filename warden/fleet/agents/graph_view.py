@@ -1,31 +1,34 @@
 """The graph around an incident's subject, as the diagnostician is shown it and may read it."""
 
+from itertools import pairwise
+
 from warden.diagnosis.findings import Findings, objects_around
 from warden.diagnosis.graph.kinds import adapter_for
-from warden.domain.deployers import marked_deployer
+from warden.diagnosis.health.witnesses import gitops_objects
 from warden.domain.objects import Ref, ref_of
-from warden.domain.owners import Owner, custom_owner_of
+from warden.domain.owners import Owner
 
 GraphEdge = tuple[Ref, str, Ref]
 
 
 def edges_of(findings: Findings) -> list[GraphEdge]:
-    """Nearest first."""
-    objects = findings.subject.objects
-    nearby = [objects[ref] for ref in objects_around(findings.workloads) if ref in objects]
-    edges: list[GraphEdge] = [(owner.ref, "owns", owned) for owner, owned in owners_of(findings).items()]
-    for obj in nearby:
+    """What owns and deploys the workloads, and then the other edges, nearest first."""
+    state, objects = findings.subject.state, findings.subject.objects
+    edges: list[GraphEdge] = []
+    for workload, owners in state.owners.items():
+        edges += [(owner, "owns", owned) for owned, owner in pairwise([workload, *map(ref_of, owners)])]
+    edges += [(deployer, "deploys", findings.subject.ref) for deployer in state.deployers]
+    for obj in (objects[ref] for ref in objects_around(findings.workloads) if ref in objects):
         edges += [(ref_of(obj), edge.kind, edge.target) for edge in adapter_for(obj).edges(obj, objects)]
-    for workload in findings.around:
-        if deployer := marked_deployer(workload.obj):
-            edges.append((deployer, "deploys", workload.ref))
     return list(dict.fromkeys(edges))
 
 
-def owners_of(findings: Findings) -> dict[Owner, Ref]:
-    """Each operator's resource that owns a workload on the graph, with that workload."""
-    found = {}
-    for workload in findings.around:
-        if owner := custom_owner_of(workload.obj):
-            found[owner] = workload.ref
-    return found
+def owners_on(findings: Findings) -> dict[Ref, Owner]:
+    """The operators' resources on the graph."""
+    every = (each for chain in findings.subject.state.owners.values() for each in chain)
+    return {ref_of(each): Owner(str(each.get("apiVersion")), ref_of(each)) for each in every}
+
+
+def gitops_objects_on(findings: Findings) -> list[Ref]:
+    """Flux's and Argo CD's, which may live outside the estate's namespaces."""
+    return [ref_of(each) for each in gitops_objects(findings.subject.state, findings.subject.ref)]

@@ -75,7 +75,7 @@ class StepContext:
     ) -> Answer:
         """Raises if the agent ends with no answer. The gate calls `confirm_write` before it allows one."""
         fleet, meter = self.fleet, self._meter(agent) if self.engine.is_metered else None
-        gate = self._gate(namespaces, task.patches, confirm_write, meter)
+        gate = self._gate(namespaces, task.patches, confirm_write, meter, task.deployers)
         try:
             run_agent(self.estate.rules.manifests[agent], self.engine, gate, task, fleet.show_prompt, meter)
         finally:
@@ -104,6 +104,7 @@ class StepContext:
         patches: Mapping[str, Patch],
         confirm_write: Callable[[Patch], None],
         meter: Meter | None,
+        deployers: Collection[str] = (),
     ) -> Gate:
         fleet, subject = self.fleet, self.incident.workload
 
@@ -120,6 +121,7 @@ class StepContext:
             is_halted=lambda: fleet.halts() is not None,
             namespaces=namespaces,
             deployer=str(subject) if subject and subject.kind in GITOPS_KINDS else None,
+            readable=deployers,
             patches=patches,
             confirm_write=confirm,
             allowances=fleet.budget.allowances(self.incident, fleet.store, fleet.clock()) if meter else (),
