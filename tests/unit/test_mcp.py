@@ -17,6 +17,7 @@ from tests.support.scenes import LOCAL_FORGE, POD, WORKLOAD, broken_shop, compla
 from tests.support.service import client_of
 from tests.support.storage import open_ledger
 from tests.unit.test_injections import Injection, planted
+from tests.unit.test_review import deployed_by_flux
 from warden.assembly.assistant import build_session
 from warden.assembly.estates import build_estate
 from warden.assembly.storage import open_store
@@ -250,6 +251,29 @@ def test_an_unforeseen_error_is_not_quoted_and_ends_only_its_call(shop, monkeypa
         assistant.call("investigate", **WEB)
 
     assert "KeyError" in failure["error"] and "hunter2" not in str(failure)
+
+
+def test_text_goes_as_it_was_written_and_half_a_character_breaks_nothing(shop, monkeypatch):
+    monkeypatch.setattr(Tools, "run", lambda *_: {"line": "接続 → \ud800"})
+    with assistant_of(shop) as assistant:
+        result = assistant.call("investigate", **WEB)
+
+    assert result["line"] == "接続 → \ud800" and "接続 →" in assistant.received[0]
+
+
+def test_only_the_investigated_workload_s_deployer_can_be_read_outside_the_estate(renderers, tmp_path):
+    scene, own = deployed_by_flux(tmp_path), {"object": "flux-system/Kustomization/apps"}
+    scene.write()
+    with assistant_of(scene, {"namespaces": ["shop"]}) as assistant:
+        refusals = [assistant.refusal("read_object", **own)]
+        assistant.call("investigate", **WEB)
+        fields = assistant.call("read_object", **own)["evidence"]
+        refusals.append(assistant.refusal("read_object", object="flux-system/Kustomization/bank"))
+        assistant.refusal("investigate", workload="shop/Deployment/absent")
+        refusals.append(assistant.refusal("read_object", **own))
+
+    assert "spec.path: ./apps" in fields.values()
+    assert [each["rule"] for each in refusals] == ["scope"] * 3
 
 
 def test_with_several_estates_it_asks_which(shop):

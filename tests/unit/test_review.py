@@ -93,14 +93,12 @@ def test_a_review_that_is_refused_says_what_to_change(review, why):
         crashing("MODE").reviewed(review)
 
 
-def test_the_workload_s_deployer_can_be_read_outside_the_estate_and_no_other(
-    renderers, tmp_path, monkeypatch
-):
+def deployed_by_flux(folder):
     files = {
         "clusters/prod/apps.yaml": flux("apps", "apps", "targetNamespace: shop"),
         "apps/web.yaml": DEPLOYMENT,
     }
-    scene, answers = Operated(tmp_path, files), []
+    scene = Operated(folder, files)
     spec = {
         "path": "./apps",
         "targetNamespace": "shop",
@@ -110,6 +108,13 @@ def test_the_workload_s_deployer_can_be_read_outside_the_estate_and_no_other(
     scene.deployer = resource("Kustomization", "apps", "flux-system", spec, status)
     scene.others.append(resource("Kustomization", "bank", "flux-system", {"path": "./bank"}))
     scene.error, scene.well = "FATAL gave up", 0
+    return scene
+
+
+def test_the_workload_s_deployer_can_be_read_outside_the_estate_and_no_other(
+    renderers, tmp_path, monkeypatch
+):
+    scene, answers = deployed_by_flux(tmp_path), []
     questions = [
         ("read_object", {"object": f"flux-system/Kustomization/{name}"}) for name in ("bank", "apps")
     ]

@@ -1,5 +1,6 @@
 """One look at a workload. The assistant takes the diagnostician's place, with its handlers and its checks."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from datetime import datetime
 
@@ -31,6 +32,10 @@ class Investigation:
         self._estate, self._ledger = estate, ledger
         self._task = Diagnostician(estate.readers, workload, alert).task()
         self._about = {"investigation": str(workload), "as_of": timestamp(estate.cluster.now())}
+
+    @property
+    def deployers(self) -> Collection[str]:
+        return self._task.deployers
 
     def inspect(self) -> Result:
         """The evidence pack, with what `rules` makes of it."""

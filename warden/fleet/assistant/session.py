@@ -98,9 +98,9 @@ class Session:
             else:
                 result = self._result(tool, verdict.call)
             is_error = any(key in result for key in _FAILURES)
-            text = json.dumps(result if verdict.call is None else {"notice": UNTRUSTED} | result)
-            self._run.sent_bytes += len(text)
-            return Reply(text, is_error)
+            body = _encoded(result if verdict.call is None else {"notice": UNTRUSTED} | result)
+            self._run.sent_bytes += len(body)
+            return Reply(body.decode(), is_error)
 
     def _new_run(self) -> _Run:
         now, estate = self._clock(), None if isinstance(self._estate, str) else self._estate
@@ -113,6 +113,7 @@ class Session:
             is_halted=lambda: halts_of(self._store, self.ledger) is not None,
             namespaces=estate.namespaces if estate and estate.namespaces else None,
             patches={},
+            readable=self._tools.deployers if self._tools else (),
             confirm_call=self._confirm,
         )
         return _Run(chain=chain, ends=now + _RUN, gate=gate)
@@ -168,3 +169,8 @@ class Session:
             "repetition": f"Use the earlier result. {renewal}",
         }
         return {"advice": advice[verdict.rule]} if verdict.rule in advice else {}
+
+
+def _encoded(result: Result) -> bytes:
+    """A model reads text best as it was written. Only half a character, which UTF-8 lacks, is escaped."""
+    return json.dumps(result, ensure_ascii=False).encode(errors="backslashreplace")

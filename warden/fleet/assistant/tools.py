@@ -27,6 +27,8 @@ class Tools:
         self._estate, self._ledger, self._clock = estate, ledger, clock
         self._incidents = IncidentReader(estate, store, ledger)
         self._latest: Investigation | None = None
+        # The GitOps objects of the latest investigation. The gate lets these be read, wherever they live.
+        self.deployers: set[str] = set()
 
     def run(self, tool: str, call: Call) -> Result:
         # Whatever was read before a secret became known may still quote it.
@@ -49,6 +51,7 @@ class Tools:
 
     def _investigate(self, call: Investigate) -> Result:
         self._latest = None  # if this one fails, no later call may take the last one's ids for its own
+        self.deployers.clear()
         alert = Alert(
             key=call.workload,
             status="firing",
@@ -61,6 +64,7 @@ class Tools:
         investigation = Investigation(self._estate, self._ledger, workload, alert, self._clock())
         result = investigation.inspect()
         self._latest = investigation
+        self.deployers.update(investigation.deployers)
         return result
 
     def _what_changed(self, call: WhatChanged) -> Result:
