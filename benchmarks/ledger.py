@@ -20,8 +20,8 @@ from warden.ledger.checkpoints import CheckpointSigner
 from warden.ledger.halts import halts_of
 from warden.ledger.hashing import hash_of
 from warden.ledger.keys import key_in
-from warden.memory.book import Book, body_of, chain_of_service
 from warden.memory.decisions import decide
+from warden.memory.history import BeliefHistory, body_of, chain_of_service
 from warden.policy.diffs import Limits
 from warden.policy.entries import call_entry
 from warden.policy.gate import Gate
@@ -73,16 +73,16 @@ def _report(name: str, most: int, rounds: list[list[Measure]]) -> None:
 
 def _verdict_and_bare_commit(folder: Path, rules: Rules) -> tuple[float, float]:
     """Medians in milliseconds. The two alternate, so that they meet the same disk."""
-    book, store = Ledger(SqliteChains(folder / "ledger.db")), SqliteStore(folder / "state.db")
+    record, store = Ledger(SqliteChains(folder / "ledger.db")), SqliteStore(folder / "state.db")
     verdicts, commits = [], []
     with closing(sqlite3.connect(folder / "bare.db", isolation_level=None)) as bare:
         bare.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE rows (text)")
         for number in range(_VERDICTS):
             gate = Gate(
                 rules,
-                book,
+                record,
                 incident=f"incident-{number // _IN_A_CHAIN}",
-                is_halted=lambda: halts_of(store, book) is not None,
+                is_halted=lambda: halts_of(store, record) is not None,
                 namespaces=["shop"],
                 patches={},
             )
@@ -153,7 +153,7 @@ def _suppress(record: Ledger, incident: str, workload: str, number: int) -> None
     )
     settled: dict[str, object] = {"replaces": [], "overruled_by": None}
     record.append(chain, actor=actors.FLEET, kind="belief", body=body_of(belief) | settled)
-    book = Book(chain, position=number % _INCIDENTS_OF_A_SERVICE * 2 + 1)
-    belief = replace(belief, id=book.id_at(book.position))
-    book.beliefs[belief.id] = belief
-    decide(record, book, incident, "duplicate", {"failure": incident}, now)
+    history = BeliefHistory(chain, position=number % _INCIDENTS_OF_A_SERVICE * 2 + 1)
+    belief = replace(belief, id=history.id_at(history.position))
+    history.beliefs[belief.id] = belief
+    decide(record, history, incident, "duplicate", {"failure": incident}, now)

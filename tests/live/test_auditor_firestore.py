@@ -44,7 +44,7 @@ def test_an_incidents_export_brings_its_memory(firestore, monkeypatch, tmp_path,
     ).stdout.split()[0]
     ledger = Ledger(FirestoreVault(Documents(PROJECT, "(default)", firestore["prefix"])).chains)
     facts = {"options": {"c1": "ConfigMap/a B", "c2": "ConfigMap/a C"}}
-    decide(ledger, Memory(ledger).book_of(belief), "a", "suspect", facts, datetime.now(UTC))
+    decide(ledger, Memory(ledger).of_belief(belief), "a", "suspect", facts, datetime.now(UTC))
 
     assert warden("ledger", "export", "--out", tmp_path / "out", "--incident", "a").exit_code == 0
 

@@ -14,7 +14,7 @@ from warden.ledger import checkpoints, retention
 from warden.ledger.chain import Ledger
 from warden.ledger.export import export_lines
 from warden.ledger.selection import Selection
-from warden.ledger.verification import Findings, verify
+from warden.ledger.verification import VerificationResult, verify
 from warden.store.calls import LABELS
 
 KEY = new_key()
@@ -51,7 +51,7 @@ class LedgerContract:
     @pytest.mark.parametrize("way", TAMPERINGS, ids=lambda way: way.name)
     def test_tampering_is_caught_and_located_even_after_another_checkpoint(self, vault, chains, way):
         pin = fill(chains, KEY)
-        assert verify(chains, TRUSTED, pin) == Findings(entries=len(INCIDENTS) * LENGTH, latest=pin)
+        assert verify(chains, TRUSTED, pin) == VerificationResult(entries=len(INCIDENTS) * LENGTH, latest=pin)
 
         way.apply(vault)
 
@@ -87,7 +87,7 @@ class LedgerContract:
 
         pin = signer(chains, KEY).sign_new()
 
-        assert (pin.number, verify(chains, TRUSTED)) == (3, Findings(entries=5, latest=pin))
+        assert (pin.number, verify(chains, TRUSTED)) == (3, VerificationResult(entries=5, latest=pin))
 
     def test_an_entry_written_during_a_checkpoint_is_left_for_the_next(self, chains):
         def clock():
@@ -106,7 +106,7 @@ class LedgerContract:
 
         race(connect, act)
 
-        assert replace(verify(chains, TRUSTED), latest=None) == Findings(entries=RACERS)
+        assert replace(verify(chains, TRUSTED), latest=None) == VerificationResult(entries=RACERS)
 
     @pytest.mark.parametrize("label", LABELS)
     def test_a_label_that_would_hide_a_denial_from_a_search_is_caught(self, vault, chains, label):
@@ -138,7 +138,7 @@ class LedgerContract:
 
         assert {link.incident for link in chains.links()} == {"open", "recent", "reopened"}
         assert [named(each, "removed") for each in chains.checkpoints(2)] == [[("old", 2)], [("older", 2)]]
-        assert replace(verify(chains, TRUSTED, pin), latest=None) == Findings(
+        assert replace(verify(chains, TRUSTED, pin), latest=None) == VerificationResult(
             entries=5, uncovered=1, removed=2
         )
 
@@ -148,7 +148,7 @@ class LedgerContract:
             enter(chains, chain, "receipt")
         pin = sign_long_ago(chains)
 
-        assert (expire(chains), verify(chains, TRUSTED)) == (0, Findings(entries=7, latest=pin))
+        assert (expire(chains), verify(chains, TRUSTED)) == (0, VerificationResult(entries=7, latest=pin))
 
         signer(chains, KEY).remove([head for head, _ in chains.closed_heads() if head.incident == "memory-1"])
         assert verify(chains, TRUSTED).fault == "checkpoint 2 removed memory-1, which retention keeps"
@@ -173,7 +173,7 @@ class LedgerContract:
         enter(chains, "a", "outcome")
 
         assert not signer(chains, KEY).remove([head])
-        assert verify(chains, TRUSTED) == Findings(entries=2, uncovered=1, latest=pin)
+        assert verify(chains, TRUSTED) == VerificationResult(entries=2, uncovered=1, latest=pin)
 
     def test_retention_during_a_reading_is_not_taken_for_tampering(self, chains, monkeypatch):
         def overtaken():
@@ -184,7 +184,7 @@ class LedgerContract:
         monkeypatch.setattr(chains, "labelled_links", overtaken)
         enter(chains, "a", "receipt")
         sign_long_ago(chains)
-        assert replace(verify(chains, TRUSTED), latest=None) == Findings(removed=1)
+        assert replace(verify(chains, TRUSTED), latest=None) == VerificationResult(removed=1)
 
         enter(chains, "b", "receipt")
         sign_long_ago(chains)

@@ -48,7 +48,7 @@ def remember(memory, origin, claim=Claim.FIXED, ceiling=Influence.INFORM, **chan
     return memory.remember(replace(belief, **changes), actor=actor)
 
 
-def book_in(memory):
+def history_in(memory):
     return memory.of_service("default", WORKLOAD)
 
 
@@ -80,12 +80,12 @@ class MemoryContract:
         seen = remember(memory, Origin.TOOL, Claim.KNOWN, Influence.SUPPRESS)
         noted = remember(memory, Origin.OPERATOR, Claim.NOTE)
         merged = remember(memory, Origin.REVIEW, ceiling=Influence.SUPPORT, until=None)
-        book = book_in(memory)
+        history = history_in(memory)
 
-        assert book.recall(Influence.INFORM, NOW) == [merged, noted, seen, heard]
-        assert book.recall(Influence.SUPPRESS, NOW) == [merged, seen]
-        assert book.recall(Influence.SUPPRESS, NOW + timedelta(hours=1)) == [merged]
-        assert book.recall(Influence.SUPPORT, NOW) == [merged]
+        assert history.recall(Influence.INFORM, NOW) == [merged, noted, seen, heard]
+        assert history.recall(Influence.SUPPRESS, NOW) == [merged, seen]
+        assert history.recall(Influence.SUPPRESS, NOW + timedelta(hours=1)) == [merged]
+        assert history.recall(Influence.SUPPORT, NOW) == [merged]
         assert memory.of_service("staging", WORKLOAD).held == []
 
     def test_a_contradiction_is_settled_in_the_entry_that_raises_it(self, memory):
@@ -93,9 +93,13 @@ class MemoryContract:
         remember(memory, Origin.REVIEW, Claim.REJECTED, incident="second")
         assert remember(memory, Origin.LOG).standing == "overruled"
 
-        book = book_in(memory)
-        assert [each.standing for each in book.beliefs.values()] == ["replaced", "held", "overruled"]
-        assert book.position == 3
+        history = history_in(memory)
+        assert [each.standing for each in history.beliefs.values()] == [
+            "replaced",
+            "held",
+            "overruled",
+        ]
+        assert history.position == 3
 
     def test_racing_contradictions_leave_one_side_standing(self, connect):
         def contradict(chains, turn):
@@ -104,32 +108,32 @@ class MemoryContract:
 
         written = race(connect, contradict)
 
-        book = book_in(Memory(Ledger(connect())))
-        assert {*book.beliefs} == {each.id for each in written} and book.position == len(written)
-        assert len({each.claim for each in book.held}) == 1
+        history = history_in(Memory(Ledger(connect())))
+        assert {*history.beliefs} == {each.id for each in written} and history.position == len(written)
+        assert len({each.claim for each in history.held}) == 1
 
     def test_a_repeated_step_writes_its_lesson_once(self, memory):
         assert remember(memory, Origin.TOOL, Claim.KNOWN) == remember(memory, Origin.TOOL, Claim.KNOWN)
-        assert book_in(memory).position == 1
+        assert history_in(memory).position == 1
 
     def test_a_log_cannot_bring_back_what_a_person_revoked(self, memory):
         memory.revoke(remember(memory, Origin.LOG).id, person="ada", reason="Untrue")
 
         assert remember(memory, Origin.LOG, incident="second").standing == "revoked"
-        assert book_in(memory).held == []
+        assert history_in(memory).held == []
 
     def test_confirming_replaces_a_belief_with_one_in_the_person_s_name(self, memory):
         confirmed = memory.confirm(remember(memory, Origin.LOG, until=None).id, person="ada", now=NOW)
 
-        assert book_in(memory).held == book_in(memory).recall(Influence.SUPPORT, NOW) == [confirmed]
+        assert history_in(memory).held == history_in(memory).recall(Influence.SUPPORT, NOW) == [confirmed]
         assert confirmed.by == "person:ada"
 
     @pytest.mark.parametrize("used", ["the first id", "the confirmation's id"])
     def test_a_confirmed_belief_is_one_belief_under_either_id(self, memory, used):
         first = remember(memory, Origin.TOOL, Claim.KNOWN, Influence.SUPPRESS)
-        decide(memory.ledger, book_in(memory), "before", "duplicate", {"failure": FIELD}, NOW)
+        decide(memory.ledger, history_in(memory), "before", "duplicate", {"failure": FIELD}, NOW)
         confirmed = memory.confirm(first.id, person="on-call", now=NOW)
-        decide(memory.ledger, book_in(memory), "after", "duplicate", {"failure": FIELD}, NOW)
+        decide(memory.ledger, history_in(memory), "after", "duplicate", {"failure": FIELD}, NOW)
         named = first.id if used == "the first id" else confirmed.id
 
         assert memory.everything()[0] == [memory.belief(named)] == [confirmed]
@@ -138,7 +142,7 @@ class MemoryContract:
 
         memory.revoke(named, person="lead", reason="It matters")
 
-        assert book_in(memory).held == []
+        assert history_in(memory).held == []
         for each in (first.id, confirmed.id):
             with pytest.raises(BadInput, match="was revoked"):
                 memory.confirm(each, person="on-call", now=NOW)
@@ -155,7 +159,7 @@ class MemoryContract:
 
         (confirmed,) = filter(None, race(connect, confirm))
 
-        assert book_in(memory).held == [confirmed]
+        assert history_in(memory).held == [confirmed]
 
     def test_a_belief_that_lost_and_was_then_confirmed_is_still_one_belief(self, memory):
         remember(memory, Origin.REVIEW, Claim.REJECTED)
@@ -164,7 +168,7 @@ class MemoryContract:
 
         memory.revoke(overruled.id, person="lead", reason="Untrue")
 
-        assert book_in(memory).held == []
+        assert history_in(memory).held == []
 
     def test_a_note_that_is_added_again_after_its_revocation_is_a_new_belief(self, memory):
         def note():
@@ -177,7 +181,7 @@ class MemoryContract:
     def test_a_replica_reads_only_what_another_has_added(self, memory, connect, monkeypatch):
         for number in range(3):
             remember(memory, Origin.TOOL, Claim.KNOWN, incident=f"incident-{number}")
-        before, read, of_incident = book_in(memory), [], memory.ledger.chains.of_incident
+        before, read, of_incident = history_in(memory), [], memory.ledger.chains.of_incident
         added = remember(Memory(Ledger(connect())), Origin.LOG)
 
         def watched(*asked):
@@ -186,7 +190,7 @@ class MemoryContract:
 
         monkeypatch.setattr(memory.ledger.chains, "of_incident", watched)
 
-        assert (book_in(memory).held, read) == ([added, *before.held], [3, 4])
+        assert (history_in(memory).held, read) == ([added, *before.held], [3, 4])
 
     def test_every_service_is_listed(self, memory):
         written = [remember(memory, Origin.LOG, workload=f"shop/Job/{name}") for name in "abc"]

@@ -24,13 +24,13 @@ from warden.ledger.chain import Ledger
 from warden.ledger.export import export_lines
 from warden.ledger.report import report_pieces
 from warden.ledger.selection import Selection
-from warden.ledger.verification import Findings
+from warden.ledger.verification import VerificationResult
 from warden.memory.admission import objection
-from warden.memory.book import body_of, chain_of_service
 from warden.memory.decisions import decide
+from warden.memory.history import body_of, chain_of_service
 from warden.memory.memory import Memory
 from warden.memory.rewind import rewind
-from warden.store.chains import Link
+from warden.store.chains import ChainLink
 
 KEY, NOW, HOUR = new_key(), datetime.now(UTC), timedelta(hours=1)
 TRUST, ANN, WEB = Trust(frozenset({KEY.public})), actors.person("ann"), "shop/Deployment/web"
@@ -260,7 +260,7 @@ def test_a_wrong_value_anywhere_gives_a_finding_or_a_report_and_never_a_crash(wo
     findings = world.audit()
 
     assert findings.is_finished and findings.fault_count > 100
-    assert "End of the report" in "".join(report_pieces(world.chains, EVERYTHING, Findings(), NOW))
+    assert "End of the report" in "".join(report_pieces(world.chains, EVERYTHING, VerificationResult(), NOW))
 
 
 def live_a_history(world, dice):
@@ -346,7 +346,9 @@ def test_an_export_of_format_1_is_still_audited_and_its_memory_still_read(world)
     sample = Path(__file__).parents[1] / "samples/format-1/memory.jsonl"
     for line in map(json.loads, sample.read_text().splitlines()):
         if line["type"] == "entry":
-            world.vault.put(Link(*(line[key] for key in ("incident", "position", "kind", "text", "hash"))))
+            world.vault.put(
+                ChainLink(*(line[key] for key in ("incident", "position", "kind", "text", "hash")))
+            )
 
     findings = audit(sample, Trust(read_keys(str(sample.with_suffix(".pub")))), belief=at(2))
 
@@ -396,7 +398,7 @@ def test_the_report_tells_memory_in_words_and_its_text_stays_text(cited):
     cited.enter("correction", {"corrects": "b", "disclosure": ["It was wrong.", "It ran."]}, "z")
     cited.enter("fact", {"about": "image", "subject": "web:2", "reason": "Leaks.", "lifted": False}, "facts")
 
-    page = "".join(report_pieces(cited.chains, EVERYTHING, Findings(), NOW))
+    page = "".join(report_pieces(cited.chains, EVERYTHING, VerificationResult(), NOW))
 
     for said in (
         f"Belief {at(1)}: a known failure for {WEB}, verified by a tool. It may suppress a duplicate until",

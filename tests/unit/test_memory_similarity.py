@@ -11,7 +11,7 @@ from warden.domain.beliefs import Origin
 from warden.domain.incidents import Outcome
 from warden.fleet.recollection import Recollection
 from warden.ledger import actors
-from warden.memory.book import body_of, chain_of_service
+from warden.memory.history import body_of, chain_of_service
 from warden.memory.lessons import field_of, lessons
 
 REFUSED, UNPARSED = "connection refused to <host>", "cannot parse <value>"

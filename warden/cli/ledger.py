@@ -8,7 +8,7 @@ from warden.cli import options
 from warden.domain.errors import BadInput, StorageError, WardenError
 
 if TYPE_CHECKING:
-    from warden.ledger.verification import Findings
+    from warden.ledger.verification import VerificationResult
     from warden.settings import Settings
 
 _MOST_KEY_BYTES = 1_000_000
@@ -130,7 +130,7 @@ def export(
     click.echo(f"Wrote {target}." + (f" Latest checkpoint: {pin}" if pin else ""))
 
 
-def _tell_the_dashboard(settings: "Settings", findings: "Findings") -> None:
+def _tell_the_dashboard(settings: "Settings", findings: "VerificationResult") -> None:
     from warden.assembly.storage import open_store
     from warden.auth.people import local_user
     from warden.oversight.checking import record_check

@@ -10,8 +10,8 @@ from warden.domain.beliefs import Belief, Claim, Influence, Origin
 from warden.domain.errors import BadInput, DamagedMemory
 from warden.domain.incidents import Diagnosis, Incident
 from warden.ledger import actors
-from warden.memory.book import Book
 from warden.memory.decisions import Facts, Question, decide
+from warden.memory.history import BeliefHistory
 from warden.memory.lessons import change_of, field_of, fingerprint, lessons
 from warden.memory.memory import Memory
 from warden.memory.similarity import is_same_failure, signature_digests
@@ -30,7 +30,9 @@ class Recollection:
         """What says that this very failure has been reported. The workload last recovered at that time."""
         if (failure := fingerprint(self._incident)) is None:
             return None
-        known = [each for each in self._book.recall(Influence.SUPPRESS, self._now) if failure in each.about]
+        known = [
+            each for each in self._history.recall(Influence.SUPPRESS, self._now) if failure in each.about
+        ]
         if known and not any(self._covers(each, recovered) for each in known):
             return None
         result, cited = self._decide("duplicate", {"failure": failure})
@@ -68,7 +70,9 @@ class Recollection:
 
     def _worth_saying(self, diagnosis: Diagnosis) -> list[Belief]:
         fields = {*map(field_of, diagnosis.fix.deltas)} if diagnosis.fix else {*diagnosis.rivals}
-        held = [b for b in self._book.recall(Influence.INFORM, self._now) if b.incident != self._incident.id]
+        held = [
+            b for b in self._history.recall(Influence.INFORM, self._now) if b.incident != self._incident.id
+        ]
         every = [each for each in held if _is_relevant(each, diagnosis)]
 
         def newest(*origins: Origin) -> list[Belief]:
@@ -92,18 +96,18 @@ class Recollection:
         return list(dict.fromkeys(chosen))
 
     def _decide(self, question: Question, facts: Facts) -> tuple[str | None, list[Belief]]:
-        return decide(self._memory.ledger, self._book, self._incident.id, question, facts, self._now)
+        return decide(self._memory.ledger, self._history, self._incident.id, question, facts, self._now)
 
     @property
-    def _book(self) -> Book:
+    def _history(self) -> BeliefHistory:
         """Read for each decision, since a person may revoke a belief while an agent runs."""
         if self._incident.workload is None:
-            return Book("")
+            return BeliefHistory("")
         try:
             return self._memory.of_service(self._incident.estate, str(self._incident.workload))
         except DamagedMemory as error:  # the incident is handled as if it were the first
             self._damage = (str(error),)
-            return Book("")
+            return BeliefHistory("")
 
 
 def _is_relevant(belief: Belief, diagnosis: Diagnosis) -> bool:
@@ -127,10 +131,10 @@ def _shape(summary: str) -> str:
 def still_suppresses(memory: Memory, belief: Belief, now: datetime) -> bool:
     """A duplicate covers later alerts only as long as the belief that it leaned on does."""
     try:
-        book = memory.of_service(belief.estate, belief.workload)
+        history = memory.of_service(belief.estate, belief.workload)
     except DamagedMemory:
         return False
-    return any(each.id == belief.id for each in book.recall(Influence.SUPPRESS, now))
+    return any(each.id == belief.id for each in history.recall(Influence.SUPPRESS, now))
 
 
 def learn_from(memory: Memory, incident: Incident, *, repeat: timedelta) -> None:

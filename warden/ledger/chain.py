@@ -15,7 +15,7 @@ from warden.domain.errors import StorageError
 from warden.ledger.actors import short_name
 from warden.ledger.hashing import GENESIS, VERSION, hash_of, text_of
 from warden.store.calls import CallFilter
-from warden.store.chains import Chains, Head, Link
+from warden.store.chains import ChainLink, Chains, Head
 
 EntryKind = Literal[
     "allow",
@@ -99,7 +99,7 @@ class Ledger:
         written: list[Entry] = []
         is_closed = has_ended(self.chains.of_incident(incident)) if kind in _POSTSCRIPTS else kind == CLOSING
 
-        def following(last: Link | None) -> tuple[Link, Head]:
+        def following(last: ChainLink | None) -> tuple[ChainLink, Head]:
             if after not in (None, last.position if last else 0):
                 raise Overtaken(f"Another writer added to {incident} first.")
             before = entry_of(last) if last and not rules_hash else None
@@ -117,7 +117,7 @@ class Ledger:
             )
             written.append(entry)
             content = text_of(vars(entry))
-            link = Link(incident, entry.position, kind, content, hash_of(content))
+            link = ChainLink(incident, entry.position, kind, content, hash_of(content))
             return link, Head(incident, link.position, link.hash, entry.time, is_closed=is_closed)
 
         self.chains.append(incident, following)
@@ -149,13 +149,13 @@ class Ledger:
         return self._rule_hashes[rules]
 
 
-def has_ended(links: Sequence[Link]) -> bool:
+def has_ended(links: Sequence[ChainLink]) -> bool:
     """Whether the chain ends with a receipt, or with a receipt and its postscripts."""
     kinds = [link.kind for link in links if link.kind not in _POSTSCRIPTS]
     return kinds[-1:] == [CLOSING]
 
 
-def entry_of(link: Link) -> Entry | None:
+def entry_of(link: ChainLink) -> Entry | None:
     """None if it is malformed."""
     try:
         entry = Entry(**json.loads(link.content))
@@ -171,7 +171,7 @@ def entry_of(link: Link) -> Entry | None:
     return entry if is_typed else None
 
 
-def _entries(links: list[Link]) -> list[Entry]:
+def _entries(links: list[ChainLink]) -> list[Entry]:
     entries = [entry for link in links if (entry := entry_of(link))]
     if len(entries) < len(links):
         raise StorageError("The ledger holds a damaged record. Run `warden ledger verify`.")

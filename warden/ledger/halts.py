@@ -12,7 +12,7 @@ from warden.domain.errors import StorageError
 from warden.ledger.chain import Ledger, entry_of
 from warden.ledger.hashing import hash_of, matches
 from warden.ledger.names import KILL_SWITCH
-from warden.store.chains import Link
+from warden.store.chains import ChainLink
 from warden.store.marks import UNREADABLE_HALT, Halt, marked_halts
 from warden.store.protocol import Store
 
@@ -68,7 +68,7 @@ def joined(marked: Iterable[Halt], entered: Iterable[Halt]) -> Halts | None:
     return Halts(tuple(sorted(halts.values(), key=lambda each: each.time))) if halts else None
 
 
-def _halt_in(link: Link) -> Halt | None:
+def _halt_in(link: ChainLink) -> Halt | None:
     """The halt that an entry records, or None for a resume. A damaged entry counts as a halt."""
     entry = entry_of(link)
     if not (entry and matches(link.content, link.hash)):

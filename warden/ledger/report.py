@@ -16,22 +16,24 @@ from warden.ledger.chain import Entry, entry_of
 from warden.ledger.names import is_memory
 from warden.ledger.selection import Selection
 from warden.ledger.sentences import sentence_of
-from warden.ledger.verification import Findings
-from warden.store.chains import Chains, Link
+from warden.ledger.verification import VerificationResult
+from warden.store.chains import ChainLink, Chains
 
 
 @dataclass(frozen=True)
 class _Row:
-    link: Link
+    link: ChainLink
     entry: Entry | None
     sentence: str
     details: dict[str, str]
 
 
-def report_pieces(chains: Chains, selection: Selection, findings: Findings, now: datetime) -> Iterator[str]:
+def report_pieces(
+    chains: Chains, selection: Selection, findings: VerificationResult, now: datetime
+) -> Iterator[str]:
     rules: dict[str, str] = {}  # filled as the rows stream by, and shown after them
 
-    def row(link: Link) -> _Row:
+    def row(link: ChainLink) -> _Row:
         if (entry := entry_of(link)) is None:
             return _Row(link, None, "This entry is damaged.", {"stored text": str(link.content)})
         if entry.rules and entry.rules not in rules:

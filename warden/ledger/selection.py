@@ -14,7 +14,7 @@ from operator import attrgetter
 from warden.domain.errors import BadInput
 from warden.ledger.chain import entry_of
 from warden.ledger.names import is_memory
-from warden.store.chains import Chains, Link
+from warden.store.chains import ChainLink, Chains
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +40,7 @@ class Selection:
         if not is_stored and not any(mention in str(each.content) for each in chains.checkpoints()):
             raise BadInput(f"The ledger has no incident {self.incident!r}. Check its id.")
 
-    def chains_of(self, chains: Chains) -> Iterator[tuple[str, Iterable[Link]]]:
+    def chains_of(self, chains: Chains) -> Iterator[tuple[str, Iterable[ChainLink]]]:
         """Each selected chain, with its name.
 
         Memories are read last, so that they hold every belief that a decision cites, even while Warden
@@ -56,7 +56,7 @@ class Selection:
             if links := chains.of_incident(name):
                 yield name, links
 
-    def _selected(self, chains: Chains) -> Iterator[tuple[str, Iterable[Link]]]:
+    def _selected(self, chains: Chains) -> Iterator[tuple[str, Iterable[ChainLink]]]:
         links = chains.links() if self.incident is None else chains.of_incident(self.incident)
         for incident, chain in groupby(links, attrgetter("incident")):
             if not (self.since or self.until):
@@ -66,7 +66,7 @@ class Selection:
             if any(map(self._is_in_range, whole)):
                 yield incident, whole
 
-    def _is_in_range(self, link: Link) -> bool:
+    def _is_in_range(self, link: ChainLink) -> bool:
         """A damaged entry counts as in range, so that an export never hides it."""
         if (entry := entry_of(link)) is None:
             return True
@@ -77,7 +77,7 @@ class Selection:
             return True
 
 
-def _noting_memories(links: Iterable[Link], memories: set[str]) -> Iterator[Link]:
+def _noting_memories(links: Iterable[ChainLink], memories: set[str]) -> Iterator[ChainLink]:
     """Passes the entries through, and adds to `memories` each chain that a decision among them cites."""
     for link in links:
         if link.kind == "decision" and (entry := entry_of(link)):

@@ -16,7 +16,7 @@ from warden.ledger.checkpoints import Pin, Statement, Unsound, has_removed_since
 from warden.ledger.hashing import GENESIS, matches
 from warden.ledger.names import is_memory, is_permanent
 from warden.store.calls import labels_of
-from warden.store.chains import Chains, Labels, Link
+from warden.store.chains import ChainLink, Chains, Labels
 from warden.store.protocol import Store
 
 WIPED = "the ledger is empty, though the store holds incidents"
@@ -26,7 +26,7 @@ _SCRATCH = """CREATE TABLE signed (
 
 
 @dataclass
-class Findings:
+class VerificationResult:
     """The result of a verification. If there is a fault, the counts are of what came before it."""
 
     entries: int = 0
@@ -38,7 +38,7 @@ class Findings:
 
 def verify_beside_store(
     chains: Chains, store: Callable[[], Store], trusted: Collection[str], pin: Pin | None = None
-) -> Findings:
+) -> VerificationResult:
     """Verifies, and also covers two cases that the chains alone can't show.
 
     With no key to check with, it raises BadInput and doesn't blame the ledger. An empty ledger beside a store
@@ -55,9 +55,9 @@ def verify_beside_store(
     return findings
 
 
-def verify(chains: Chains, trusted: Collection[str], pin: Pin | None = None) -> Findings:
+def verify(chains: Chains, trusted: Collection[str], pin: Pin | None = None) -> VerificationResult:
     while True:
-        findings = Findings()
+        findings = VerificationResult()
         try:
             with closing(sqlite3.connect("")) as scratch:
                 _Pass(chains, scratch, findings).run(trusted, pin)
@@ -70,7 +70,7 @@ def verify(chains: Chains, trusted: Collection[str], pin: Pin | None = None) -> 
         return findings
 
 
-def sound_entries(links: Iterable[Link]) -> Iterator[tuple[Link, Entry]]:
+def sound_entries(links: Iterable[ChainLink]) -> Iterator[tuple[ChainLink, Entry]]:
     """Yields one chain's entries from its start, and raises Unsound at the first that fails a check."""
     previous = GENESIS
     for position, link in enumerate(links, 1):
@@ -98,7 +98,7 @@ class _RetentionRan(Exception):
 class _Pass:
     """One pass over the ledger, which counts into `findings` until it raises Unsound."""
 
-    def __init__(self, chains: Chains, scratch: sqlite3.Connection, findings: Findings) -> None:
+    def __init__(self, chains: Chains, scratch: sqlite3.Connection, findings: VerificationResult) -> None:
         self._chains, self._scratch, self._findings = chains, scratch, findings
         self._sound_rules: set[str] = set()
         scratch.execute(_SCRATCH)
@@ -144,7 +144,7 @@ class _Pass:
         rows = ((head.incident, head.position, head.hash, number) for head in statement.heads)
         self._scratch.executemany("INSERT OR IGNORE INTO signed VALUES (?, ?, ?, ?)", rows)
 
-    def _check_chain(self, incident: str, rows: Iterable[tuple[Link, Labels]]) -> None:
+    def _check_chain(self, incident: str, rows: Iterable[tuple[ChainLink, Labels]]) -> None:
         signed_ahead = self._take_signed(incident)[::-1]
         position = 0
         rows, again = tee(rows)

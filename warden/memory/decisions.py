@@ -12,7 +12,7 @@ from typing import Any, Literal
 from warden.domain.beliefs import Belief, Claim, Influence
 from warden.ledger import actors
 from warden.ledger.chain import Ledger
-from warden.memory.book import Book
+from warden.memory.history import BeliefHistory
 
 Question = Literal["duplicate", "suspect", "mention"]
 Facts = Mapping[str, Any]
@@ -44,20 +44,25 @@ def bears_on(question: Question, facts: Facts, belief: Belief) -> bool:
 
 
 def decide(
-    ledger: Ledger, book: Book, incident: str, question: Question, facts: Facts, now: datetime
+    ledger: Ledger,
+    history: BeliefHistory,
+    incident: str,
+    question: Question,
+    facts: Facts,
+    now: datetime,
 ) -> tuple[str | None, list[Belief]]:
     """The answer and the beliefs behind it. Both are in the ledger before anyone can act on them."""
-    cited = [each for each in book.recall(NEEDS[question], now) if bears_on(question, facts, each)]
+    cited = [each for each in history.recall(NEEDS[question], now) if bears_on(question, facts, each)]
     if not cited:
         return None, []
     result, ids = answer(question, facts, cited), [each.id for each in cited]
     # A rewind finds decisions through citations. So the citation is written first, in case of a crash.
     ledger.append(
-        book.chain, actor=actors.FLEET, kind="citation", body={"incident": incident, "beliefs": ids}
+        history.chain, actor=actors.FLEET, kind="citation", body={"incident": incident, "beliefs": ids}
     )
     body = {
         "question": question,
-        "memory": {"chain": book.chain, "position": book.position},
+        "memory": {"chain": history.chain, "position": history.position},
         "time": now.isoformat(),
         "facts": facts,
         "beliefs": ids,

@@ -22,11 +22,17 @@ from warden.ledger import actors
 from warden.ledger.chain import EntryKind, Ledger, Overtaken
 from warden.ledger.names import MEMORY_PREFIX
 from warden.memory.admission import LONGEST_TEXT, objection, settlement
-from warden.memory.book import Book, body_of, chain_of_belief, chain_of_service, read_on
+from warden.memory.history import (
+    BeliefHistory,
+    body_of,
+    chain_of_belief,
+    chain_of_service,
+    with_entries,
+)
 
 KNOWN_FOR = timedelta(days=7)
 _MOST_ATTEMPTS = 30
-_BELIEFS_AT_HAND = 20_000
+_MOST_CACHED_BELIEFS = 20_000
 _FIELD = re.compile(r"[A-Z]\w*/\S+ \S.*")
 
 
@@ -42,21 +48,23 @@ class Revocation:
 class Memory:
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
-        self._books: LRUCache[str, Book] = LRUCache(_BELIEFS_AT_HAND, lambda book: 1 + len(book.beliefs))
-        self._books_lock = threading.Lock()
+        self._cache: LRUCache[str, BeliefHistory] = LRUCache(
+            _MOST_CACHED_BELIEFS, lambda history: 1 + len(history.beliefs)
+        )
+        self._cache_lock = threading.Lock()
 
-    def of_service(self, estate: str, workload: str) -> Book:
+    def of_service(self, estate: str, workload: str) -> BeliefHistory:
         return self.read(chain_of_service(estate, workload))
 
-    def book_of(self, belief_id: str) -> Book:
-        book = self.read(chain_of_belief(belief_id))
-        if belief_id not in book.beliefs:
+    def of_belief(self, belief_id: str) -> BeliefHistory:
+        history = self.read(chain_of_belief(belief_id))
+        if belief_id not in history.beliefs:
             raise BadInput(f"There is no belief {belief_id}. `warden memory list --all` shows them.")
-        return book
+        return history
 
     def belief(self, belief_id: str) -> Belief:
         """As it is now, by any of its ids."""
-        return self.book_of(belief_id).current(belief_id)
+        return self.of_belief(belief_id).current(belief_id)
 
     def chains(self) -> list[str]:
         """The name of each service's chain, most recently changed first."""
@@ -96,12 +104,12 @@ class Memory:
         if refusal := objection(belief, actor):
             raise BadInput(refusal)
 
-        def entry(book: Book) -> Mapping[str, Any] | None:
-            confirmed = _to_confirm(book, confirms).id if confirms else None
-            if not confirmed and _already_stored(book, belief):
+        def entry(history: BeliefHistory) -> Mapping[str, Any] | None:
+            confirmed = _to_confirm(history, confirms).id if confirms else None
+            if not confirmed and _already_stored(history, belief):
                 return None
-            replaces, overruled_by = settlement(belief, book.held)
-            replaces += [each.id for each in book.held if each.id == confirmed]
+            replaces, overruled_by = settlement(belief, history.held)
+            replaces += [each.id for each in history.held if each.id == confirmed]
             return body_of(belief) | {
                 "replaces": replaces,
                 "overruled_by": overruled_by,
@@ -109,10 +117,10 @@ class Memory:
             }
 
         chain = chain_of_service(belief.estate, belief.workload)
-        book, written = self._write(chain, actor, "belief", entry)
-        if not written and (same := _already_stored(book, belief)):
+        history, written = self._write(chain, actor, "belief", entry)
+        if not written and (same := _already_stored(history, belief)):
             return same
-        return self.belief(book.id_at(book.position + 1))
+        return self.belief(history.id_at(history.position + 1))
 
     def note(
         self, estate: str, workload: str, text: str, fields: Sequence[str] = (), *, person: str, now: datetime
@@ -151,45 +159,51 @@ class Memory:
         if not 0 < len(reason := redact_line(reason)) <= LONGEST_TEXT:
             raise BadInput(f"Give a reason of 1 to {LONGEST_TEXT} characters.")
 
-        def entry(book: Book) -> Mapping[str, Any]:
-            if (belief := book.current(belief_id)).standing == "revoked":
+        def entry(history: BeliefHistory) -> Mapping[str, Any]:
+            if (belief := history.current(belief_id)).standing == "revoked":
                 raise BadInput(f"Belief {belief_id} is already revoked.")
             return {"belief": belief.id, "reason": reason}
 
-        self._write(self.book_of(belief_id).chain, actors.person(person), "revocation", entry)
+        self._write(self.of_belief(belief_id).chain, actors.person(person), "revocation", entry)
         return self.belief(belief_id)
 
-    def read(self, chain: str) -> Book:
+    def read(self, chain: str) -> BeliefHistory:
         """A chain grows with every incident, so only what is new is read."""
-        with self._books_lock:
-            book = self._books.get(chain, Book(chain))
+        with self._cache_lock:
+            history = self._cache.get(chain, BeliefHistory(chain))
         chains = self.ledger.chains
-        links = chains.of_incident(chain, book.position)
-        if book.position and not (links and links.pop(0).hash == book.hash):  # restored from a backup, say
-            book, links = Book(chain), chains.of_incident(chain)
-        book = read_on(book, links)
-        with self._books_lock, suppress(ValueError):  # too large to keep
-            self._books[chain] = book
-        return book
+        links = chains.of_incident(chain, history.position)
+        if history.position and links and links[0].hash == history.hash:
+            links = links[1:]  # the first is the last one that was read before
+        elif history.position:  # the chain is no longer the cached one, as after a restore from a backup
+            history, links = BeliefHistory(chain), chains.of_incident(chain)
+        history = with_entries(history, links)
+        with self._cache_lock, suppress(ValueError):  # too large to keep
+            self._cache[chain] = history
+        return history
 
     def _write(
-        self, chain: str, actor: str, kind: EntryKind, entry: Callable[[Book], Mapping[str, Any] | None]
-    ) -> tuple[Book, bool]:
+        self,
+        chain: str,
+        actor: str,
+        kind: EntryKind,
+        entry: Callable[[BeliefHistory], Mapping[str, Any] | None],
+    ) -> tuple[BeliefHistory, bool]:
         """Appends the body that `entry` makes, unless that is None.
 
         Returns the memory as it was before, and whether anything was written.
         """
         for _ in range(_MOST_ATTEMPTS):
-            book = self.read(chain)
+            history = self.read(chain)
             with suppress(Overtaken):
-                if (body := entry(book)) is not None:
-                    self.ledger.append(chain, actor=actor, kind=kind, body=body, after=book.position)
-                return book, body is not None
+                if (body := entry(history)) is not None:
+                    self.ledger.append(chain, actor=actor, kind=kind, body=body, after=history.position)
+                return history, body is not None
         raise StorageError(f"Others kept writing to {chain}. Try again.")
 
 
-def _to_confirm(book: Book, belief_id: str) -> Belief:
-    belief = book.current(belief_id)
+def _to_confirm(history: BeliefHistory, belief_id: str) -> Belief:
+    belief = history.current(belief_id)
     if belief.standing == "revoked":
         raise BadInput(f"Belief {belief_id} was revoked. Add a new one.")
     if belief.rank is Rank.CONFIRMED and belief.standing == "held":
@@ -197,13 +211,13 @@ def _to_confirm(book: Book, belief_id: str) -> Belief:
     return belief
 
 
-def _already_stored(book: Book, belief: Belief) -> Belief | None:
+def _already_stored(history: BeliefHistory, belief: Belief) -> Belief | None:
     """The stored belief that says the same, if there is one.
 
     Repeats are common: a step may run again after a crash, and a log says the same thing in every incident.
     """
     # Only a person may say again what was revoked or replaced.
-    known = book.held if belief.origin is Origin.OPERATOR else book.beliefs.values()
+    known = history.held if belief.origin is Origin.OPERATOR else history.beliefs.values()
     return next((each for each in known if _identity(each) == _identity(belief)), None)
 
 

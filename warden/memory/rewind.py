@@ -39,16 +39,16 @@ class Rewind:
 
 def rewind(memory: Memory, belief_id: str) -> Rewind:
     """Reads only the ledger, and writes nothing. Other revoked beliefs are left out of the replay too."""
-    book = memory.book_of(belief_id)
-    ids, decisions, gone = set(book.ids_of(belief_id)), [], []
-    for incident in sorted(book.cited_by(belief_id)):
+    history = memory.of_belief(belief_id)
+    ids, decisions, gone = set(history.ids_of(belief_id)), [], []
+    for incident in sorted(history.cited_by(belief_id)):
         if not (entries := memory.ledger.of_incident(incident)):
             gone.append(incident)
         for entry in entries:
             body = entry.body
             if entry.kind != "decision" or ids.isdisjoint(body["beliefs"]):
                 continue
-            others = (book.beliefs[each] for each in body["beliefs"] if each not in ids)
+            others = (history.beliefs[each] for each in body["beliefs"] if each not in ids)
             would_be = answer(body["question"], body["facts"], [b for b in others if b.standing != "revoked"])
             decisions.append(
                 Replay(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from warden.domain.errors import BadInput
 from warden.ledger.actors import person
 from warden.ledger.names import VERIFICATIONS
-from warden.ledger.verification import WIPED, Findings, verify_beside_store
+from warden.ledger.verification import WIPED, VerificationResult, verify_beside_store
 from warden.store.leases import holding
 from warden.store.marks import Verified, set_verified
 from warden.store.protocol import Store
@@ -39,7 +39,7 @@ def check_ledger(fleet: "Fleet", trusted: Collection[str], *, by: str) -> Verifi
     return result
 
 
-def record_check(store: Store, found: Findings, *, by: str, now: datetime) -> Verified:
+def record_check(store: Store, found: VerificationResult, *, by: str, now: datetime) -> Verified:
     """The dashboard shows the latest, wherever it was made."""
     result = Verified(
         by=by,

@@ -21,7 +21,7 @@ from warden.fleet.facts import brought_in, marked
 from warden.fleet.fleet import Fleet
 from warden.fleet.gathering import survey
 from warden.ledger.actors import short_name
-from warden.memory.book import chain_of_belief, chain_of_service
+from warden.memory.history import chain_of_belief, chain_of_service
 from warden.memory.memory import Revocation
 from warden.memory.rewind import Replay, rewind
 from warden.oversight.ordering import are_related, in_reverse_dependency_order

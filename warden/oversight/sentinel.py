@@ -97,10 +97,10 @@ def _recurring(fleet: Fleet, incident: Incident) -> Sighting | None:
     if not (incident.diagnosis and incident.diagnosis.fix) or incident.diagnosis.fix.kind == "revert":
         return None  # taking a fix back doesn't repeat it
     try:
-        book = fleet.memory.of_service(incident.estate, str(incident.workload))
+        history = fleet.memory.of_service(incident.estate, str(incident.workload))
     except DamagedMemory:
         return None  # the diagnosis has met it too, and warns of it
-    return recurring_fix(incident, book.beliefs.values())
+    return recurring_fix(incident, history.beliefs.values())
 
 
 def _entered(fleet: Fleet, incident: Incident) -> tuple[Sign, ...]:

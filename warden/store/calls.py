@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from warden.store.chains import Link
+    from warden.store.chains import ChainLink
 
 FACETS = ("kind", "agent", "tool", "rule", "estate")
 LABELS = ("turn", "agent", "tool", "rule", "estate")
@@ -37,7 +37,7 @@ def turn_of(time: str, incident: str, position: int) -> str:
     return f"{turn_at(datetime.fromisoformat(time))}-{position:06}-{incident}"
 
 
-def labels_of(link: "Link") -> dict[str, str | None]:
+def labels_of(link: "ChainLink") -> dict[str, str | None]:
     """Empty unless it is a verdict."""
     if link.kind not in ("allow", "deny"):
         return {}

@@ -8,7 +8,7 @@ from warden.store.calls import CallFilter
 
 
 @dataclass(frozen=True)
-class Link:
+class ChainLink:
     incident: str
     position: int
     kind: str
@@ -41,26 +41,26 @@ class Checkpoint:
 class Chains(Protocol):
     """Any failure is a StorageError."""
 
-    def append(self, incident: str, following: Callable[[Link | None], tuple[Link, Head]]) -> None:
+    def append(self, incident: str, following: Callable[[ChainLink | None], tuple[ChainLink, Head]]) -> None:
         """Adds what follows the chain's last link, durably. After a race, `following` is called again."""
 
-    def of_incident(self, incident: str, start: int = 0) -> list[Link]:
+    def of_incident(self, incident: str, start: int = 0) -> list[ChainLink]:
         """With `start`, from that position on."""
 
-    def last(self, incident: str) -> Link | None: ...
+    def last(self, incident: str) -> ChainLink | None: ...
 
-    def newest(self, kinds: Collection[str], limit: int) -> list[Link]: ...
+    def newest(self, kinds: Collection[str], limit: int) -> list[ChainLink]: ...
 
-    def calls(self, matching: CallFilter, limit: int) -> list[Link]:
+    def calls(self, matching: CallFilter, limit: int) -> list[ChainLink]:
         """The gate's verdicts, newest first."""
 
     def heads(self, prefix: str) -> list[Head]:
         """Of the chains whose names start so, by name."""
 
-    def links(self) -> Iterator[Link]:
+    def links(self) -> Iterator[ChainLink]:
         """All, by incident and then position, in bounded memory."""
 
-    def labelled_links(self) -> Iterator[tuple[Link, Labels]]:
+    def labelled_links(self) -> Iterator[tuple[ChainLink, Labels]]:
         """The same, each with those of its labels that are set."""
 
     def keep_rules(self, digest: str, content: str) -> None:

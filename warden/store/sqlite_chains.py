@@ -3,7 +3,7 @@ from pathlib import Path
 
 from warden.domain.database import Database
 from warden.store.calls import LABELS, CallFilter, labels_of
-from warden.store.chains import Checkpoint, Head, Labels, Link
+from warden.store.chains import ChainLink, Checkpoint, Head, Labels
 
 VERSION = 1
 _PAGE = 1000
@@ -32,27 +32,27 @@ class SqliteChains:
     def __init__(self, path: Path) -> None:
         self._database = Database(path, version=VERSION, schema=_SCHEMA)
 
-    def append(self, incident: str, following: Callable[[Link | None], tuple[Link, Head]]) -> None:
+    def append(self, incident: str, following: Callable[[ChainLink | None], tuple[ChainLink, Head]]) -> None:
         with self._database.transaction() as connection:
             query = f"SELECT {_COLUMNS} FROM entries WHERE incident = ? ORDER BY position DESC LIMIT 1"
             last = connection.execute(query, (incident,)).fetchone()
-            link, head = following(Link(*last) if last else None)
+            link, head = following(ChainLink(*last) if last else None)
             row = vars(link) | labels_of(link)
             insert = f"INSERT INTO entries ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
             connection.execute(insert, tuple(row.values()))
             connection.execute(f"REPLACE INTO heads ({_HEAD}) VALUES (?, ?, ?, ?, ?)", _row(head))
 
-    def of_incident(self, incident: str, start: int = 0) -> list[Link]:
+    def of_incident(self, incident: str, start: int = 0) -> list[ChainLink]:
         return self._links("WHERE incident = ? AND position >= ? ORDER BY position", incident, start)
 
-    def last(self, incident: str) -> Link | None:
+    def last(self, incident: str) -> ChainLink | None:
         return next(iter(self._links("WHERE incident = ? ORDER BY position DESC LIMIT 1", incident)), None)
 
-    def newest(self, kinds: Collection[str], limit: int) -> list[Link]:
+    def newest(self, kinds: Collection[str], limit: int) -> list[ChainLink]:
         places = ", ".join("?" * len(kinds))
         return self._links(f"WHERE kind IN ({places}) ORDER BY id DESC LIMIT ?", *kinds, limit)
 
-    def calls(self, matching: CallFilter, limit: int) -> list[Link]:
+    def calls(self, matching: CallFilter, limit: int) -> list[ChainLink]:
         facets = "".join(f" AND {name} = ?" for name in matching.facets)
         clause = f"INDEXED BY calls WHERE turn >= ? AND turn < ?{facets} ORDER BY turn DESC LIMIT ?"
         return self._links(clause, matching.since, matching.before, *matching.facets.values(), limit)
@@ -61,10 +61,10 @@ class SqliteChains:
         query = f"SELECT {_HEAD} FROM heads WHERE incident >= ? AND incident < ? ORDER BY incident"
         return self._database.records(Head, query, prefix, f"{prefix}\U0010ffff")
 
-    def links(self) -> Iterator[Link]:
+    def links(self) -> Iterator[ChainLink]:
         return (link for link, _ in self.labelled_links())
 
-    def labelled_links(self) -> Iterator[tuple[Link, Labels]]:
+    def labelled_links(self) -> Iterator[tuple[ChainLink, Labels]]:
         query = (
             f"SELECT {_COLUMNS}, {', '.join(LABELS)} FROM entries WHERE (incident, position) > (?, ?) "
             "ORDER BY incident, position LIMIT ?"
@@ -73,7 +73,10 @@ class SqliteChains:
         while page := self._database.rows(query, *after, _PAGE):
             for row in page:
                 labels = zip(LABELS, row[-len(LABELS) :], strict=True)
-                yield Link(*row[: -len(LABELS)]), {name: value for name, value in labels if value is not None}
+                yield (
+                    ChainLink(*row[: -len(LABELS)]),
+                    {name: value for name, value in labels if value is not None},
+                )
             after = page[-1][:2]
 
     def keep_rules(self, digest: str, content: str) -> None:
@@ -136,9 +139,9 @@ class SqliteChains:
         query = f"SELECT number, content, hash, signature FROM checkpoints {clause}"
         return self._database.records(Checkpoint, query, *values)
 
-    def _links(self, clause: str, *values: object) -> list[Link]:
-        return self._database.records(Link, f"SELECT {_COLUMNS} FROM entries {clause}", *values)
+    def _links(self, clause: str, *values: object) -> list[ChainLink]:
+        return self._database.records(ChainLink, f"SELECT {_COLUMNS} FROM entries {clause}", *values)
 
 
-def _row(record: Link | Head | Checkpoint) -> tuple[object, ...]:
+def _row(record: ChainLink | Head | Checkpoint) -> tuple[object, ...]:
     return tuple(vars(record).values())

@@ -64,7 +64,7 @@ def routes(service: Service) -> APIRouter:
 
     def existing(belief_id: str) -> str:
         with refusing_with(404):
-            fleet.memory.book_of(belief_id)
+            fleet.memory.of_belief(belief_id)
         return belief_id
 
     @router.get("/me")

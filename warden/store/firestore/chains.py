@@ -10,7 +10,7 @@ from functools import partial
 
 from warden.domain.errors import StorageError
 from warden.store.calls import LABELS, CallFilter, labels_of
-from warden.store.chains import Checkpoint, Head, Labels, Link
+from warden.store.chains import ChainLink, Checkpoint, Head, Labels
 from warden.store.firestore.documents import PAGE, STORE_TIME, Document, Documents, Raced, Write, id_of
 from warden.store.firestore.payloads import packed, unpacked
 from warden.store.firestore.queries import Collection, Query
@@ -29,7 +29,7 @@ class FirestoreChains:
     def __init__(self, documents: Documents) -> None:
         self._documents = documents
 
-    def append(self, incident: str, following: Callable[[Link | None], tuple[Link, Head]]) -> None:
+    def append(self, incident: str, following: Callable[[ChainLink | None], tuple[ChainLink, Head]]) -> None:
         def change() -> None:
             link, head = following(self.last(incident))
             fields = {
@@ -48,18 +48,18 @@ class FirestoreChains:
 
         self._documents.until_unraced(change)
 
-    def of_incident(self, incident: str, start: int = 0) -> list[Link]:
+    def of_incident(self, incident: str, start: int = 0) -> list[ChainLink]:
         found = self._documents.find(Query.ENTRIES_OF_INCIDENT, incident, bounds=[(">=", start)])
         return [_link(each) for each in reversed(found)]
 
-    def last(self, incident: str) -> Link | None:
+    def last(self, incident: str) -> ChainLink | None:
         return next(map(_link, self._documents.find(Query.ENTRIES_OF_INCIDENT, incident, limit=1)), None)
 
-    def newest(self, kinds: Many[str], limit: int) -> list[Link]:
+    def newest(self, kinds: Many[str], limit: int) -> list[ChainLink]:
         found = self._documents.find(Query.ENTRIES_OF_KIND, list(kinds), limit=limit) if kinds else []
         return [_link(each) for each in found]
 
-    def calls(self, matching: CallFilter, limit: int) -> list[Link]:
+    def calls(self, matching: CallFilter, limit: int) -> list[ChainLink]:
         # Firestore merges indexes only for equalities and an order, so neither end of the time is a filter.
         also = {_CALLS_BY[name]: value for name, value in matching.facets.items()}
         found = self._documents.find(Query.CALLS, also=also, after=[matching.before], limit=limit)
@@ -69,10 +69,10 @@ class FirestoreChains:
         found = self._documents.find(Query.HEADS, bounds=[(">=", prefix), ("<", f"{prefix}\U0010ffff")])
         return list(map(_head, found))
 
-    def links(self) -> Iterator[Link]:
+    def links(self) -> Iterator[ChainLink]:
         return (link for link, _ in self.labelled_links())
 
-    def labelled_links(self) -> Iterator[tuple[Link, Labels]]:
+    def labelled_links(self) -> Iterator[tuple[ChainLink, Labels]]:
         after: tuple[object, ...] = ()
         while page := self._documents.find(Query.ENTRIES, after=after, limit=PAGE):
             yield from ((_link(each), _labels(each)) for each in page)
@@ -150,8 +150,8 @@ def _place(incident: str, position: int) -> str:
     return id_of(f"{position} {incident}")
 
 
-def _link(entry: Document) -> Link:
-    return Link(entry["incident"], entry["position"], entry["kind"], _content(entry), entry["hash"])
+def _link(entry: Document) -> ChainLink:
+    return ChainLink(entry["incident"], entry["position"], entry["kind"], _content(entry), entry["hash"])
 
 
 def _labels(entry: Document) -> Labels:

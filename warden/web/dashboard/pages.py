@@ -6,7 +6,7 @@ from pydantic import Field
 from warden.alerts.subjects import kind_named
 from warden.assembly.service import Service
 from warden.ledger.names import MEMORY_PREFIX
-from warden.memory.book import chain_of_service
+from warden.memory.history import chain_of_service
 from warden.web.api import NO_INCIDENT, NO_MEMORY, MemoryKey, Skip
 from warden.web.dashboard import downloads
 from warden.web.dashboard.charts import charts_of

@@ -7,7 +7,7 @@ from warden.assembly.service import Service
 from warden.ledger.chain import Entry, entry_of
 from warden.policy.tools import TOOLS
 from warden.store.calls import CallFilter, turn_at, turn_of
-from warden.store.chains import Link
+from warden.store.chains import ChainLink
 from warden.web.views.filters import Period, Word, flag, spelt_as
 
 
@@ -75,7 +75,7 @@ def _matching(service: Service, search: CallSearch) -> CallFilter:
     )
 
 
-def _readable(link: Link) -> ToolCall | None:
+def _readable(link: ChainLink) -> ToolCall | None:
     try:
         return tool_call(entry) if (entry := entry_of(link)) else None
     except (ValueError, TypeError):

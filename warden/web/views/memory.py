@@ -7,7 +7,7 @@ from warden.assembly.service import Service
 from warden.domain.beliefs import Belief, Influence, Rank
 from warden.domain.errors import DamagedMemory
 from warden.ledger.names import MEMORY_PREFIX
-from warden.memory.book import Book
+from warden.memory.history import BeliefHistory
 from warden.memory.memory import Memory
 from warden.memory.rewind import Replay, rewind
 from warden.web.views.paging import page_of
@@ -86,11 +86,11 @@ def remembered(
     """With `folded`, repeats share a row, and the rows go by their first mention, newest first."""
     memory, now = service.fleet.memory, service.fleet.clock()
     try:
-        book, damage = memory.read(MEMORY_PREFIX + key), None
+        history, damage = memory.read(MEMORY_PREFIX + key), None
     except DamagedMemory as error:
-        book, damage = None, str(error)
+        history, damage = None, str(error)
     beliefs = sorted(
-        book.listed if book else (),
+        history.listed if history else (),
         key=lambda each: (each.standing != "held", -list(Rank).index(each.rank)),
     )
     rows = _folded(beliefs) if folded else [[each] for each in beliefs]
@@ -100,7 +100,7 @@ def remembered(
         estate=beliefs[0].estate if beliefs else None,
         workload=beliefs[0].workload if beliefs else None,
         damage=damage,
-        beliefs=[_shown(book, each, now) for each in page if book],
+        beliefs=[_shown(history, each, now) for each in page if history],
         total=len(beliefs),
         next=following,
     )
@@ -109,11 +109,11 @@ def remembered(
 def preview(service: Service, belief_id: str, limit: int = 100, skip: int = 0) -> Preview:
     """What revoking it would change. Raises BadInput if there is no such belief."""
     memory = service.fleet.memory
-    book, found = memory.book_of(belief_id), rewind(memory, belief_id)
+    history, found = memory.of_belief(belief_id), rewind(memory, belief_id)
     decisions = sorted(found.decisions, key=lambda each: not each.would_change)
     page, following = page_of(decisions, limit, skip)
     return Preview(
-        belief=_shown(book, [book.current(belief_id)], service.fleet.clock()),
+        belief=_shown(history, [history.current(belief_id)], service.fleet.clock()),
         decisions=[Replayed(replay=each, sentence=each.sentence) for each in page],
         total=len(decisions),
         would_change=sum(each.would_change for each in decisions),
@@ -122,24 +122,24 @@ def preview(service: Service, belief_id: str, limit: int = 100, skip: int = 0) -
     )
 
 
-def _shown(book: Book, alike: list[Belief], now: datetime) -> ShownBelief:
+def _shown(history: BeliefHistory, alike: list[Belief], now: datetime) -> ShownBelief:
     belief, *repeats = alike
     is_held = belief.standing == "held"
     entry = next(
-        (book.revocations[each] for each in book.ids_of(belief.id) if each in book.revocations), None
+        (history.revocations[each] for each in history.ids_of(belief.id) if each in history.revocations), None
     )
     return ShownBelief(
         belief=belief,
         headline=belief.headline,
         reach=belief.reach(now) if is_held else None,
         can_confirm=is_held and belief.rank is not Rank.CONFIRMED,
-        citations=len(book.cited_by(belief.id)),
+        citations=len(history.cited_by(belief.id)),
         revoked=Revoked(
             by=entry.actor_name, reason=entry.body["reason"], time=datetime.fromisoformat(entry.time)
         )
         if entry
         else None,
-        row=book.id_at(_first_position(alike)),
+        row=history.id_at(_first_position(alike)),
         repeats=repeats,
     )
 

@@ -20,7 +20,7 @@ from warden.ledger.chain import Entry, entry_of
 from warden.ledger.hashing import GENESIS, hash_of
 from warden.ledger.names import MEMORY_PREFIX
 from warden.memory.admission import objection
-from warden.store.chains import Link
+from warden.store.chains import ChainLink
 
 _BELIEF = TypeAdapter(Belief)
 _FILLED_IN = {"id", "by", "standing", "earlier_ids"}
@@ -42,7 +42,9 @@ def body_of(belief: Belief) -> dict[str, Any]:
 
 
 @dataclass
-class Book:
+class BeliefHistory:
+    """Every belief that one service has had, with its standing now."""
+
     chain: str
     position: int = 0  # of the last entry that was read
     hash: str = GENESIS  # and its hash
@@ -79,7 +81,7 @@ class Book:
         return f"{self.chain.removeprefix(MEMORY_PREFIX)}-{position}"
 
 
-def read_on(earlier: Book, links: Sequence[Link]) -> Book:
+def with_entries(earlier: BeliefHistory, links: Sequence[ChainLink]) -> BeliefHistory:
     """Returns the memory with these further entries applied.
 
     Each entry is put through the admission rules again, since someone with access to the store could have
@@ -88,7 +90,7 @@ def read_on(earlier: Book, links: Sequence[Link]) -> Book:
     if not links:
         return earlier
     chain, previous = earlier.chain, earlier.hash
-    book = replace(
+    history = replace(
         earlier,
         beliefs=dict(earlier.beliefs),
         citers=dict(earlier.citers),
@@ -102,59 +104,59 @@ def read_on(earlier: Book, links: Sequence[Link]) -> Book:
                 raise ValueError("it is out of place")
             if (previous := hash_of(link.content)) != link.hash:
                 raise ValueError("it was edited")
-            _apply(book, entry)
+            _apply(history, entry)
         except (ValueError, KeyError, TypeError) as error:
             raise DamagedMemory(
                 f"Entry {position} of {chain} can't be trusted, so this service's memory isn't used. "
                 "Run `warden ledger verify`."
             ) from error
-        book.position, book.hash = position, previous
-    return book
+        history.position, history.hash = position, previous
+    return history
 
 
-def _apply(book: Book, entry: Entry) -> None:
+def _apply(history: BeliefHistory, entry: Entry) -> None:
     body = entry.body
     if entry.kind == "belief":
         belief = replace(
             _BELIEF.validate_python(body),
-            id=book.id_at(entry.position),
+            id=history.id_at(entry.position),
             by=entry.actor,
             standing="overruled" if body["overruled_by"] else "held",
         )
         if refusal := objection(belief, entry.actor):
             raise ValueError(refusal)
-        if confirmed := _confirmed_by(belief, body, book):
-            ids = book.ids_of(confirmed.id)
+        if confirmed := _confirmed_by(belief, body, history):
+            ids = history.ids_of(confirmed.id)
             standing = "revoked" if confirmed.standing == "revoked" else belief.standing
             belief = replace(belief, earlier_ids=ids, standing=standing)
-            book.renamed |= dict.fromkeys(ids, belief.id)
-        _end(book, (*body["replaces"], *belief.earlier_ids), "replaced")
-        book.beliefs[belief.id] = belief
+            history.renamed |= dict.fromkeys(ids, belief.id)
+        _end(history, (*body["replaces"], *belief.earlier_ids), "replaced")
+        history.beliefs[belief.id] = belief
     elif entry.kind == "revocation":
-        _end(book, book.ids_of(body["belief"]), "revoked")
-        for each in book.ids_of(body["belief"]):
-            book.revocations.setdefault(each, entry)
+        _end(history, history.ids_of(body["belief"]), "revoked")
+        for each in history.ids_of(body["belief"]):
+            history.revocations.setdefault(each, entry)
     elif entry.kind == "citation":
         for each in body["beliefs"]:
-            book.citers[each] = (*book.citers.get(each, ()), body["incident"])
+            history.citers[each] = (*history.citers.get(each, ()), body["incident"])
 
 
-def _end(book: Book, ids: Iterable[str], standing: Standing) -> None:
+def _end(history: BeliefHistory, ids: Iterable[str], standing: Standing) -> None:
     for each in ids:
-        if book.beliefs[each].standing != "revoked":  # which is final
-            book.beliefs[each] = replace(book.beliefs[each], standing=standing)
+        if history.beliefs[each].standing != "revoked":  # which is final
+            history.beliefs[each] = replace(history.beliefs[each], standing=standing)
 
 
-def _confirmed_by(belief: Belief, body: Mapping[str, Any], book: Book) -> Belief | None:
+def _confirmed_by(belief: Belief, body: Mapping[str, Any], history: BeliefHistory) -> Belief | None:
     if belief.origin is not Origin.OPERATOR:
         return None
     if "confirms" in body:
-        return book.current(body["confirms"]) if body["confirms"] else None
+        return history.current(body["confirms"]) if body["confirms"] else None
     # Release 0.1.0 wrote a confirmation as a copy, which named its original only if that was still held.
     for each in body["replaces"]:
-        if book.beliefs[each].claim is belief.claim:
-            return book.current(each)
-    original = next((each for each in book.listed if _words(each) == _words(belief)), None)
+        if history.beliefs[each].claim is belief.claim:
+            return history.current(each)
+    original = next((each for each in history.listed if _words(each) == _words(belief)), None)
     if original and original.standing == "revoked" and not belief.incident:
         return None  # a person added a revoked note again, which makes a new belief
     return original
