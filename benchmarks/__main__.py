@@ -12,10 +12,11 @@ from benchmarks.dashboard import dashboard
 from benchmarks.intake import intake
 from benchmarks.large_files import cpu_seconds
 from benchmarks.ledger import ledger
-from benchmarks.measuring import Measure, cold, proposes
+from benchmarks.measuring import Measure, cold
 from benchmarks.pods import with_pods
 from benchmarks.replays import path_with_renderers
 from benchmarks.scale import by_repository_size
+from benchmarks.start_up import RELEASE, beside_the_release
 from benchmarks.tokens import tokens
 from benchmarks.warm import warm_and_floor
 from warden.lab import toolbox
@@ -30,10 +31,13 @@ def warm(shop: Shop) -> None:
 
 
 def cold_start(shop: Shop) -> None:
-    culprit = _break(shop)
-    source = ("--repo", shop.checkout.path, "--kubeconfig", shop.reader_kubeconfig, "--json")
-    run = proposes(cold("investigate", f"{shop.name}/deploy/web", *source), culprit)
-    print(f"cold investigate: {run.seconds:.2f} s, {run.megabytes:.0f} MB")
+    for source, then, now in beside_the_release(shop, _break(shop)):
+        print(
+            f"cold investigate, {source}, against {RELEASE}: "
+            f"CPU {now.cpu_seconds:.2f} s and {then.cpu_seconds:.2f} s; "
+            f"ratio {now.cpu_seconds / then.cpu_seconds:.2f}; "
+            f"{now.megabytes:.0f} MB and {then.megabytes:.0f} MB"
+        )
     print(f"--help: {cold('--help', runs=11).seconds:.2f} s")
 
 

@@ -26,10 +26,12 @@ class Measure:
         return json.loads(self.output)["incidents"][0]
 
 
-def once(module: str, *arguments: object, home: Path | str) -> Measure:
+def once(module: str, *arguments: object, home: Path | str, tree: Path | None = None) -> Measure:
+    """`tree` is the folder to run in. Python looks for the module there first."""
     command = [sys.executable, "-m", module, *map(str, arguments)]
     done = subprocess.run(
         [sys.executable, "-I", "-S", _LAUNCHER, *command],
+        cwd=tree,
         env=os.environ | {"WARDEN_HOME": str(home)},
         stdout=subprocess.PIPE,
         text=True,

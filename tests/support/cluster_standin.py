@@ -57,6 +57,9 @@ class ClusterStandIn:
             return json_response(
                 201, {"status": {"allowed": (asked["verb"], asked["resource"]) in self.rights}}
             )
+        if resource == "selfsubjectrulesreviews":
+            rules = [{"verbs": [verb], "apiGroups": ["*"], "resources": [name]} for verb, name in self.rights]
+            return json_response(201, {"status": {"resourceRules": rules, "incomplete": False}})
         if part == "/log":
             return self._log(name, request.query)
         found = [

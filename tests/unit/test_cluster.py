@@ -54,14 +54,36 @@ def test_an_investigation_only_reads_and_warns_of_a_credential_that_could_do_mor
 
     assert [(each["outcome"], each["evidence_kind"]) for each in incidents(result)] == [("proposed", "live")]
     assert result.stderr.startswith("warning: this credential can get secrets")
-    assert {each.method for each in api.requests if "accessreviews" not in each.path} == {"GET"}
+    assert {each.method for each in api.requests if "/selfsubject" not in each.path} == {"GET"}
     assert not any("secrets" in each.path for each in api.requests)
 
 
 def test_rights_that_could_not_be_checked_are_said_to_be_so(shop, api):
-    api.answers["accessreviews"] = json_response(201, {})
+    api.answers["reviews"] = json_response(201, {})
 
     assert "may be more than a reader" in investigate(shop, api.kubeconfig).stderr
+
+
+def test_a_reader_is_asked_about_once_for_a_warning_and_right_by_right_for_a_refusal(cluster, api):
+    assert (cluster.excess_rights("shop", briefly=True), len(api.requests)) == ([], 1)
+
+    api.rights = {("get", "secrets")}
+    api.answers["rulesreviews"] = json_response(201, {"status": {"incomplete": False}})
+    assert cluster.excess_rights("shop") == ["get secrets"]
+
+
+@pytest.mark.parametrize(
+    "review",
+    [
+        json_response(201, {"status": {"incomplete": True}}),
+        json_response(201, {"status": {"incomplete": False, "evaluationError": "a role is missing"}}),
+        Response(403),
+    ],
+)
+def test_a_right_that_the_list_of_rules_may_lack_is_still_warned_of(cluster, api, review):
+    api.rights, api.answers["rulesreviews"] = {("get", "secrets")}, review
+
+    assert cluster.excess_rights("shop", briefly=True) == ["get secrets"]
 
 
 def test_a_list_is_read_to_its_last_page(cluster, api):

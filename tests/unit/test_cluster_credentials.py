@@ -148,7 +148,7 @@ def test_a_silent_token_service_meets_a_deadline(read, services, monkeypatch):
 
 
 def test_the_addresses_are_worked_out_without_a_call(monkeypatch):
-    monkeypatch.setattr(aks, "httpx", None)
+    monkeypatch.setattr(aks, "_ask", None)
     for name in ("GCE_METADATA_HOST", "AZURE_AUTHORITY_HOST"):
         monkeypatch.delenv(name, raising=False)
     federation = Federation(Aks(**GIVEN))

@@ -112,7 +112,6 @@ def _sign(signer: "CheckpointSigner") -> None:
 
 
 def _alerts(target: str) -> tuple[tuple["Alert", ...], bool]:
-    from warden.alerts.reader import read_file
     from warden.alerts.subjects import parse_subject
     from warden.domain.alerts import Alert
 
@@ -125,6 +124,8 @@ def _alerts(target: str) -> tuple[tuple["Alert", ...], bool]:
     ):
         if target.count("/") <= 1 and not path.suffix and not os.path.lexists(path):
             raise BadInput("There is no such alert file. A workload is written NAMESPACE/KIND/NAME.")
+        from warden.alerts.reader import read_file
+
         delivery = read_file(path)
         if delivery.note:
             click.echo(f"warning: {delivery.note}", err=True)
@@ -134,7 +135,7 @@ def _alerts(target: str) -> tuple[tuple["Alert", ...], bool]:
 
 def _warn_of_excess_rights(cluster: "Cluster", namespace: str) -> None:
     try:
-        rights = cluster.excess_rights(namespace)
+        rights = cluster.excess_rights(namespace, briefly=True)
     except ClusterError as error:
         click.echo(f"warning: this credential may be more than a reader. {error}", err=True)
         return

@@ -99,14 +99,8 @@ def cli() -> None:
     """Turn a Kubernetes alert into the smallest pull request that fixes it."""
 
 
-def _leave_quickly() -> None:
-    """Python would take every library's classes apart, which is a sixth of a cold run."""
-    gc.collect()  # closes the databases, so that each is whole in its one file
-    gc.freeze()
-
-
 def main() -> None:
-    atexit.register(_leave_quickly)
+    atexit.register(gc.freeze)  # or Python takes every library's classes apart, a sixth of a cold run
     gc.set_threshold(20_000)  # the imports make no garbage, and looking for it is a tenth of a cold run
     # Warden reports each failure itself, in one line. Its libraries would repeat it with a traceback.
     logging.getLogger().addHandler(logging.NullHandler())

@@ -9,8 +9,6 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-import httpx
-
 from warden.cluster.tokens import Token, within
 from warden.domain.errors import BadInput, ClusterError
 from warden.domain.text import printable
@@ -88,6 +86,8 @@ class Federation:
 
 
 def _ask(service: str, remedy: str, method: str, url: str, **options: Any) -> tuple[int, str]:
+    import httpx  # here, since every reader of a live cluster imports this module, and few use AKS
+
     def exchange() -> tuple[int, str]:
         body = b""
         with httpx.stream(method, url, timeout=DEADLINE_SECONDS, **options) as answer:

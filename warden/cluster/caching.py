@@ -46,8 +46,8 @@ class CachingCluster:
     def log(self, namespace: str, pod: str, container: str, *, previous: bool) -> Log | None:
         return self._cluster.log(namespace, pod, container, previous=previous)
 
-    def excess_rights(self, namespace: str) -> list[str]:
-        return self._cluster.excess_rights(namespace)
+    def excess_rights(self, namespace: str, *, briefly: bool = False) -> list[str]:
+        return self._cluster.excess_rights(namespace, briefly=briefly)
 
     def _once(self, key: object, read: Callable[[], Answer]) -> Answer:
         if key not in self._answers:

@@ -17,6 +17,7 @@ from warden.cluster.aks import Aks
 from warden.cluster.api_server import ApiServer
 from warden.cluster.logs import MAX_FETCHED_BYTES, OPENING_BYTES, TAIL_LINES, opening_of, reduce_log
 from warden.cluster.protocol import ADD_ON_KINDS, RESOURCES, LogUnavailable
+from warden.cluster.rbac import permits
 from warden.cluster.rights import FORBIDDEN, Right
 from warden.cluster.sanitising import sanitised
 from warden.domain.deployers import GITOPS_KINDS, GITOPS_NAMESPACES
@@ -143,7 +144,9 @@ class LiveCluster:
         except ClusterError as error:  # a log comes from the node, which may be the very fault
             raise LogUnavailable(f"Can't get the log of {namespace}/{pod}. Check its node.") from error
 
-    def excess_rights(self, namespace: str) -> list[str]:
+    def excess_rights(self, namespace: str, *, briefly: bool = False) -> list[str]:
+        if briefly and self._has_only_harmless_rules(namespace):
+            return []
         return [str(right) for right in self.allowed(namespace, FORBIDDEN)]
 
     def allowed(self, namespace: str, rights: Sequence[Right]) -> list[Right]:
@@ -154,9 +157,7 @@ class LiveCluster:
 
     def own_rules(self, namespace: str) -> list[Object]:
         """What RBAC grants this credential. Another authoriser, such as a cloud's, may grant more."""
-        path = "/apis/authorization.k8s.io/v1/selfsubjectrulesreviews"
-        reply = self._request("POST", path, "list its own rights", body={"spec": {"namespace": namespace}})
-        return list_at(self._server.parsed(reply), "status", "resourceRules")
+        return list_at(self._rules_review(namespace), "status", "resourceRules")
 
     def rbac(self, kind: str) -> list[Object]:
         """Every role or binding of one kind. Like `namespace`, it needs more than the reader's role."""
@@ -175,6 +176,22 @@ class LiveCluster:
     def scale(self, ref: Ref, replicas: int) -> None:
         path = _path(ref.namespace, ref.kind, ref.name) + "/scale"
         self._request("PATCH", path, f"scale {ref}", body={"spec": {"replicas": replicas}})
+
+    def _rules_review(self, namespace: str) -> Object:
+        path = "/apis/authorization.k8s.io/v1/selfsubjectrulesreviews"
+        reply = self._request("POST", path, "list its own rights", body={"spec": {"namespace": namespace}})
+        return self._server.parsed(reply)
+
+    def _has_only_harmless_rules(self, namespace: str) -> bool:
+        try:
+            review = self._rules_review(namespace)
+        except ReadDenied:
+            return False
+        # The list is incomplete where a webhook, such as a cloud's, can grant rights too.
+        if at(review, "status", "incomplete") is not False or at(review, "status", "evaluationError"):
+            return False
+        rules = list_at(review, "status", "resourceRules")
+        return not any(permits(rules, right) for right in FORBIDDEN)
 
     def _may(self, namespace: str, right: Right) -> bool:
         review = {"spec": {"resourceAttributes": {"namespace": namespace, **right._asdict()}}}

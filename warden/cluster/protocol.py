@@ -79,8 +79,12 @@ class Cluster(Protocol):
     def log(self, namespace: str, pod: str, container: str, *, previous: bool) -> Log | None:
         """The end of a container's log, or None where it has none."""
 
-    def excess_rights(self, namespace: str) -> list[str]:
-        """What this credential may do that a reader must not."""
+    def excess_rights(self, namespace: str, *, briefly: bool = False) -> list[str]:
+        """What this credential may do that a reader must not.
+
+        Each right is one question to the cluster, and there are over a hundred. `briefly` is for a warning:
+        it asks none of them if the cluster lists all of the credential's rules, and none grants such a right.
+        """
 
 
 class ClusterWriter(Protocol):

@@ -235,7 +235,7 @@ class SnapshotCluster:
         texts = self._clean("\n".join(line.text.replace("\n", " ") for line in lines)).split("\n")
         return tuple(LogLine(line.time, text) for line, text in zip(lines, texts, strict=False))
 
-    def excess_rights(self, namespace: str) -> list[str]:
+    def excess_rights(self, namespace: str, *, briefly: bool = False) -> list[str]:
         return []
 
     def _clean(self, text: str) -> str:

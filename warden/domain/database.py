@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -30,6 +31,7 @@ class Database:
             self._connection = sqlite3.connect(
                 path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
+            weakref.finalize(self, _close, self._connection, self._lock)
             self._refuse_newer(version)
             self._use_write_ahead_log()
             self._connection.execute("PRAGMA synchronous = FULL")
@@ -87,3 +89,10 @@ class Database:
                 cause = getattr(error, "strerror", None) or error
                 remedy = disk_fault(self._path.parent) or "Check WARDEN_HOME and its disk."
                 raise StorageError(f"Can't use {self._path}: {cause}. {remedy}") from error
+
+
+def _close(connection: sqlite3.Connection, lock: threading.Lock) -> None:
+    """At the latest when Python exits. Closing leaves the database whole in its one file."""
+    if lock.acquire(blocking=False):  # a thread that is still writing keeps it, and the log serves instead
+        connection.close()
+        lock.release()

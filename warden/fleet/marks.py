@@ -1,5 +1,6 @@
 """One kind of record among the store's marks."""
 
+from functools import cached_property
 from typing import Generic, TypeVar
 
 from pydantic import TypeAdapter
@@ -12,7 +13,12 @@ Record = TypeVar("Record")
 
 class Marks(Generic[Record]):
     def __init__(self, kind: str, record: type[Record]) -> None:
-        self._prefix, self._shape = f"{kind} ", TypeAdapter(record)
+        self._prefix, self._record = f"{kind} ", record
+
+    @cached_property
+    def _shape(self) -> TypeAdapter[Record]:
+        """Built at first use, since it is slow to build and many commands read no mark."""
+        return TypeAdapter(self._record)
 
     def get(self, store: Store, name: str) -> Record | None:
         text = store.mark(self._prefix + name)

@@ -28,7 +28,8 @@ Sentence = Annotated[str, Field(max_length=1000)]
 
 
 class Call(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+    # A run calls few of the tools, so each validator is built at its first use.
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True, defer_build=True)
 
     needs: ClassVar[frozenset[Access]] = frozenset()
 

@@ -125,5 +125,5 @@ class _Reader:
     def log(self, namespace: str, pod: str, container: str, *, previous: bool) -> Log | None:
         return self._sandbox.log(namespace, pod, container, previous=previous)
 
-    def excess_rights(self, namespace: str) -> list[str]:
-        return self._sandbox.excess_rights(namespace)
+    def excess_rights(self, namespace: str, *, briefly: bool = False) -> list[str]:
+        return self._sandbox.excess_rights(namespace, briefly=briefly)
