@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from contextlib import closing
+from itertools import groupby
 
 import pytest
 
@@ -41,6 +42,14 @@ def test_what_cannot_be_checked_is_not_passed_and_nothing_is_created(tmp_path, e
     report.says("forge.base", "unchecked", "The local forge has no rules")
     text = warden("doctor", "--config", tmp_path / "warden.yaml").stdout
     assert "unchecked  forge.base (default)" in text and text.endswith(" passed.\n")
+
+
+def test_what_failed_is_printed_first_and_what_passed_last(tmp_path):
+    result = warden("doctor", "--repo", tmp_path / "missing", "--snapshot", tmp_path / "missing.json")
+
+    statuses = [line.split()[0] for line in result.stdout.splitlines() if line[:1].isalpha()]
+    assert [status for status, _ in groupby(statuses)] == ["failed", "unchecked", "passed"]
+    assert result.exit_code == 1
 
 
 def test_services_that_are_down_stop_neither_other_checks_nor_other_estates(tmp_path, estate, monkeypatch):

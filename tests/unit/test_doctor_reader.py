@@ -8,7 +8,7 @@ import yaml
 from warden.cluster.rbac import permits
 from warden.doctor import applier, reader
 from warden.doctor.checks import run
-from warden.onboarding.reader import rbac, rbac_in_brief
+from warden.onboarding.reader import rbac
 
 ROUTES = ("ingresses", "httproutes", "grpcroutes")
 RULES = [rule for obj in yaml.safe_load_all(rbac(["shop"])) for rule in obj.get("rules", ())]
@@ -42,7 +42,7 @@ def checked(check, without=(), besides=()):
 def test_the_printed_role_reads_all_that_is_needed_and_does_nothing_else():
     assert [checked(check).status for check in (reader.reads, reader.limits)] == ["passed", "passed"]
     assert "*" not in repr(RULES) and {verb for rule in RULES for verb in rule["verbs"]} == {"get", "list"}
-    assert all(route in rbac_in_brief(["shop"]) for route in ROUTES)
+    assert all(route in rbac(["shop"]) for route in ROUTES)
 
 
 @pytest.mark.parametrize("without", [ROUTES, ROUTES[1:]])

@@ -83,7 +83,6 @@ def test_it_covers_what_runs_and_says_what_it_left_out(tmp_path, cluster, render
     assert load_settings(None).forge is None
     for said in ("Source staging (trial/Deployment/web)", "shop/Deployment/dns: No source", "kube-system"):
         assert said in result.stderr
-    assert "kind: RoleBinding" in result.stdout and "receiver: warden" in result.stdout
     assert {request.method for request in server.requests} == {"GET"}
 
 
@@ -214,15 +213,18 @@ def test_the_forge_that_is_suggested(checkout, remote, kind, url):
     assert (forge["kind"], forge.get("url")) == (kind, url)
 
 
-def test_it_shows_the_reader_and_the_receiver_briefly_and_ends_with_what_to_do(checkout):
+def test_it_says_what_to_do_next_and_leaves_the_yaml_to_print(checkout):
     said = init("--repo", checkout, "--offline", "--url", "https://w.example.test").stdout
-    roles, receiver, later, steps = said.strip().split("\n\n")
+    later, steps = said.strip().split("\n\n")
 
-    assert yaml.safe_load(roles)["items"] == list(yaml.safe_load_all(init("--print", "rbac").stdout))
-    assert f"{receiver}\n" == init("--print", "alertmanager", "--url", "https://w.example.test").stdout
+    assert later.startswith("Wrote warden.yaml.") and "--print rbac" in steps
+    assert (
+        'url: "https://w.example.test/alerts'
+        in init("--print", "alertmanager", "--url", "https://w.example.test").stdout
+    )
     assert "--url https://w.example.test" in later and "github-app-link" in later
-    assert steps.startswith("Next:") and steps.endswith("warden doctor")
-    assert len(said.splitlines()) <= 62
+    assert steps.startswith("Next") and steps.endswith("warden doctor")
+    assert len(said.splitlines()) <= 10
 
 
 def test_only_force_replaces_the_file(checkout):

@@ -118,3 +118,12 @@ def test_waits_and_commands_have_deadlines():
         wait_until("Waiting", lambda: False, seconds=0, remedy="look")
     with pytest.raises(LabError, match="sleep took more than"):
         run(["sleep", "300"], env=os.environ, seconds=0.01)
+
+
+def test_a_wait_leaves_one_line_and_none_if_it_is_over_at_once(capsys):
+    answers = iter([True, False, False, False, True])
+
+    for label in ("Ready", "Starting"):
+        wait_until(label, lambda: next(answers), seconds=60, remedy="look", interval=0)
+
+    assert capsys.readouterr().err == "Starting ...\n"

@@ -27,15 +27,13 @@ def doctor(
     from warden.doctor import report
     from warden.doctor.rounds import examine
 
-    checks = []
-    for check in examine(
-        options.settings_from(flags),
-        applier_kubeconfig=applier_kubeconfig,
-        admin_token=admin_token,
-        may_call_model=not skip_model,
-    ):
-        checks.append(check)
-        if not as_json:
-            click.echo("\n".join(report.lines(check)))
-    click.echo(json.dumps(report.document(checks), indent=2) if as_json else f"\n{report.total(checks)}")
+    checks = list(
+        examine(
+            options.settings_from(flags),
+            applier_kubeconfig=applier_kubeconfig,
+            admin_token=admin_token,
+            may_call_model=not skip_model,
+        )
+    )
+    click.echo(json.dumps(report.document(checks), indent=2) if as_json else report.text(checks))
     click.get_current_context().exit(1 if report.counts(checks)["failed"] else 0)

@@ -21,7 +21,7 @@ _PIECES = ["settings", "rbac", "kubeconfig-script", "alertmanager", "github-app"
 def init(
     piece: str | None, url: str | None, offline: bool, force: bool, new: Path | None, **flags: Any
 ) -> None:
-    """Match a checkout with a cluster, write warden.yaml, and print what to set up. Changes neither.
+    """Match a checkout with a cluster, write warden.yaml, and say what to do next. Changes neither.
 
     --repo defaults to the checkout that you are in. --kubeconfig is your own, and is only read with.
     """

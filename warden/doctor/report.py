@@ -7,7 +7,14 @@ from warden.doctor.checks import STATUSES, Check
 _ADVICE = {"failed": "Remedy", "unchecked": "To check"}
 
 
-def lines(check: Check) -> Iterator[str]:
+def text(checks: Sequence[Check]) -> str:
+    """What failed comes first, then what is unchecked, and last what passed."""
+    worst_first = sorted(checks, key=lambda check: STATUSES.index(check.status))
+    lines = [line for check in worst_first for line in _lines(check)]
+    return "\n".join([*lines, "", _total(checks)])
+
+
+def _lines(check: Check) -> Iterator[str]:
     yield f"{check.status:<9}  {check.name}" + (f" ({check.estate})" if check.estate else "")
     for finding in check.findings:
         yield f"{'':<11}{'' if finding.status == check.status else 'Unchecked: '}{finding.what}"
@@ -19,7 +26,7 @@ def counts(checks: Sequence[Check]) -> dict[str, int]:
     return {status: sum(check.status == status for check in checks) for status in STATUSES}
 
 
-def total(checks: Sequence[Check]) -> str:
+def _total(checks: Sequence[Check]) -> str:
     return ", ".join(f"{count} {status}" for status, count in counts(checks).items()) + "."
 
 

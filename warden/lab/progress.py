@@ -1,4 +1,4 @@
-"""Waiting that a person can watch: a spinner on a terminal, plain lines elsewhere, always a deadline."""
+"""Waiting that a person can watch: a spinner on a terminal, a plain line elsewhere, always a deadline."""
 
 import time
 from collections.abc import Callable
@@ -12,17 +12,16 @@ from warden.domain.errors import LabError
 # Standard output is left to the command's result.
 console = Console(stderr=True, highlight=False, markup=False, soft_wrap=True)
 
-_REMINDER_SECONDS = 15
-
 
 def wait_until(
     label: str, done: Callable[[], object], *, seconds: float, remedy: str, interval: float = 0.25
 ) -> None:
-    """Poll until `done` returns something true. A wait that is over at once prints nothing."""
+    """Poll until `done` returns something true. A wait leaves one line, or none if it is over at once."""
     started = time.monotonic()
     if done():
         return
-    next_reminder = 0.0
+    if not console.is_terminal:
+        console.print(f"{label} ...")  # a log can't be rewritten, so it says what is going on
     with console.status(Text(label)) if console.is_terminal else nullcontext() as spinner:
         while not done():
             elapsed = time.monotonic() - started
@@ -30,8 +29,6 @@ def wait_until(
                 raise LabError(f"{label} took more than {seconds:g} s: {remedy}")
             if spinner is not None:
                 spinner.update(Text(f"{label} ({elapsed:.0f} s)"))
-            elif elapsed >= next_reminder:
-                console.print(f"{label} ... {elapsed:.0f} s" if next_reminder else f"{label} ...")
-                next_reminder += _REMINDER_SECONDS
             time.sleep(interval)
-    console.print(f"{label}: done in {time.monotonic() - started:.1f} s")
+    if console.is_terminal:
+        console.print(f"{label}: done in {time.monotonic() - started:.1f} s")

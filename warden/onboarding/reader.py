@@ -1,7 +1,6 @@
 """The reader's roles, and the way to its credential. A person applies both: Warden changes no cluster."""
 
 import shlex
-import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -22,22 +21,6 @@ _TITLE = "# Warden's reader: no Secrets, no exec and no write.\n"
 def rbac(namespaces: Sequence[str], gitops_namespaces: Sequence[str] = ()) -> str:
     objects = _objects(namespaces, gitops_namespaces)
     return _TITLE + yaml.safe_dump_all(objects, sort_keys=False, default_flow_style=None)
-
-
-def rbac_in_brief(namespaces: Sequence[str], gitops_namespaces: Sequence[str] = ()) -> str:
-    """The same objects in fewer lines, with each rule apart."""
-    lines = ["apiVersion: v1", "kind: List", "items:"]
-    for obj in _objects(namespaces, gitops_namespaces):
-        if rules := obj.pop("rules", None):
-            listed = textwrap.indent(",\n".join(map(_flow, rules)), "    ")
-            lines.append(f"- {_flow(obj).removesuffix('}')}, rules: [\n{listed}]}}")
-        else:
-            lines.append(f"- {_flow(obj)}")
-    return _TITLE + "\n".join(lines) + "\n"
-
-
-def _flow(obj: Object) -> str:
-    return yaml.safe_dump(obj, sort_keys=False, default_flow_style=True, width=100).rstrip()
 
 
 def _objects(namespaces: Sequence[str], gitops_namespaces: Sequence[str]) -> list[Object]:

@@ -57,14 +57,11 @@ class Setup:
             raise first_problem(error, EstateSettings, "The flags") from None
 
     def write_settings(self, *, force: bool) -> str:
-        """Returns what a person must set up, and last, where it stays on the screen, how."""
+        """Returns what a person should do next."""
         if not force:
             settings_file.refuse_to_replace(self._file)
         settings_file.write(self._file, self.piece("settings"), force=force)
-        namespaces = [each.namespace for each in self._survey.covered]
-        roles = reader.rbac_in_brief(namespaces, self._survey.gitops_namespaces)
-        receiver = alertmanager(namespaces, self._url or IN_CLUSTER_URL)
-        return "\n".join(["", roles, receiver, *self._next_steps(), ""])
+        return "\n".join(["", *self._next_steps(), ""])
 
     def create_repository(self, folder: Path) -> str:
         if len(namespaces := self._flags.namespaces) > 1:
@@ -171,7 +168,7 @@ class Setup:
         yield f"Later, for alerts:          {init} --print alertmanager --url {url}"
         if (hosting := hosting_of(self._origin.repo)) and hosting.is_github:
             yield f"Later, for pull requests:   {init} --print github-app-link"
-        yield "\nNext:"
+        yield "\nNext (leave off a pipe to read what it would do):"
         yield f"  1. Create the reader:     {init} --print rbac | kubectl{cluster} apply -f -"
         yield f"  2. Write its kubeconfig:  {init}{cluster} --print kubeconfig-script | sh"
         yield f"  3. Check it all:          warden doctor{config}"
