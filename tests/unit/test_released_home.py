@@ -3,6 +3,8 @@
 In `staging`, two people confirmed one failure. It was revoked by its first id, and still dismissed an alert.
 In `prod`, a fix was merged, a belief was confirmed again after its revocation, and a revoked note was
 added anew. Then two people halted Warden.
+
+That release also exported this home, and took a snapshot of the lab's shop while `web` was crashing.
 """
 
 import json
@@ -16,6 +18,9 @@ from tests.support.scenes import LOCAL_FORGE, WORKLOAD, broken_shop, warden
 from tests.support.service import client_of
 from tests.support.storage import open_ledger
 from warden.auditor.command import main as audit
+from warden.cluster.snapshot import SnapshotCluster
+from warden.domain.objects import ref_of
+from warden.domain.redaction import Redactor
 from warden.ledger.hashing import hash_of
 from warden.memory.memory import Memory
 from warden.oversight.hindsight import Hindsight
@@ -102,3 +107,32 @@ def test_both_verifiers_find_it_sound_after_it_has_grown(service, tmp_path, caps
 
     assert warden("ledger", "verify", *trust).exit_code == audit([str(out), *trust]) == 0
     assert "revoked under another of its ids: 1" in capsys.readouterr().out
+
+
+def test_its_export_is_sound_and_a_new_export_holds_the_same_entries(service, tmp_path):
+    def entries(export):
+        return [line for line in map(json.loads, export.read_text().splitlines()) if line["type"] == "entry"]
+
+    (keys := tmp_path / "keys").write_text(
+        (SAMPLE / "ledger.pub").read_text() + (SAMPLE / "export.pub").read_text()
+    )
+    warden("ledger", "export", "--out", out := tmp_path / "export.jsonl")
+
+    assert (
+        audit([str(SAMPLE / "export.jsonl"), "--key", str(keys), "--checkpoint", ANSWERS["checkpoint"]]) == 0
+    )
+    then, now = entries(SAMPLE / "export.jsonl"), entries(out)
+    assert len(then) == 40 and [each for each in then if each not in now] == []
+
+
+def test_its_snapshot_gives_back_every_object_and_every_line_of_the_logs():
+    path = SAMPLE.parent / "lab-snapshot.json"
+    written, cluster = json.loads(path.read_text()), SnapshotCluster(path, redactor=Redactor())
+
+    assert (len(written["objects"]), len(written["logs"])) == (53, 6)
+    for obj in written["objects"]:
+        assert known_part(cluster.get(ref_of(obj)), obj) == obj
+    for key, log in written["logs"].items():
+        namespace, pod, container, which = key.split("/")
+        read = cluster.log(namespace, pod, container, previous=which == "previous")
+        assert [line.text for line in read.lines] == [line["text"] for line in log["lines"]]
