@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.forge_git import git
-from tests.support.repositories import DEPLOYMENT
+from tests.support.repositories import DEPLOYMENT, chart, release
 from tests.support.scenes import complaint, warden
 
 ROLE = (
@@ -22,7 +22,7 @@ class History:
     def commit(self, message, files, days=1):
         self.day += days
         for path, text in files.items():
-            (self.folder / path).parent.mkdir(exist_ok=True)
+            (self.folder / path).parent.mkdir(parents=True, exist_ok=True)
             (self.folder / path).write_text(text)
         when = f"{1767225600 + self.day * 86400} +0000"  # from the start of 2026
         git(self.folder, "add", ".")
@@ -127,6 +127,32 @@ def test_of_a_commit_that_changed_two_applications_only_the_one_that_went_back_f
     (found,) = history.backtest()
 
     assert found["workloads"] == ["default/Deployment/web"] and "api" not in found["diff"]
+
+
+@pytest.mark.usefixtures("renderers")
+def test_the_one_release_that_changed_is_found_among_many_of_one_build(history):
+    names = [f"app{number}" for number in range(45)]
+    files = {
+        f"eu/{name}.yaml": release("", "web", "HelmRepository").replace("name: web", f"name: {name}")
+        for name in names
+    }
+    history.commit("Add", files | {"eu/kustomization.yaml": f"resources: [{'.yaml, '.join(names)}.yaml]"})
+    culprit = history.edit("Bump", "1.0.0", "2.0.0", "eu/app9.yaml")
+
+    (found,) = history.backtest("--commit", culprit)
+
+    assert found["workloads"] == ["shop/ChartValues/app9"] and "+      version: 1.0.0" in found["diff"]
+
+
+@pytest.mark.usefixtures("renderers")
+def test_twin_environments_are_no_miss_since_an_estate_names_its_own(history):
+    helmfile = "environments: {eu: {}, us: {}}\n---\nreleases: [{name: api, namespace: shop, chart: ./api}]\n"
+    history.commit("Add", chart("api") | {"helmfile.yaml": helmfile})
+    culprit = history.edit("Shrink", "64Mi", "8Mi", "api/values.yaml")
+
+    (found,) = history.backtest("--commit", culprit)
+
+    assert "+    memory: 64Mi" in found["diff"]
 
 
 def test_the_share_the_progress_and_what_it_measures_are_shown(history):

@@ -493,13 +493,32 @@ def test_a_ref_does_not_carry_what_the_gate_would_block_back_with_it(tmp_path, o
 
 
 def test_a_changed_template_of_a_chart_that_cannot_be_rendered_is_named_and_not_patched(tmp_path):
-    files = {"web/Chart.yaml": UMBRELLA, "web/templates/web.yaml": DEPLOYMENT}
+    needs_values = DEPLOYMENT.replace("1.9", "{{ .Values.web.tag }}")
+    files = {"web/Chart.yaml": UMBRELLA, "web/templates/web.yaml": needs_values}
     scene = Scene(tmp_path, files, template(env=env(MODE="calm")))
     culprit = scene.change("web/templates/web.yaml", "calm", "wild")
     scene.roll_out(template(env=env(MODE="wild")))
     incident = scene.investigate()
     assert "a file that can't be rendered" in escalation(incident)
     assert incident["cause"]["commit"] == culprit
+
+
+def test_an_umbrella_charts_template_that_needs_no_values_is_rendered_and_patched(tmp_path):
+    files = {"web/Chart.yaml": UMBRELLA, "web/templates/web.yaml": DEPLOYMENT}
+    scene = Scene(tmp_path, files, template(env=env(MODE="calm")))
+    culprit = scene.change("web/templates/web.yaml", "calm", "wild")
+    scene.roll_out(template(env=env(MODE="wild")))
+    incident = scene.investigate()
+    assert scene.mended(incident, *files) == files and incident["cause"]["commit"] == culprit
+
+
+def test_an_umbrella_charts_version_goes_back_beside_a_template_of_its_own(tmp_path):
+    own = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: '{{ .Release.Name }}-notes'}\n"
+    files = {"web/Chart.yaml": UMBRELLA, "web/templates/notes.yaml": own}
+    scene = Scene(tmp_path, files, template("1.0.0"))
+    culprit = scene.change("web/Chart.yaml", "1.0.0", "2.0.0")
+    scene.roll_out(template("2.0.0"))
+    assert is_restored(scene, scene.investigate(), culprit, files)
 
 
 def bumped(tmp_path):

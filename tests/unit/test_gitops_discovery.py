@@ -340,3 +340,29 @@ def test_the_map_names_each_rows_estate_where_there_are_several(tmp_path):
     assert warden("map", "--config", config).stdout.splitlines() == [f"eu    {alone}", f"asia  {alone}"]
     rows = json.loads(warden("map", "--config", config, "--json").stdout)["workloads"]
     assert [row["estate"] for row in rows] == ["eu", "asia"]
+
+
+def test_a_name_with_an_anchor_is_found_among_very_many_applications(tmp_path):
+    files = {f"k8s/other{n}.yaml": DEPLOYMENT.replace("web", f"other{n}") for n in range(160)}
+    files["k8s/front.yaml"] = DEPLOYMENT.replace("  name: web\nspec", "  name: &app web\nspec")
+    case = Repo(tmp_path, files).case()
+    assert set(case.environment.render(case.head).objects) == {WEB}
+
+
+def test_a_release_that_a_helmfile_bootstraps_is_flux_s_once_flux_has_marked_it(tmp_path):
+    helmfile = "releases: [{name: web, namespace: shop, chart: oci://example.test/web, version: 1.0.0}]\n"
+    repo = Repo(tmp_path, {"eu/web.yaml": release("", "web", "HelmRepository"), "helmfile.yaml": helmfile})
+    marked = live(
+        labels={"helm.toolkit.fluxcd.io/name": "web"}, annotations={"meta.helm.sh/release-name": "web"}
+    )
+    assert repo.case(workload=marked).source == "HelmRelease web (from eu)"
+
+
+def test_an_edit_to_one_of_many_releases_of_one_build_reaches_no_other(tmp_path):
+    web = release("", "web", "HelmRepository")
+    files = {f"eu/app{n}.yaml": web.replace("web", f"app{n}") for n in range(40)} | {"eu/web.yaml": web}
+    listing = f"resources: [{', '.join(path.removeprefix('eu/') for path in files)}]\n"
+    repo = Repo(tmp_path, files | {"eu/kustomization.yaml": listing})
+    repo.change("eu/web.yaml", "1.0.0", "2.0.0")
+    patch = repo.case(workload=live(labels={"helm.toolkit.fluxcd.io/name": "web"})).undo("2.0.0")
+    assert [effect.environment for effect in patch.effects] == ["HelmRelease web (from eu)"]

@@ -120,7 +120,7 @@ OUTSIDE = "is outside the repository, where rendering reads nothing. Move it ins
             "prod applies a remote component or file, and rendering fetches nothing. Vendor it.",
         ),
         (
-            "generators: ['{apiVersion: x/v1, kind: Exec}']",
+            "transformers: ['{apiVersion: x/v1, kind: Exec}']",
             "prod uses the plugin Exec, which Warden doesn't run.",
         ),
         (

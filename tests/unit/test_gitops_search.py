@@ -20,6 +20,7 @@ from tests.support.repositories import (
     result,
 )
 from warden.domain.objects import Ref
+from warden.gitops.outline import repeats
 
 pytestmark = pytest.mark.usefixtures("renderers")
 FILE, PROD = "k8s/web.yaml", "prod/kustomization.yaml"
@@ -323,3 +324,23 @@ def test_a_patch_knows_whether_it_restarts_pods(tmp_path, files, path, edited, r
     patch = repo.case(path, **({"release": "web"} if path == "chart" else {})).undo("brotli")
 
     assert [(each.workload.name, each.is_triggered) for each in patch.restarts] == [("web", restarts)]
+
+
+def test_a_line_of_a_template_is_replaced_and_not_said_a_second_time(tmp_path):
+    good = TEMPLATE.replace("value: calm", "value: {{ $.Release.Name }}")
+    repo = Repo(tmp_path, chart(template=good))
+    repo.change("chart/templates/web.yaml", "{{ $.Release.Name }}", '{{ "wild" | default ($.Release.Name) }}')
+    assert result(repo.case("chart", release="web").undo("wild")) == {"chart/templates/web.yaml": good}
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        ("a:\n  app: {{ .One }}\n  app: {{ .Two }} x\n", 1),
+        ("a:\n{{- if .On }}\n  app: one\n{{- else }}\n  app: two\n{{- end }}\n", 0),
+        ("a:\n- name: {{ .One }} x\n  value: 1\n- name: two\n  value: 2\nb:\n  value: 3\n", 0),
+    ],
+    ids=["twice", "alternatives", "items of a list"],
+)
+def test_a_key_that_a_template_says_twice_is_counted(text, count):
+    assert repeats(text.encode()) == count

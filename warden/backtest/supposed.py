@@ -4,9 +4,10 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from warden.diagnosis.graph.configuration import config_ref, config_uses
-from warden.domain.errors import Declined, RenderError
+from warden.domain.errors import Declined, RenderError, SeveralSources
 from warden.domain.objects import (
     REMOTE_BASE_KIND,
     VALUES_KIND,
@@ -27,7 +28,7 @@ from warden.gitops.tree import Tree, parent_of
 _MOST_SOURCES = 40
 _MOST_SUBJECTS = 6  # each would be an incident of its own
 _NAMESPACE = "default"  # for a source that names none
-_NAME = re.compile(r"""(?m)^ {0,2}name: *["']?([\w.-]+)""")
+_NAME = re.compile(r"""(?m)^ {0,2}name: *(?:&\S+ +)?["']?([\w.-]+)""")
 _MOST_NAMES = 50
 
 
@@ -44,8 +45,13 @@ class Subject:
         """The source that discovery finds. Where it finds a twin, the estate's `path` would settle that."""
         if self.first["kind"] == REMOTE_BASE_KIND:
             return self.environment  # git doesn't say what its workloads are called
+        if ref_of(self.first) not in self.environment.render(tree).objects:
+            return self.environment  # the commit removed it
         (source,) = self.environment.sources
-        found = gitops.locate(tree, _as_deployed(self.first, source), ())
+        try:
+            found = gitops.locate(tree, _as_deployed(self.first, source), ())
+        except SeveralSources:
+            return self.environment
         return found if not self.files.isdisjoint(found.render(tree).files) else self.environment
 
 
@@ -83,7 +89,8 @@ def subjects_of(tree: Tree, gitops: GitOps, rolled_back: Collection[str]) -> Ite
     paths = paths.intersection(rolled_back) or paths
     readers = _readers(tree, gitops, paths, _focus(tree, before, paths)) or _readers(tree, gitops, paths, ())
     problems, count = [], 0
-    for entry in readers[:_MOST_SOURCES]:
+    reached = (entry for entry in readers if not entry.is_spared(paths, before, gitops.renderer))
+    for entry in islice(reached, _MOST_SOURCES):
         try:
             subject = _subject(entry, before, tree, gitops, paths)
         except (Declined, RenderError) as error:

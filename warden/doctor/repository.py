@@ -74,6 +74,9 @@ class BaseBranch:
         assert entry.resolved and entry.folder
         if entry.folder.unrendered:
             raise Declined(entry.folder.unrendered)
-        if self._gitops.renderer.plan(entry.folder, self.tree).remote_bases:
+        plan = self._gitops.renderer.plan(entry.folder, self.tree)
+        if plan.remote_bases:
             raise Declined("It builds on a remote base, whose objects can't be checked.")
+        if plan.left_out:
+            raise Declined(min(plan.left_out))
         return render_of(entry.resolved, self.tree, self._gitops.renderer, self._namespace)

@@ -46,6 +46,10 @@ class Declined(RenderError):
     """The source uses something that Warden won't run or can't follow."""
 
 
+class SeveralSources(Declined):
+    """They define one object equally well, so the estate has to name its own."""
+
+
 class NoSource(Declined):
     """Nothing in the repository defines the object."""
 

@@ -40,6 +40,7 @@ class Folder:
     overlay: str | None = field(default=None, repr=False)  # fields that are set in its kustomization
     shaped_by: tuple[str, ...] = ()  # other paths that decide these settings, or would if they existed
     unrendered: str | None = None  # why only the values can be read, and not the chart's objects
+    lacks_dependencies: bool = False  # and nothing else, so some of its own templates can be rendered
     declined: str | None = None  # why nothing can
     doubt: str | None = field(default=None, compare=False)  # why its render may not be what is deployed
 

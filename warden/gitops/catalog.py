@@ -10,7 +10,7 @@ from warden.domain.errors import RenderError
 from warden.domain.objects import Object
 from warden.domain.sources import Folder, Link, Source
 from warden.gitops.borrowing import Lender
-from warden.gitops.environments import Resolved, follow, render_of, start
+from warden.gitops.environments import Resolved, follow, render_of, resolve, start
 from warden.gitops.git import Repository
 from warden.gitops.helmfile.sources import deployed_by, helmfiles_in, is_helmfile
 from warden.gitops.narrowing import relevant, selection
@@ -47,6 +47,22 @@ class Entry:
     def reads(self, paths: set[str] | frozenset[str]) -> bool:
         carriers = self.resolved.carriers.files if self.resolved else frozenset()
         return not (paths.isdisjoint(self.files) and paths.isdisjoint(carriers))
+
+    def is_spared(self, paths: set[str], other: Tree, renderer: Renderer) -> bool:
+        """Whether its render is sure to be the same in another tree, which differs in these paths.
+
+        One build may declare a hundred releases. An edit to one of them then touches a file that leads to
+        each of the others, and changes nothing that they are rendered from.
+        """
+        if self.problem or not self.folder or not paths.isdisjoint(self.files):
+            return False
+        try:
+            resolved = resolve(self.source, other, renderer)
+        except RenderError:
+            return False
+        if resolved is None or resolved.folder != self.folder:
+            return False
+        return self.files == frozenset(map(other.real, renderer.plan(self.folder, other).files))
 
 
 def catalog(

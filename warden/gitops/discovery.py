@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import NamedTuple
 
-from warden.domain.errors import Declined, NoSource, RenderError
+from warden.domain.errors import Declined, NoSource, RenderError, SeveralSources
 from warden.domain.objects import REMOTE_BASE_KIND, VALUES_KIND, Object, Ref, at
 from warden.domain.sources import Source
 from warden.domain.unrendered import names_in_common
@@ -118,7 +118,7 @@ class Finder:
 
     def _files_naming(self, names: Sequence[str]) -> frozenset[str]:
         either = "|".join(re.sub(r"[^\w-]", ".", name) for name in names)
-        pattern = rf"""ame[A-Za-z]*"?: *["']?({either})([^-A-Za-z0-9]|$)"""
+        pattern = rf"""ame[A-Za-z]*"?: *(&[^ ]+ +)?["']?({either})([^-A-Za-z0-9]|$)"""
         return self._tree.repository.grep(self._tree.commit, pattern)
 
     def _try(self, entry: Entry, live: Object) -> _Match | RenderError | None:
@@ -136,6 +136,8 @@ class Finder:
                 is_placed = entry.folder and entry.folder.namespace
                 placed = source if is_placed else replace(source, namespace=home)
                 return _Match(entry, placed, self._fit(entry, render, live))
+            if render.left_out and (is_owner(entry.source, live) or len(self._entries) == 1):
+                return Declined(f"{min(render.left_out)} Nothing else there defines {ref}.")
         return None
 
     def _stands_for(self, entry: Entry, render: Render, live: Object) -> bool:
@@ -195,7 +197,7 @@ def _best(matches: list[_Match], failures: list[tuple[Entry, RenderError]], ref:
     for rival in rivals:
         # Two clusters that deploy one folder in one way are no choice to make.
         if not _is_same_deployment(rival.entry, best.entry):
-            raise Declined(
+            raise SeveralSources(
                 f"{best.source} and {rival.source} both define {ref}. {_how_to_choose(best, rival)}"
             )
     return best.source

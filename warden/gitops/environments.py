@@ -158,7 +158,8 @@ class Environment:
         return any(replace(source, namespace=own.namespace) == own for own in self.sources)
 
     def warnings(self, tree: Tree) -> list[str]:
-        return list(dict.fromkeys(warning for each in self.resolved(tree) for warning in _warnings(each)))
+        warnings = [warning for each in self.resolved(tree) for warning in _warnings(each)]
+        return list(dict.fromkeys([*warnings, *sorted(self.render(tree).left_out)]))
 
     def doubt(self, tree: Tree) -> str | None:
         """Why this may not be what is deployed."""

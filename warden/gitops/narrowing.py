@@ -19,7 +19,7 @@ from warden.gitops.tree import Tree, name_of
 
 Member = TypeVar("Member", bound=Hashable)
 _NAME = re.compile(
-    r"""(?m)(?:^  |^ {0,2}- |metadata"?:\s*\{?\s*|^  release)"?[nN]ame"?: *["']?([\w.-]+)""",
+    r"""(?m)(?:^  |^ {0,2}- |metadata"?:\s*\{?\s*|^  release)"?[nN]ame"?: *(?:&\S+ +)?["']?([\w.-]+)""",
 )
 _POLICY = re.compile(r"\b(LimitRange|ResourceQuota|NetworkPolicy|ArtifactGenerator)\b")
 _WORKLOAD = re.compile(r"\b(Deployment|StatefulSet|DaemonSet|CronJob|HelmRelease)\b")

@@ -10,6 +10,7 @@ import yaml
 from warden.gitops.documents import MAX_DEPTH
 
 BOM = b"\xef\xbb\xbf"
+_KEY = re.compile(rb" *(?P<dash>- +)?(?P<name>[\w./-]+):(\s|$)")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,12 +61,31 @@ def inside(node: Node, content: bytes) -> list[Node]:
 def repeats(content: bytes) -> int:
     """How many keys, or items of one name, are given more than once."""
     count, pending = 0, outline(content)
+    if not pending and b"{{" in content:
+        return _repeats_in_template(content)
     for node in pending:
         names = [
             name for each in node.children if (name := each.key.text if each.key else each.text_at("name"))
         ]
         count += len(names) - len(set(names))
         pending += node.children or inside(node, content)
+    return count
+
+
+def _repeats_in_template(content: bytes) -> int:
+    """A template is not YAML, so go by indentation. Keys on either side of an action may be alternatives."""
+    count = 0
+    seen: dict[int, set[bytes]] = {}  # the keys so far, for each level that is open
+    for row in content.splitlines():
+        if row.lstrip().startswith((b"{{", b"---")):
+            seen = {}
+        elif key := _KEY.match(row):
+            depth = key.start("name")
+            deepest = key.start("dash") if key["dash"] else depth
+            seen = {level: names for level, names in seen.items() if level <= deepest}
+            if key["name"] in seen.setdefault(depth, set()):
+                count += 1
+            seen[depth].add(key["name"])
     return count
 
 

@@ -56,7 +56,9 @@ def names_of(live: Object) -> list[str]:
 
 
 def _is_of_release(live: Object, root: Folder) -> bool:
-    """By the marks that Helm itself leaves."""
+    """By the marks that Helm itself leaves. A helmfile may bootstrap a release that Flux then takes over."""
+    if _label(live, "helm.toolkit.fluxcd.io/name"):
+        return False
     marks = mapping_at(live, "metadata", "annotations")
     name, namespace = (marks.get(f"meta.helm.sh/release-{key}") for key in ("name", "namespace"))
     return (

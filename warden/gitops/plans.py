@@ -19,4 +19,5 @@ class Plan:
     own_files: frozenset[str] = frozenset()  # those that are meant for this environment alone
     fetched: tuple[bytes, ...] = field(default=(), repr=False)  # charts from elsewhere
     remote_bases: tuple[str, ...] = ()  # their objects are missing from what `run` gives
+    left_out: frozenset[str] = frozenset()  # a sentence for each plugin whose objects are missing too
     crowds: Mapping[str, Mapping[str, frozenset[str]]] = field(default_factory=dict)  # members' files

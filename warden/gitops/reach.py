@@ -31,12 +31,14 @@ def others_reached(
             return False
         return not environment.renderer.plan(folder, edited).files.isdisjoint(edited.added)
 
-    readers = [
-        entry.source
-        for entry in catalog(head, environment.renderer, None, environment.sources[0].focus)
-        if entry.reads(paths) or reads_added_file(entry.folder)
-        if not any(_is_same(entry, source, each.folder) for source, each in own)
-    ]
+    readers: list[Source] = []
+    for entry in catalog(head, environment.renderer, None, environment.sources[0].focus):
+        if not (entry.reads(paths) or reads_added_file(entry.folder)):
+            continue
+        if any(_is_same(entry, source, each.folder) for source, each in own):
+            continue
+        if len(readers) >= MAX_RENDERED or not entry.is_spared(paths, edited, environment.renderer):
+            readers.append(entry.source)
     for source in environment.sources:
         readers += (
             sibling

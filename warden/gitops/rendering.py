@@ -40,6 +40,7 @@ class Render:
     watched: frozenset[str] = frozenset()  # other paths where a commit can change the render
     own_files: frozenset[str] = frozenset()
     secret_files: frozenset[str] = frozenset()
+    left_out: frozenset[str] = frozenset()  # a sentence for each plugin whose objects are missing
     masked: frozenset[bytes] = frozenset()  # digests of what redaction hid, to notice when that changes
     hidden: Mapping[Ref, HiddenLines] = field(default_factory=dict, repr=False)  # and of the lines it was in
 
@@ -77,7 +78,9 @@ class Renderer:
         if folder.declined or folder.unrendered or not (folder.chart or plain.is_chart(tree, folder.path)):
             return folder
         problem = self.plan(folder, tree).problem
-        return replace(folder, unrendered=str(problem)) if isinstance(problem, Declined) else folder
+        if not isinstance(problem, Declined):
+            return folder
+        return replace(folder, unrendered=str(problem), lacks_dependencies=not folder.chart)
 
     def render(self, folder: Folder, tree: Tree) -> Render:
         plan = self.plan(folder, tree)
@@ -132,6 +135,7 @@ class Renderer:
             watched=plan.folders | (plan.files - files),
             own_files=frozenset(map(tree.real, plan.own_files)),
             secret_files=frozenset(map(tree.real, plan.secret_files)),
+            left_out=plan.left_out,
             masked=_digests(secrets),
             hidden={ref: manifest.hidden for ref, (_, manifest) in found.items() if manifest.hidden},
         )

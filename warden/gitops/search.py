@@ -81,7 +81,7 @@ def find_patch(environment: Environment, head: Tree, fix: Fix) -> Patch:
         unrun_images=fix.unrun_images,
         declared=declared,
         operated=environment.operated,
-        doubt=fix.doubt,
+        doubt=fix.doubt or min(before.left_out, default=None),
         revert_command=_revert_command(fix, head),
     )
     rendered = [environment, *(other for other, effect in others if not effect.gap)]

@@ -82,6 +82,8 @@ def _rows(gitops: GitOps, tree: Tree, entry: Entry, namespaces: Sequence[str]) -
     render = render_of(
         entry.resolved, tree, gitops.renderer, namespaces[0] if len(namespaces) == 1 else _UNPLACED
     )
+    if not namespaces or entry.folder.namespace in ("", *namespaces):
+        yield from (_unreadable(tree, entry, sentence) for sentence in sorted(render.left_out))
     definitions = _Definitions(tree, render)
     file: str | None
     line: int | None

@@ -128,6 +128,8 @@ def _render(source: Source, tree: Tree, renderer: Renderer, default: str) -> Obj
         raise plan.problem
     if plan.remote_bases:
         raise Declined(f"{folder.path or '.'} builds on a remote base, and rendering fetches nothing.")
+    if plan.left_out:
+        raise Declined(min(plan.left_out))
     texts = ((part, origin or folder.path) for origin, text in plan.run() for part in split(text, folder))
     return dict(_named([each for text in texts for each in read_documents(*text)], folder.namespace))
 

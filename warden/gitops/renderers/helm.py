@@ -4,7 +4,8 @@ import json
 import re
 import time
 import zlib
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from warden.domain.errors import Declined, OverLimit, RenderError
@@ -21,8 +22,15 @@ _UNSTEADY = re.compile(rb"\b(rand[A-Z]\w+|uuidv4|now|gen[A-Z]\w+|htpasswd|bcrypt
 _OUTSIDE_SCHEMA = re.compile(
     rb'"\$(ref|dynamicRef)"\s*:\s*"[^#]|"\$schema"\s*:\s*"(?!https?://json-schema\.org/)'
 )
+_ACTION = re.compile(rb'\{\{(?:"(?:[^"\\\n]|\\.)*+"|`[^`]*+`|[^}"`\\]++|\\.|[^}]|\}(?!\}))*+(?:\}\})?')
 _SOURCE_COMMENT = re.compile(r"^# Source: [^/]+/(.+)$", re.MULTILINE)
 _UNREAD = re.compile(r"values[-._][^/]+\.ya?ml|.*\.md")
+_HELMS_OWN = re.compile(r"(templates|charts|crds)/.*|(Chart|requirements)\.\w+|values[^/]*|README\.md")
+_MANIFEST_TEMPLATE = re.compile(r"templates/(.*/)?[^_/][^/]*\.(ya?ml|json)")
+# A bare `.` or `$` hands on everything.
+_NEEDS_THE_CHART = re.compile(
+    rb"\b(Values|Chart|Subcharts|Template|include|template|block|define|tpl)\b|[\s({][.$][\s)|}]"
+)
 
 
 @dataclass
@@ -52,6 +60,41 @@ def plan(folder: Folder, tree: Tree, programs: Programs) -> Plan:
         fetched=tuple(chart.archives.values()),
         run=lambda: _template(chart, folder, tree, programs),
     )
+
+
+def standalone_plan(folder: Folder, tree: Tree, programs: Programs) -> Plan:
+    """The templates that come out the same whatever a chart's values and dependencies are, with their files.
+
+    An umbrella chart often has a few such manifests beside the chart that it wraps.
+    """
+    names = {name_in(folder, file): file for file in tree.walk(folder.path)}
+    templates = {
+        name: file
+        for name, file in names.items()
+        if _MANIFEST_TEMPLATE.fullmatch(name) and not _NEEDS_THE_CHART.search(_actions(tree.read(file)))
+    }
+    if not templates:
+        return Plan(files=frozenset())
+    read = templates | {
+        name_in(folder, file): file for file in files_read_by(templates.values(), folder, tree)
+    }
+    chart = _Chart(
+        files={f"chart/{name}": file for name, file in read.items()},
+        archives={"chart/Chart.yaml": b"{apiVersion: v2, name: chart, version: 0.0.0}"},
+    )
+    bare = replace(folder, value_files=(), values=(), parameters=())
+    return Plan(files=frozenset(read.values()), run=lambda: _template(chart, bare, tree, programs))
+
+
+def files_read_by(templates: Iterable[str], folder: Folder, tree: Tree) -> list[str]:
+    """The chart's other files, if any of these templates reads one."""
+    if not any(b".Files" in tree.read(path) for path in templates):
+        return []
+    return [file for file in tree.walk(folder.path) if not _HELMS_OWN.fullmatch(name_in(folder, file))]
+
+
+def name_in(folder: Folder, path: str) -> str:
+    return path.removeprefix(f"{folder.path}/")
 
 
 def chart_name(tree: Tree, path: str) -> str:
@@ -110,12 +153,22 @@ def _template(chart: _Chart, folder: Folder, tree: Tree, programs: Programs) -> 
     ]
 
     first = _split(programs.run("helm", args, files), chart)
-    if not any(map(_UNSTEADY.search, [*texts, *(content for _, content in layers)])):
+    if not any(map(_may_be_unsteady, [*texts, *(content for _, content in layers)])):
         return first
     again = _split(programs.run("helm", args, files, another_day=True), chart)
     return [
         (path, _steady(path, text, other)) for (path, text), (_, other) in zip(first, again, strict=False)
     ]
+
+
+def _may_be_unsteady(text: bytes) -> bool:
+    """A word such as "now" in a comment or a dashboard is no function, and is worth no second render."""
+    return bool(_UNSTEADY.search(_actions(text)))
+
+
+def _actions(text: bytes) -> bytes:
+    """All that stands between `{{` and `}}`."""
+    return b" ".join(_ACTION.findall(text))
 
 
 def _escaped(value: str) -> str:

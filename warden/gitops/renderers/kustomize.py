@@ -12,6 +12,7 @@ from warden.domain.sources import Folder
 from warden.gitops.documents import documents_in, first_in, refuse_alias_bomb
 from warden.gitops.plans import CROWD, Plan
 from warden.gitops.programs import Programs
+from warden.gitops.renderers.generator_plugins import WithoutPlugins, without_plugins
 from warden.gitops.renderers.plain import KUSTOMIZATION_NAMES, kustomization_in, members
 from warden.gitops.renderers.references import MEMBER_KEYS, References, references_in, references_of
 from warden.gitops.renderers.remote_bases import REMOTE, Layer, RemoteBases, can_do_without
@@ -53,13 +54,16 @@ def plan(folder: Folder, tree: Tree, programs: Programs) -> Plan:
         try:
             output = programs.run("kustomize", ["build", f"./{top}", *flags], files)
         except RenderError as error:
-            if not remote_bases or type(error) is not RenderError:
+            if not (remote_bases or inputs.has_generator_plugins) or type(error) is not RenderError:
                 raise
             # The source may well be sound, as when it copies a field from one of the remote objects.
             cause = str(error).removesuffix(" Correct the source and commit.")
-            raise Declined(
-                f"{top or '.'} doesn't build without its remote base, and rendering fetches nothing: {cause}"
-            ) from error
+            missing = (
+                "its remote base, and rendering fetches nothing"
+                if remote_bases
+                else "its generator plugins, which Warden doesn't run"
+            )
+            raise Declined(f"{top or '.'} doesn't build without {missing}: {cause}") from error
         stand_ins = (json.dumps(each, ensure_ascii=False) for each in remote.stand_ins())
         return [("", output), *(("", text) for text in stand_ins)]
 
@@ -70,6 +74,7 @@ def plan(folder: Folder, tree: Tree, programs: Programs) -> Plan:
         secret_files=frozenset(inputs.secret_files),
         own_files=frozenset(path for path in inputs.files if is_within(tree.real(path), top)),
         remote_bases=remote_bases,
+        left_out=frozenset(inputs.left_out),
         crowds=inputs.crowds,
         run=run,
     )
@@ -100,7 +105,8 @@ class _Inputs:
         self.layers: list[Layer] = []
         self.crowds: dict[str, dict[str, frozenset[str]]] = {}
         self.problem: RenderError | None = None
-        self.reads_upward = self.builds_plugins = False
+        self.left_out: set[str] = set()
+        self.reads_upward = self.builds_plugins = self.has_generator_plugins = False
         self._tree = tree
         self._only = dict(folder.only)
         self._reached: dict[str, frozenset[str]] = {}
@@ -127,6 +133,12 @@ class _Inputs:
         self.files |= own
         path = path or joined(folder, KUSTOMIZATION_NAMES[0])
         found = references_in(self._tree, path) if config is None else references_of(config, path)
+        if found.plugins or found.inline_plugins:
+            written = mapping_at(first_in(self._tree, path)) if config is None else config
+            if rest := without_plugins(written, folder, self._tree):
+                config, found = rest.config, references_of(rest.config, path)
+                own = own.union(rest.files)
+                self._do_without(folder, rest)
         self._depth += 1
         remote = [member for member in found.members if REMOTE.search(member)]
         chosen = self._chosen(folder, [member for member in found.members if member not in remote])
@@ -157,6 +169,15 @@ class _Inputs:
         if found.inflates_chart:
             raise Declined(f"{path} inflates a chart through a plugin, which Warden doesn't run.")
         return self._reached[folder]
+
+    def _do_without(self, folder: str, rest: WithoutPlugins) -> None:
+        self.has_generator_plugins = True
+        self.files.update(rest.files)
+        self.secret_files.update(joined(folder, name) for name in rest.encrypted)
+        self.left_out.update(
+            f"{folder or '.'} uses the plugin {kind}, which Warden doesn't run, so its objects weren't read."
+            for kind in rest.left_out
+        )
 
     def _chosen(self, folder: str, listed: list[str]) -> list[str]:
         """The members to build. The copy has no links, so a linked folder goes by its real path."""

@@ -38,7 +38,7 @@ def references_in(tree: Tree, path: str) -> References:
 
 
 def references_of(config: Any, name: str) -> References:
-    entries = [(entry, _inline(entry, name)) for entry in _texts(config, *_PLUGIN_KEYS)]
+    entries = [(entry, inline_documents(entry, name)) for entry in _texts(config, *_PLUGIN_KEYS)]
     return References(
         members=_texts(config, *MEMBER_KEYS),
         files=_files(config, name),
@@ -53,13 +53,15 @@ def references_of(config: Any, name: str) -> References:
 def _files(config: Any, name: str) -> list[str]:
     found = _texts(config, *_PATH_KEYS)
     found += [item.partition("=")[2] or item for item in _texts(config, "files")]
-    found += [item for item in _texts(config, *_PATH_OR_TEXT_KEYS, "patches") if not _inline(item, name)]
+    found += [
+        item for item in _texts(config, *_PATH_OR_TEXT_KEYS, "patches") if not inline_documents(item, name)
+    ]
     for patch in _texts(config, "patch", "patches", "jsonop"):
-        _inline(patch, name)  # refuses an alias bomb
+        inline_documents(patch, name)  # refuses an alias bomb
     return found + [path for item in _items(config, *_NESTING_KEYS) for path in _files(item, name)]
 
 
-def _inline(entry: str, name: str) -> list[Any]:
+def inline_documents(entry: str, name: str) -> list[Any]:
     """The objects in a text that stands where a path could."""
     try:
         documents = read_documents(entry, name) if ":" in entry else []

@@ -10,6 +10,7 @@ from warden.domain.sources import Folder
 from warden.gitops.documents import MAX_DEPTH, first_in, plain_scalar, read_first
 from warden.gitops.plans import Plan
 from warden.gitops.programs import Programs
+from warden.gitops.renderers import helm
 from warden.gitops.renderers.plain import is_chart
 from warden.gitops.tree import Tree, joined, name_of
 
@@ -25,19 +26,24 @@ def plan(folder: Folder, tree: Tree, programs: Programs) -> Plan:
             **_remote_chart(folder),
             **_dependencies(chart_files, tree),
             "templates": {
-                path.removeprefix(f"{top}/"): {"file": tree.identity(path)[:12]} for path in templates
+                helm.name_in(folder, path).removeprefix("templates/"): {"file": tree.identity(path)[:12]}
+                for path in unrendered
             },
             "values": with_nulls_spelt(merged_values(folder, tree)),
         }
-        return [(f"The values of {folder.release}", json.dumps(obj, ensure_ascii=False))]
+        return [(f"The values of {folder.release}", json.dumps(obj, ensure_ascii=False)), *standalone.run()]
 
     files = _files(folder, tree)
     paths = () if folder.chart else (joined(folder.path, name) for name in (*_LISTS, *_LOCKS))
     chart_files = list(filter(tree.is_file, paths))
     top = joined(folder.path, "templates")
     templates = list(tree.walk(top)) if chart_files and tree.is_folder(top) else []
+    has_standalone = templates and folder.lacks_dependencies
+    standalone = helm.standalone_plan(folder, tree, programs) if has_standalone else Plan(files=frozenset())
+    unrendered = [path for path in templates if path not in standalone.files]
+    unrendered += helm.files_read_by(unrendered, folder, tree)
     return Plan(
-        files=frozenset([*files, *chart_files, *templates]),
+        files=frozenset([*files, *chart_files, *unrendered, *standalone.files]),
         folders=frozenset([top] if chart_files else []),
         own_files=frozenset(files[-1:]),
         run=run,
