@@ -155,6 +155,19 @@ def test_twin_environments_are_no_miss_since_an_estate_names_its_own(history):
     assert "+    memory: 64Mi" in found["diff"]
 
 
+@pytest.mark.usefixtures("renderers")
+def test_a_large_kustomization_that_patches_another_member_is_built_whole(history):
+    names = [f"app{number}" for number in range(160)]
+    files = {f"eu/{name}.yaml": DEPLOYMENT.replace("web", name) for name in names}
+    listing = f"resources: [{'.yaml, '.join(names)}.yaml]\nreplicas: [{{name: app3, count: 2}}]\n"
+    history.commit("Add", files | {"eu/kustomization.yaml": listing})
+    culprit = history.edit("Shrink", "64Mi", "8Mi", "eu/app9.yaml")
+
+    (found,) = history.backtest("--commit", culprit)
+
+    assert found["workloads"] == ["default/Deployment/app9"] and "memory: 64Mi" in found["diff"]
+
+
 def test_the_share_the_progress_and_what_it_measures_are_shown(history):
     history.edit("Release", "web:1.9", "web:2.0")
     history.edit("Revert the release", "web:2.0", "web:1.9")

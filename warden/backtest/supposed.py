@@ -87,7 +87,9 @@ def subjects_of(tree: Tree, gitops: GitOps, rolled_back: Collection[str]) -> Ite
     before = tree.at(parents[0])
     paths = gitops.repository.changed_paths(tree.commit)
     paths = paths.intersection(rolled_back) or paths
-    readers = _readers(tree, gitops, paths, _focus(tree, before, paths)) or _readers(tree, gitops, paths, ())
+    readers = _readers(tree, gitops, paths, _focus(tree, before, paths))
+    if not readers or any(_fails_when_narrowed(entry, tree, gitops) for entry in readers):
+        readers = _readers(tree, gitops, paths, ())
     problems, count = [], 0
     reached = (entry for entry in readers if not entry.is_spared(paths, before, gitops.renderer))
     for entry in islice(reached, _MOST_SOURCES):
@@ -131,6 +133,17 @@ def _readers(tree: Tree, gitops: GitOps, paths: set[str], focus: tuple[str, ...]
         or (entry.problem and entry.parent and not paths.isdisjoint(entry.parent.files))
     ]
     return sorted(found, key=lambda entry: (paths.isdisjoint(entry.files), not entry.source.via))
+
+
+def _fails_when_narrowed(entry: Entry, tree: Tree, gitops: GitOps) -> bool:
+    """Narrowing may leave out what a patch needs. An investigation then starts again with all of it."""
+    if entry.problem or not (entry.folder and entry.folder.only):
+        return False
+    try:
+        gitops.environment([entry.source], _NAMESPACE).render(tree)
+    except RenderError:
+        return True
+    return False
 
 
 def _subject(entry: Entry, before: Tree, tree: Tree, gitops: GitOps, paths: set[str]) -> Subject | None:

@@ -4,6 +4,7 @@ PyYAML's loaders reject files that kustomize builds (an anchor name used twice, 
 and `on` as other types. So this builds values from libyaml's events, and counts what aliases expand to.
 """
 
+import hashlib
 import re
 import threading
 from collections.abc import Iterator
@@ -72,6 +73,12 @@ def refuse_alias_bomb(content: bytes, name: str) -> None:
     """Before another program expands it, with no limit but the machine's memory."""
     if b"&" not in content or not _ALIAS.search(content.replace(b"\0", b"")):
         return
+    _expand(content, name)
+
+
+@cached(LRUCache(10_000), key=lambda content, name: hashlib.sha256(content).digest(), lock=threading.Lock())
+def _expand(content: bytes, name: str) -> None:
+    """Raises past the limits. A chart's values are checked for every render, so a pass is remembered."""
     try:
         read_documents(decode(content), name)
     except OverLimit:

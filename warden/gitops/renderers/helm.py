@@ -23,9 +23,13 @@ _OUTSIDE_SCHEMA = re.compile(
     rb'"\$(ref|dynamicRef)"\s*:\s*"[^#]|"\$schema"\s*:\s*"(?!https?://json-schema\.org/)'
 )
 _ACTION = re.compile(rb'\{\{(?:"(?:[^"\\\n]|\\.)*+"|`[^`]*+`|[^}"`\\]++|\\.|[^}]|\}(?!\}))*+(?:\}\})?')
+_CODE = re.compile(r"/templates/|\.tgz$")
+_EVALUATES = re.compile(rb"\btpl\b")  # which makes a template of any value or file
 _SOURCE_COMMENT = re.compile(r"^# Source: [^/]+/(.+)$", re.MULTILINE)
 _UNREAD = re.compile(r"values[-._][^/]+\.ya?ml|.*\.md")
-_HELMS_OWN = re.compile(r"(templates|charts|crds)/.*|(Chart|requirements)\.\w+|values[^/]*|README\.md")
+_NO_CONTENT = re.compile(
+    r"(templates|charts|crds|ci|tests)/.*|(Chart|requirements)\.\w+|values[^/]*|README\.md"
+)
 _MANIFEST_TEMPLATE = re.compile(r"templates/(.*/)?[^_/][^/]*\.(ya?ml|json)")
 # A bare `.` or `$` hands on everything.
 _NEEDS_THE_CHART = re.compile(
@@ -87,10 +91,10 @@ def standalone_plan(folder: Folder, tree: Tree, programs: Programs) -> Plan:
 
 
 def files_read_by(templates: Iterable[str], folder: Folder, tree: Tree) -> list[str]:
-    """The chart's other files, if any of these templates reads one."""
+    """The chart's other files, if any of these templates reads one. Those for its own checks are left out."""
     if not any(b".Files" in tree.read(path) for path in templates):
         return []
-    return [file for file in tree.walk(folder.path) if not _HELMS_OWN.fullmatch(name_in(folder, file))]
+    return [file for file in tree.walk(folder.path) if not _NO_CONTENT.fullmatch(name_in(folder, file))]
 
 
 def name_in(folder: Folder, path: str) -> str:
@@ -153,7 +157,10 @@ def _template(chart: _Chart, folder: Folder, tree: Tree, programs: Programs) -> 
     ]
 
     first = _split(programs.run("helm", args, files), chart)
-    if not any(map(_may_be_unsteady, [*texts, *(content for _, content in layers)])):
+    code = [text for place, text in zip(parts, texts, strict=True) if _CODE.search(place)]
+    if any(_EVALUATES.search(text) for text in code):
+        code = [*texts, *(content for _, content in layers)]
+    if not any(map(_may_be_unsteady, code)):
         return first
     again = _split(programs.run("helm", args, files, another_day=True), chart)
     return [

@@ -54,7 +54,7 @@ def plan(folder: Folder, tree: Tree, programs: Programs) -> Plan:
         try:
             output = programs.run("kustomize", ["build", f"./{top}", *flags], files)
         except RenderError as error:
-            if not (remote_bases or inputs.has_generator_plugins) or type(error) is not RenderError:
+            if not (remote_bases or inputs.left_out) or type(error) is not RenderError:
                 raise
             # The source may well be sound, as when it copies a field from one of the remote objects.
             cause = str(error).removesuffix(" Correct the source and commit.")
@@ -106,7 +106,7 @@ class _Inputs:
         self.crowds: dict[str, dict[str, frozenset[str]]] = {}
         self.problem: RenderError | None = None
         self.left_out: set[str] = set()
-        self.reads_upward = self.builds_plugins = self.has_generator_plugins = False
+        self.reads_upward = self.builds_plugins = False
         self._tree = tree
         self._only = dict(folder.only)
         self._reached: dict[str, frozenset[str]] = {}
@@ -171,7 +171,6 @@ class _Inputs:
         return self._reached[folder]
 
     def _do_without(self, folder: str, rest: WithoutPlugins) -> None:
-        self.has_generator_plugins = True
         self.files.update(rest.files)
         self.secret_files.update(joined(folder, name) for name in rest.encrypted)
         self.left_out.update(
