@@ -168,6 +168,17 @@ def test_a_large_kustomization_that_patches_another_member_is_built_whole(histor
     assert found["workloads"] == ["default/Deployment/app9"] and "memory: 64Mi" in found["diff"]
 
 
+def test_a_deleted_job_can_come_back_although_a_changed_one_is_immutable(history):
+    job = "{apiVersion: batch/v1, kind: Job, metadata: {name: seed}, spec: {backoffLimit: 1}}\n"
+    history.commit("Seed", {"web/web.yaml": f"{DEPLOYMENT}---\n{job}"})
+    changed = history.edit("Retry", "backoffLimit: 1", "backoffLimit: 2")
+    deleted = history.commit("Drop", {"web/web.yaml": DEPLOYMENT})
+
+    (one,), (other,) = (history.backtest("--commit", sha) for sha in (changed, deleted))
+
+    assert "A Job is immutable" in one["reason"] and "kind: Job" in other["diff"]
+
+
 def test_the_share_the_progress_and_what_it_measures_are_shown(history):
     history.edit("Release", "web:1.9", "web:2.0")
     history.edit("Revert the release", "web:2.0", "web:1.9")

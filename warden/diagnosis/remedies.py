@@ -158,7 +158,8 @@ def obstacle_to_undoing(delta: Delta, operated: Sequence[Ref] = ()) -> str | Non
         and delta.ref not in operated
     ):
         return f"Undoing it would loosen a {kind}, which is security or shared policy."
-    if kind == "Job":
+    is_deletion = not delta.path and delta.new is None
+    if kind == "Job" and not is_deletion:
         return "A Job is immutable: correct it, then delete it and create it again."
     if kind in WORKLOAD_KINDS and delta.path[1:2] and delta.path[1] in _IMMUTABLE:
         return "That field is immutable, so the workload must be created again."

@@ -30,7 +30,7 @@ def without_plugins(config: Object, folder: str, tree: Tree) -> WithoutPlugins |
     files: list[str] = []
     plugins: list[Any] = []
     for entry in map(str, list_at(config, "generators")):
-        documents, path = inline_documents(entry, folder), None
+        documents, path = inline_documents(entry, folder), ""
         if not documents and not REMOTE.search(entry) and tree.is_file(path := joined(folder, entry)):
             documents = documents_in(tree, path)
         if all(map(_is_built_in, documents)):
