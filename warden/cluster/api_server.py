@@ -63,13 +63,14 @@ class ApiServer:
         body: Object | None = None,
         cut_at: int | None = None,
     ) -> tuple[int, bytes]:
+        content_type = "application/merge-patch+json" if method == "PATCH" else "application/json"
         _, url, headers, content, form = in_time(
             partial(
                 self._api.param_serialize,
                 method,
                 path,
                 query_params=[(key, value) for key, value in (query or {}).items() if value],
-                header_params={"Content-Type": f"application/{'merge-patch+' * (method == 'PATCH')}json"},
+                header_params={"Content-Type": content_type},
                 body=body,
                 auth_settings=["BearerToken"],
             )

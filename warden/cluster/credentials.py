@@ -1,4 +1,8 @@
-"""Where an API server is, and how Warden proves itself to it: a kubeconfig, a pod's account or Entra."""
+"""Finds an API server's address, and the credential that Warden shows it.
+
+They come from a kubeconfig, from the pod's own service account, or for AKS from Entra. The Kubernetes client
+does the loading, but any step of it that could wait for ever is given a deadline here.
+"""
 
 import os
 import re
@@ -83,7 +87,7 @@ def in_time(call: Callable[[], Result]) -> Result:
 
 
 class _Loader(config.kube_config.KubeConfigLoader):
-    """Leaves an exec plugin for Warden to run."""
+    """Notes an exec plugin without running it, so that `plugin.py` can run it with a deadline."""
 
     _user: Any
     _cluster: Any

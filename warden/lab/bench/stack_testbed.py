@@ -85,7 +85,8 @@ class StackTestbed(Testbed):
     def _open(self) -> None:
         """The data tier starts first, so that no pod crashes before the story begins."""
         stack, data_tier = self._case.application, self.namespaces[1]
-        assert isinstance(stack, Stack)
+        if not isinstance(stack, Stack):
+            raise LabError(f"{stack.name} is not a stack of real programs: use the plain testbed")
         data_tier.admit_reader_of(self.namespace)
         for need in (*stack.needs, *self._case.needs):
             self._do(need)

@@ -109,5 +109,6 @@ class Trial:
 
     @property
     def _sign(self) -> Sign:
-        assert self.case.sign is not None, "a case that expects a patch has a sign"
+        if self.case.sign is None:
+            raise LabError(f"{self.case.name} expects a patch: give it a sign")
         return self.case.sign
