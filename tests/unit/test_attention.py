@@ -18,7 +18,7 @@ from tests.support.store_contract import incident as bare_incident
 from tests.support.world import BAD_POOL, OUTAGE, POLL, World
 from warden.auditor.command import main as audit
 from warden.domain.errors import ForgeError
-from warden.domain.incidents import Outcome, Stage
+from warden.domain.incidents import Outcome, Sign, Stage
 from warden.forge.local import LocalForge
 from warden.ledger.sentences import sentence_of
 
@@ -31,6 +31,10 @@ def attention(service):
 
 def needs(service):
     return [each["need"] for each in attention(service)["wanted"]]
+
+
+def story(service, incident):
+    return client_of(service).get(f"/api/incidents/{incident.id}/story").raise_for_status().json()
 
 
 def acknowledge(service, item, note="I am on it"):
@@ -131,6 +135,53 @@ def test_what_only_an_alert_shows_lasts_while_the_alert_fires(world):
     assert seen == [["escalation"], [], ["escalation"]]
 
 
+def test_the_page_stops_asking_for_a_person_when_the_list_does(world):
+    world.apply(CATALOG_URL=GOOD_URL)
+    asked = []
+    for status in ("firing", "resolved"):
+        world.pass_time(POLL)
+        world.alert(status, alertname="HighLatency")
+        asked.append((advice := story(world.service, world.incidents[0])["advice"])["needs_person"])
+
+    assert asked == [True, False] and "has been resolved" in advice["sentence"]
+
+
+def test_of_two_incidents_about_one_fault_only_the_later_asks_for_a_person(escalated):
+    escalated.pass_time(2 * 3600)
+    escalated.alert()
+
+    earlier, later = (story(escalated.service, each)["advice"] for each in escalated.incidents)
+
+    assert "a later incident has taken over" in earlier["sentence"] and later["needs_person"]
+
+
+def test_a_fix_that_expired_unmerged_says_what_to_do(world):
+    incident = states.in_review(world)
+    put(world.fleet.store, incident.closed(Outcome.EXPIRED))
+
+    (item,) = attention(world.service)["wanted"]
+
+    assert item["advice"].startswith("Look into web") and story(world.service, incident)["advice"]["button"]
+
+
+def test_a_sign_that_warden_was_misled_outlasts_a_recovery(escalated):
+    sign = Sign(kind="denials", summary="It was denied again and again.")
+    put(escalated.fleet.store, replace(escalated.incidents[0], signs=(sign,)))
+    escalated.ail(None)
+    escalated.sweep()
+
+    assert needs(escalated.service) == ["escalation"]
+
+
+def test_a_halt_needs_a_person_once_work_waits_for_it(world):
+    warden("halt", "--reason", "A freeze")
+    assert attention(world.service)["troubles"] == []
+
+    world.alert()
+
+    assert [each["kind"] for each in attention(world.service)["troubles"]] == ["halt"]
+
+
 def test_an_incident_does_not_hide_one_that_was_open_beside_it(world):
     closed = {"key": "web", "stage": Stage.CLOSED}
     put(world.fleet.store, bare_incident("first", outcome=Outcome.ESCALATED, **closed))
@@ -163,6 +214,7 @@ def test_an_acknowledgement_is_in_the_ledger_and_outlasts_a_reminder(escalated, 
 
     assert (len(escalated.incidents), now["wanted"], now["total"]) == (2, [], 0)
     assert now["acknowledged"][0]["note"].startswith("Paged them.")
+    assert "Paged them." in client_of(escalated.service).get(f"/incidents/{escalated.incidents[1].id}").text
     (entry,) = escalated.fleet.ledger.of_incident("acknowledgements")
     assert sentence_of(entry).startswith("Acknowledged shop/Deployment/web: Paged them.")
     export = escalated.export()
@@ -216,12 +268,16 @@ def test_an_outage_of_the_cluster_shows_at_once_and_leaves_with_it(tmp_path):
         assert "the cluster of default" in client.get("/policy").text
         move_clock(service, minutes=11)
         drain(service), drain(service)
-        assert [each["title"] for each in attention(service)["wanted"]] == ["The cluster of default"]
+        (item,) = attention(service)["wanted"]
+        assert item["title"] == "The cluster of default" and "can't use the cluster" in item["advice"]
+        (outage,) = service.fleet.store.incidents(9)
+        assert "None" not in client.get(f"/incidents/{outage.id}").text
 
         api.answers = {}
         sweep(service)
 
     assert (attention(service)["troubles"], needs(service)) == ([], ["review"])
+    assert "has answered since" in story(service, outage)["advice"]["sentence"]
     links = client.get("/api/status").json()["connections"]
     assert [each["system"] for each in links if each["answered"]] == ["cluster", "repository", "forge"]
 

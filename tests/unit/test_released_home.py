@@ -65,6 +65,19 @@ def test_every_page_opens_and_every_receipt_has_its_digest(service):
     assert "example.test/web:9" in warden("mark", "list").stdout
 
 
+def test_its_incidents_and_alerts_can_be_searched(service):
+    client, incidents = client_of(service), ANSWERS["/api/incidents"]["incidents"]
+
+    def found(what, **query):
+        return [each["id"] for each in client.get(f"/api/{what}", params=query).json()[what]]
+
+    assert found("incidents", workload="Shop/Web") == [each["id"] for each in incidents]
+    for each in incidents:
+        assert each["id"] in found("incidents", q=each["cause"]["summary"][:60], outcome=each["outcome"])
+        assert found("incidents", q=each["id"], estate=each["estate"]) == [each["id"]]
+    assert found("alerts", q="crashloop") == found("alerts") != found("alerts", q="absent") == []
+
+
 def test_both_halts_hold_and_the_first_is_known_again(service):
     client = client_of(service)
     status = client.get("/api/status").json()

@@ -58,10 +58,14 @@ def needs(fleet: Fleet) -> list[Needed]:
     waiting = {each.id: each for each in reversed(store.open_incidents())}
     found = [Needed(need, e, endings.of(e)) for e in waiting.values() if (need := _need_of_open(e))]
     for incident in history.last_words(waiting, fleet.clock()):
-        need, ended = _need_of_closed(incident), endings.of(incident)
-        if need and not (ended and ended > _last_seen(incident)):
-            found.append(Needed(need, incident, ended))
+        if (need := _need_of_closed(incident)) and not endings.is_over(incident):
+            found.append(Needed(need, incident, endings.of(incident)))
     return found
+
+
+def has_fault_ended(fleet: Fleet, incident: Incident) -> bool:
+    """Whether a closed incident's fault was seen to end after the incident last saw it."""
+    return incident.stage is Stage.CLOSED and _Endings(fleet).is_over(incident)
 
 
 def note_mended(fleet: Fleet, router: Router, now: datetime) -> None:
@@ -82,11 +86,15 @@ class _Endings:
         self._answered = {e.estate: e.answered for e in connections(fleet) if e.system == "cluster"}
 
     def of(self, incident: Incident) -> datetime | None:
-        if incident.correction:
-            return None  # it is about a decision, and no state of the cluster undoes that
+        if _is_about_a_decision(incident):
+            return None
         if incident.situation == OUTAGE:
             return self._answered.get(incident.estate)
         return (self._resolved if is_known_only_by_alert(incident) else self._recovered).get(incident.key)
+
+    def is_over(self, incident: Incident) -> bool:
+        ended = self.of(incident)
+        return ended is not None and ended > _last_seen(incident)
 
 
 class _History:
@@ -160,13 +168,18 @@ def _need_of_closed(incident: Incident) -> Need | None:
     return None if was_healthy else _ONCE_CLOSED.get(incident.outcome)
 
 
+def _is_about_a_decision(incident: Incident) -> bool:
+    """A correction, or a sign that Warden was misled. No state of the cluster settles either."""
+    return bool(incident.correction or (incident.signs and incident.outcome is Outcome.ESCALATED))
+
+
 def _last_seen(incident: Incident) -> datetime:
     """When it last saw its fault."""
     return (incident.verification and incident.verification.looked) or incident.opened
 
 
 def _is_mended(incident: Incident, router: Router) -> bool:
-    if incident.correction or is_known_only_by_alert(incident):
+    if _is_about_a_decision(incident) or is_known_only_by_alert(incident):
         return False
     if node := _node(incident):
         return of_node(router.estate, node).is_well

@@ -10,6 +10,8 @@ from warden.domain.pull_requests import PullRequest
 from warden.domain.reverts import revert_command_in
 from warden.fleet.reports import next_command
 from warden.fleet.restart_advice import restart_command
+from warden.fleet.situations import OUTAGE
+from warden.oversight.needs import is_known_only_by_alert
 
 _ESCALATIONS = {
     Category.COMMIT: "Undo the change that broke {name} by hand, since Warden couldn't propose that.",
@@ -35,7 +37,6 @@ _ENDINGS: dict[Outcome | None, str] = {
     Outcome.DISMISSED: "Nothing to do here: Warden dismissed the alert.",
     Outcome.WITHDRAWN: "Nothing to do here: Warden has withdrawn its pull request.",
     Outcome.OVERTAKEN: "Nothing to do here: another change has replaced Warden's.",
-    Outcome.EXPIRED: "Nothing to do here: Warden no longer follows this fix.",
 }
 
 
@@ -67,6 +68,19 @@ def advice_of(incident: Incident, *, is_halted: bool = False, recovered: datetim
     if incident.stage is Stage.CLOSED:
         return _once_closed(incident, name, recovered)
     return _while_open(incident, name, is_halted)
+
+
+def advice_once_ended(incident: Incident) -> Advice:
+    """For a closed incident whose fault has ended in a way that no reading of its workload shows."""
+    if incident.situation == OUTAGE:
+        return _nothing("Nothing to do here: the cluster has answered since.")
+    if is_known_only_by_alert(incident):
+        return _nothing("Nothing to do here: the alert has been resolved since.")
+    return _nothing("Nothing to do here: the fault has ended since.")
+
+
+def advice_once_replaced() -> Advice:
+    return _nothing("Nothing to do here: a later incident has taken over.")
 
 
 def patch_file(incident_id: str) -> str:
@@ -154,6 +168,11 @@ def _once_closed(incident: Incident, name: str, recovered: datetime | None) -> A
         return Advice(sentence=_ESCALATIONS[Category.LATE_FACT], commands=_commands(incident))
     if recovered:
         return _nothing(f"Nothing to do here: {name} has recovered since.")
+    if incident.outcome is Outcome.EXPIRED:
+        return _once_expired(incident, name)
+    if incident.situation == OUTAGE:
+        sentence = "Find out why Warden can't use the cluster, whose alerts wait until it can."
+        return Advice(sentence=sentence, commands=["warden doctor"])
     if incident.outcome is Outcome.FAILED:
         sentence = f"Look into {name} yourself, and then find out why Warden couldn't finish."
         return Advice(sentence=sentence, commands=["warden doctor"])
@@ -164,6 +183,15 @@ def _once_closed(incident: Incident, name: str, recovered: datetime | None) -> A
     if workload and not commands:
         commands = [kubectl(workload, f"describe {target(workload)}")]
     return Advice(sentence=_escalation(incident).format(name=name), commands=commands)
+
+
+def _once_expired(incident: Incident, name: str) -> Advice:
+    if incident.verification or (incident.offer and incident.offer.lull):
+        return _nothing("Nothing to do here: Warden no longer follows this fix.")
+    return Advice(
+        sentence=f"Look into {name} yourself, since this incident expired with its fault unmended.",
+        button=_button("pull request", incident.pull_request) if incident.pull_request else None,
+    )
 
 
 def _apply_by_hand(incident: Incident, name: str, recovered: datetime | None) -> Advice:

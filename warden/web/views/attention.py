@@ -42,7 +42,7 @@ class Wanted(BaseModel):
 
 class Trouble(BaseModel):
     id: str
-    kind: Literal["outage", "ledger"]
+    kind: Literal["outage", "ledger", "halt"]
     title: str
     summary: str
     since: datetime
@@ -133,6 +133,12 @@ def acknowledge_item(service: Service, item_id: str, *, by: str, note: str) -> A
     return item.shown_with(said)
 
 
+def acknowledgement_of(fleet: Fleet, needed: Needed) -> Acknowledged | None:
+    item = _item_of(needed)
+    said = acknowledgements(fleet.store).get(item.id)
+    return item.shown_with(said) if said and item.is_covered_by(said) else None
+
+
 def _wanted(item: _Item, needed: Needed) -> Wanted:
     advice = advice_of(needed.incident).sentence
     return Wanted(
@@ -141,11 +147,11 @@ def _wanted(item: _Item, needed: Needed) -> Wanted:
 
 
 def _items(fleet: Fleet) -> list[_Item]:
-    items = [_Item(each.id, each.title, each) for each in _troubles(fleet)]
-    items += [
-        _Item(_fault_id(each.need, each.incident), title_of(each.incident), each) for each in needs(fleet)
-    ]
-    return items
+    return [_Item(each.id, each.title, each) for each in _troubles(fleet)] + list(map(_item_of, needs(fleet)))
+
+
+def _item_of(needed: Needed) -> _Item:
+    return _Item(_fault_id(needed.need, needed.incident), title_of(needed.incident), needed)
 
 
 def _troubles(fleet: Fleet) -> Iterator[Trouble]:
@@ -158,6 +164,14 @@ def _troubles(fleet: Fleet) -> Iterator[Trouble]:
                 summary=f"{_MEANWHILE[each.system]} {each.error}",
                 since=each.down_since,
             )
+    if (halts := fleet.halts()) and (fleet.store.unrouted(None, 1) or fleet.store.open_incidents()):
+        yield Trouble(
+            id=_digest(halts.id),
+            kind="halt",
+            title="Work is waiting for Warden to be resumed",
+            summary="While it is halted, no alert is investigated and no fix is verified.",
+            since=halts.first.time,
+        )
     if (check := verified(fleet.store)) and check.fault:
         summary = f"A check found that {check.fault}. Compare the ledger with a backup."
         yield Trouble(

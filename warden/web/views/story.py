@@ -12,14 +12,16 @@ from warden.domain.changes import Commit
 from warden.domain.incidents import Incident, Outcome, Stage
 from warden.fleet.fleet import Fleet
 from warden.fleet.reports import Report, report
-from warden.fleet.situations import OUTAGE
 from warden.ledger.chain import Entry
 from warden.ledger.sentences import sentence_of
+from warden.oversight.needs import has_fault_ended, needs
 from warden.store.records import incident_lease
-from warden.web.views.advice import Advice, advice_of
+from warden.web.views.advice import Advice, advice_of, advice_once_ended, advice_once_replaced
 from warden.web.views.alerts import ShownAlert
+from warden.web.views.attention import Acknowledged, acknowledgement_of
 from warden.web.views.calls import ToolCall, tool_call
 from warden.web.views.claims import Line, Statement, claims_of
+from warden.web.views.incidents import title_of
 from warden.web.views.milestones import Milestone, milestones_of
 from warden.web.views.paging import page_of
 from warden.web.views.present import Present, later_recovery, present_of
@@ -56,6 +58,7 @@ class Story(BaseModel):
     incident: Report
     title: str  # its workload, or else whatever the alert is about
     advice: Advice
+    acknowledged: Acknowledged | None  # while its fault is still the one that was acknowledged
     present: Present | None
     reason: str | None  # why it ended, where the diagnosis alone doesn't say. The claims end with it too
     later_incident: str | None  # the latest that was opened for the same workload or alert
@@ -86,13 +89,17 @@ def story(service: Service, incident_id: str, limit: int = 500, skip: int = 0) -
     state, recovered = _state(incident, fleet), later_recovery(fleet.store, incident)
     present, alerts = present_of(incident, recovered), fleet.store.alerts_of(incident_id, MAX_ALERTS + 1)
     latest = fleet.store.latest(incident.key)
+    later = latest.id if latest and latest.opened > incident.opened else None
+    advice = advice_of(incident, is_halted=state == "halted", recovered=recovered)
+    advice, acknowledged = _advice_now(fleet, incident, advice, has_later=later is not None)
     return Story(
         incident=shown,
         title=title_of(incident),
-        advice=advice_of(incident, is_halted=state == "halted", recovered=recovered),
+        advice=advice,
+        acknowledged=acknowledged,
         present=present,
         reason=incident.reason,
-        later_incident=latest.id if latest and latest.opened > incident.opened else None,
+        later_incident=later,
         revert_diff=_revert_diff(entries),
         milestones=milestones_of(incident, alerts[-MAX_ALERTS:], present.well_since if present else None),
         has_more_alerts=len(alerts) > MAX_ALERTS,
@@ -109,15 +116,19 @@ def story(service: Service, incident_id: str, limit: int = 500, skip: int = 0) -
     )
 
 
-def title_of(incident: Incident) -> str:
-    alert = incident.alert
-    if incident.workload:
-        return str(incident.workload)
-    if incident.situation == OUTAGE:
-        return f"The cluster of {incident.estate}"
-    if alert.subject:
-        return "/".join(filter(None, (alert.subject.namespace, alert.subject.kind, alert.subject.name)))
-    return alert.name or "An unnamed alert"
+def _advice_now(
+    fleet: Fleet, incident: Incident, advice: Advice, *, has_later: bool
+) -> tuple[Advice, Acknowledged | None]:
+    """The page must ask for a person only while the overview's list does, and say who has it in hand."""
+    if not advice.needs_person:
+        return advice, None
+    if needed := next((each for each in needs(fleet) if each.incident.id == incident.id), None):
+        return advice, acknowledgement_of(fleet, needed)
+    if has_fault_ended(fleet, incident):
+        return advice_once_ended(incident), None
+    if has_later and incident.stage is Stage.CLOSED and not (incident.signs or incident.correction):
+        return advice_once_replaced(), None
+    return advice, None
 
 
 def _revert_diff(entries: Sequence[Entry]) -> str | None:
