@@ -30,6 +30,11 @@ def verifying(world):
     return _after(world, POLL)
 
 
+def awaiting_the_deploy(world):
+    verifying(world)
+    return _after(world, POLL)
+
+
 def not_applied(world):
     verifying(world)
     return _after(world, APPLY + POLL)

@@ -10,6 +10,7 @@ from tests.support import incident_states as states
 from tests.support.scenes import LOCAL_FORGE, WORKLOAD, broken_shop
 from tests.support.stepping import Stepper
 from tests.support.world import World
+from warden.domain.consequences import Ruling
 from warden.domain.incidents import Category, Outcome, Setback, Stage, Verification
 from warden.web.views.advice import advice_of
 
@@ -25,6 +26,7 @@ def proposed(tmp_path):
         (states.in_review, "Review and merge pull request #1, which should mend web.", "pull request #1"),
         (states.rolled_back_by_hand, "or the next deploy will break web again", "pull request #1"),
         (states.rejected, "Mend web another way", "pull request #1"),
+        (states.awaiting_the_deploy, "waiting for the merged fix to be deployed", None),
         (states.not_applied, "Deploy the merged fix", "pull request #1"),
         (states.recovered, "Nothing to do", None),
         (states.revert_proposed, "Review and merge revert #2", "revert #2"),
@@ -36,7 +38,7 @@ def test_each_stage_has_its_sentence_and_its_button(tmp_path, reach, said, butto
 
     assert said in advice.sentence
     assert (advice.button and advice.button.text.removeprefix("Open ")) == button
-    assert advice.needs_person is (reach is not states.recovered)
+    assert advice.needs_person is (reach not in (states.recovered, states.awaiting_the_deploy))
 
 
 def test_with_no_forge_the_patch_is_to_be_applied(tmp_path):
@@ -46,6 +48,8 @@ def test_with_no_forge_the_patch_is_to_be_applied(tmp_path):
 
     assert advice.needs_person and advice.commands == [f"git apply {advice.patch_file}"]
     assert not advice_of(incident, recovered=incident.opened).needs_person
+    draft = replace(incident, consequence=replace(incident.consequence, ruling=Ruling.GATE))
+    assert ["only a draft" in advice_of(each).sentence for each in (incident, draft)] == [False, True]
 
 
 def test_every_ending_gets_one_sentence_in_plain_words(proposed):

@@ -2,6 +2,7 @@
 
 import hashlib
 import random
+import re
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -15,13 +16,16 @@ from tests.support.stepping import Stepper
 from tests.support.storage import put
 from tests.support.world import FILE, World
 from warden.domain.alerts import Subject
-from warden.domain.incidents import Outcome, Standing
+from warden.domain.evidence import Citation
+from warden.domain.incidents import ChangeEvidence, Outcome, Standing
+from warden.domain.objects import Ref
 from warden.fleet.situations import OUTAGE
 from warden.fleet.what_changed import ChangeRow
 from warden.web.dashboard.incident_page import timeline_rows
 from warden.web.dashboard.time_axis import LEFT, RIGHT, time_axis
+from warden.web.views.incidents import title_of
 from warden.web.views.milestones import Milestone
-from warden.web.views.story import MAX_ALERTS, story, title_of
+from warden.web.views.story import MAX_ALERTS, story
 
 NOON = datetime(2026, 3, 10, 12, tzinfo=UTC)
 
@@ -55,6 +59,43 @@ def test_both_merges_keep_their_times_and_no_page_of_the_timeline_loses_or_repea
     assert [each.kind for each in merges] == ["merge", "revert_merge"] and merges[0].time < merges[1].time
     assert [row for page in pages for row in timeline_rows(page)] == timeline_rows(whole)
     assert whole.present.health == "failing" and f"-          value: {GOOD_URL}" in whole.revert_diff
+
+
+def test_one_change_to_many_objects_is_one_row_and_the_axis_still_leads_to_it(world):
+    incident = states.in_review(world)
+    culprit = next(each for each in incident.diagnosis.what_changed if each.commit)
+    label = replace(culprit, commit="c" * 40, standing=Standing.NOT_IMPLICATED)
+    labels = [replace(label, target=Ref("shop", "Service", f"s{number}")) for number in range(3)]
+    diagnosis = replace(incident.diagnosis, what_changed=(*labels, culprit))
+    put(world.fleet.store, replace(incident, diagnosis=diagnosis))
+
+    page = client_of(world.service).get(f"/incidents/{incident.id}").text
+
+    assert "shop/Service/s0, shop/Service/s1, shop/Service/s2" in page
+    rows, links = (set(re.findall(rf'{start}change-(\d+)"', page)) for start in ('id="', 'href="#'))
+    assert rows == links == {"0", "3"}
+
+
+def test_a_claim_from_contrast_cites_the_last_good_line(world):
+    incident = states.in_review(world)
+    diagnosis, good = incident.diagnosis, Citation("log web", "GET / 200")
+    (failure, cause), reason = diagnosis.grounds, "a container without it did the same work"
+    cause = replace(cause, statement=f"One commit changed it: {reason}.")
+    culprit = next(each for each in diagnosis.what_changed if each.standing is Standing.SUSPECTED)
+    diagnosis = replace(
+        diagnosis,
+        summary=f"{failure.statement} {cause.statement}",
+        grounds=(failure, cause),
+        evidence=(*diagnosis.evidence, good),
+        what_changed=(
+            replace(culprit, evidence=(ChangeEvidence(sort="contrast", reason=reason, citation=good),)),
+        ),
+    )
+    put(world.fleet.store, replace(incident, diagnosis=diagnosis))
+
+    told = story(world.service, incident.id)
+
+    assert [len(told.evidence) - 1 in each.lines for each in told.claims] == [False, True]
 
 
 def test_a_storm_is_one_row_and_says_where_its_count_stops(world):

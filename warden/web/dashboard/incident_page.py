@@ -1,8 +1,11 @@
 """What an incident's template is given, besides the story itself."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from heapq import merge
 from operator import attrgetter
 
+from warden.fleet.what_changed import ChangeRow
 from warden.web.dashboard.progress import progress_of
 from warden.web.dashboard.time_axis import time_axis
 from warden.web.views.milestones import Milestone
@@ -12,13 +15,30 @@ from warden.web.views.story import Moment, Story
 _BEFORE_THE_TIMELINE = ("last_good", "onset", "alert", "opened")
 
 
+@dataclass(frozen=True)
+class Candidate:
+    number: int  # its first row's place among the incident's, which the time axis links to
+    row: ChangeRow
+    targets: list[str]
+
+
 def models_of(story: Story) -> dict[str, object]:
     return {
         "story": story,
         "steps": progress_of(story),
         "axis": time_axis(story.incident.what_changed, story.milestones),
+        "changes": folded_changes(story.incident.what_changed),
         "rows": timeline_rows(story),
     }
+
+
+def folded_changes(changes: Sequence[ChangeRow]) -> list[Candidate]:
+    """One commit often makes the same change to many objects, as a common label does. They share a row."""
+    folded: dict[object, Candidate] = {}
+    for number, row in enumerate(changes):
+        key = row.model_dump_json(exclude={"target"}) if row.commit else number
+        folded.setdefault(key, Candidate(number, row, [])).targets.append(row.target)
+    return list(folded.values())
 
 
 def timeline_rows(story: Story) -> list[Moment | Milestone]:

@@ -5,6 +5,8 @@ from datetime import datetime
 from pydantic import BaseModel
 
 from warden.diagnosis.escalation import kubectl, target
+from warden.diagnosis.health.recovery import State
+from warden.domain.consequences import Ruling
 from warden.domain.incidents import Category, Incident, Outcome, Stage
 from warden.domain.pull_requests import PullRequest
 from warden.domain.reverts import revert_command_in
@@ -143,6 +145,8 @@ def _while_open(incident: Incident, name: str, is_halted: bool) -> Advice:
         return Advice(sentence=sentence, commands=["warden resume"])
     if incident.setback:
         return _nothing("Nothing to do yet: a step failed, and Warden will try it again.")
+    if incident.verification and (incident.verification.reading or "").startswith(State.NOT_LIVE):
+        return _nothing(f"Nothing to do yet: Warden is waiting for the merged {change} to be deployed.")
     if incident.stage is Stage.VERIFY:
         return _nothing(f"Nothing to do yet: Warden is checking {name} with the merged {change}.")
     return _nothing("Nothing to do yet: Warden is working on it.")
@@ -196,12 +200,15 @@ def _once_expired(incident: Incident, name: str) -> Advice:
 
 def _apply_by_hand(incident: Incident, name: str, recovered: datetime | None) -> Advice:
     file, restart = patch_file(incident.id), _restart(incident)
+    is_draft = incident.consequence and incident.consequence.ruling is Ruling.GATE
     sentence = "Apply this patch to the repository and commit it"
+    if is_draft:
+        sentence = "Read why this patch is only a draft before you apply and commit it"
     if recovered:  # it may have been rolled back by hand
         sentence = f"Apply this patch only if git still holds the fault, since {name} has recovered"
     elif restart:
         sentence += ", and run the second command once it is deployed"
-    else:
+    elif not is_draft:
         sentence += ", since Warden opened no pull request"
     return Advice(
         sentence=f"{sentence}.",

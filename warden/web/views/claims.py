@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from warden.domain.incidents import Ground, Incident
+from warden.domain.evidence import Citation
+from warden.domain.incidents import Ground, Incident, Standing
 from warden.fleet.reports import Evidence
 
 _SHORTEST_VALUE = 2
@@ -35,7 +36,8 @@ def claims_of(incident: Incident, evidence: Sequence[Evidence]) -> tuple[list[St
         grounds = (Ground(statement=diagnosis.summary, citations=diagnosis.evidence),)
     claims, values = [], [set[str]() for _ in evidence]
     for ground in grounds:
-        cited = {(each.source, each.quote) for each in ground.citations}
+        citations = (*ground.citations, *_cited_for(ground.statement, incident))
+        cited = {(each.source, each.quote) for each in citations}
         lines = [
             number
             for number, each in enumerate(evidence)
@@ -51,6 +53,13 @@ def claims_of(incident: Incident, evidence: Sequence[Evidence]) -> tuple[list[St
         Line(source=each.source, spans=_spans(each.quote, sought), flagged=each.flagged)
         for each, sought in zip(evidence, values, strict=True)
     ]
+
+
+def _cited_for(statement: str, incident: Incident) -> list[Citation]:
+    """What a suspect's evidence rests on, such as the last good request, where the statement gives it."""
+    changes = incident.diagnosis.what_changed if incident.diagnosis else ()
+    suspects = (each for each in changes if each.standing is Standing.SUSPECTED)
+    return [e.citation for each in suspects for e in each.evidence if e.citation and e.reason in statement]
 
 
 def _spans(quote: str, values: set[str]) -> list[Span]:
