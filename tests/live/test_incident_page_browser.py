@@ -175,8 +175,8 @@ def test_both_drawings_read_as_text_and_each_change_has_its_evidence(show, tmp_p
     page = show(world.service, incident).page
 
     hops = [
-        "KubePodCrashLooping",
-        re.compile("is about.*web Failing", re.S),
+        re.compile("KubePodCrashLooping.*about Pod web-", re.S),
+        re.compile("leads to.*web Failing", re.S),
         re.compile("calls.*catalg", re.S),
     ]
     expect(page.locator("#path li")).to_contain_text(hops)

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from warden.diagnosis.logs.events import events_in
+from warden.diagnosis.logs.streaks import streaks_in
 from warden.domain.evidence import Log, LogLine
 
 PYTHON = """\
@@ -121,3 +122,11 @@ def test_events_that_differ_in_ids_and_quoted_values_have_one_pattern():
         "ERROR job 4ddc37b5b2ea: no user 'ada' in 3 s\nERROR job 020e2d172baf: no user 'bo' in 41 s"
     )
     assert one.pattern == other.pattern
+
+
+def test_a_sentence_names_a_route_by_its_pattern_and_invents_no_address():
+    failures = events("\n".join(['"GET /v2/1042 HTTP/1.1" 502 9'] * 3))
+
+    (streak,) = streaks_in(failures, failures[-1].time, counts_refusals=False)
+
+    assert streak.named_routes == "/v*/*"

@@ -76,11 +76,11 @@ def test_one_change_to_many_objects_is_one_row_and_the_axis_still_leads_to_it(wo
     assert rows == links == {"0", "3"}
 
 
-def test_a_claim_from_contrast_cites_the_last_good_line(world):
+def test_a_claim_from_contrast_cites_the_last_good_line_and_marks_nothing_in_it(world):
     incident = states.in_review(world)
     diagnosis, good = incident.diagnosis, Citation("log web", "GET / 200")
     (failure, cause), reason = diagnosis.grounds, "a container without it did the same work"
-    cause = replace(cause, statement=f"One commit changed it: {reason}.")
+    cause = replace(cause, statement=f"One commit changed it: {reason}.", values=("200",))
     culprit = next(each for each in diagnosis.what_changed if each.standing is Standing.SUSPECTED)
     diagnosis = replace(
         diagnosis,
@@ -96,6 +96,7 @@ def test_a_claim_from_contrast_cites_the_last_good_line(world):
     told = story(world.service, incident.id)
 
     assert [len(told.evidence) - 1 in each.lines for each in told.claims] == [False, True]
+    assert not any(each.marked for each in told.evidence[-1].spans)
 
 
 def test_a_storm_is_one_row_and_says_where_its_count_stops(world):

@@ -132,7 +132,7 @@ def rival_cause(failure: Failure) -> Rival | None:
         example = next((e for e in streak.failures if e.route in streak.routes), streak.failures[0])
         citation = Citation(f"log {caller.ref.namespace}/{pod} {container}", example.quote)
         if streak.routes and not any(event.route in streak.routes for event in before):
-            routes = ", ".join(sorted(streak.routes)[:3])
+            routes = streak.named_routes
             return Rival(
                 f"Requests to {routes} began only with the failure, at {streak.onset:%H:%M:%S} UTC.", citation
             )

@@ -192,7 +192,7 @@ class PodReading:
             summary = f"container {name} stays up while its workers are killed"
         elif requests:
             summary = f"container {name} is ready, and fails {requests.share:.0%} of its requests"
-            summary += f" to {', '.join(sorted(requests.routes)[:3])}" if requests.routes else ""
+            summary += f" to {requests.named_routes}" if requests.routes else ""
         else:
             summary = f"container {name} is ready, and keeps logging errors"
         symptom = self._symptom(Kind.ERRORS, summary, status, container=name)

@@ -41,6 +41,11 @@ class Streak:
         return {route for route, count in counts.items() if 4 * count >= max(counts.values())}
 
     @property
+    def named_routes(self) -> str:
+        """For a sentence. A route has 0 in place of each number, which would read as a real address."""
+        return ", ".join(sorted(self.routes)[:3]).replace("0", "*")
+
+    @property
     def is_substantial(self) -> bool:
         return self.share >= _SUBSTANTIAL or self.failures[-1].is_kill
 

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from warden.domain.evidence import Citation
-from warden.domain.incidents import Ground, Incident, Standing
+from warden.domain.incidents import ChangeEvidence, Ground, Incident, Standing
 from warden.fleet.reports import Evidence
 
 _SHORTEST_VALUE = 2
@@ -35,19 +34,23 @@ def claims_of(incident: Incident, evidence: Sequence[Evidence]) -> tuple[list[St
     if diagnosis and not (grounds and rest.startswith(" ".join(each.statement for each in grounds))):
         grounds = (Ground(statement=diagnosis.summary, citations=diagnosis.evidence),)
     claims, values = [], [set[str]() for _ in evidence]
+    # A line from before the change holds its value only by chance, as a status of 200 does.
+    earlier = {e.citation.quote for e in _on_suspects(incident) if e.citation and e.sort == "contrast"}
     for ground in grounds:
-        citations = (*ground.citations, *_cited_for(ground.statement, incident))
+        given = (e.citation for e in _on_suspects(incident) if e.citation and e.reason in ground.statement)
+        citations = (*ground.citations, *given)
         cited = {(each.source, each.quote) for each in citations}
         lines = [
             number
             for number, each in enumerate(evidence)
             if (each.source, each.quote) in cited
-            or any(s.marked for s in _spans(each.quote, {*ground.values}))
+            or (each.quote not in earlier and any(s.marked for s in _spans(each.quote, {*ground.values})))
         ]
         claims.append(Statement(text=ground.statement, lines=lines))
         rest = rest.removeprefix(ground.statement).lstrip()
         for number in lines:
-            values[number].update(ground.values)
+            if evidence[number].quote not in earlier:
+                values[number].update(ground.values)
     claims += [Statement(text=rest, lines=[])] * bool(rest)
     return claims, [
         Line(source=each.source, spans=_spans(each.quote, sought), flagged=each.flagged)
@@ -55,11 +58,9 @@ def claims_of(incident: Incident, evidence: Sequence[Evidence]) -> tuple[list[St
     ]
 
 
-def _cited_for(statement: str, incident: Incident) -> list[Citation]:
-    """What a suspect's evidence rests on, such as the last good request, where the statement gives it."""
+def _on_suspects(incident: Incident) -> list[ChangeEvidence]:
     changes = incident.diagnosis.what_changed if incident.diagnosis else ()
-    suspects = (each for each in changes if each.standing is Standing.SUSPECTED)
-    return [e.citation for each in suspects for e in each.evidence if e.citation and e.reason in statement]
+    return [each for change in changes if change.standing is Standing.SUSPECTED for each in change.evidence]
 
 
 def _spans(quote: str, values: set[str]) -> list[Span]:
