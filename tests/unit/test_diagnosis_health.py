@@ -16,7 +16,7 @@ from tests.support.cases import (
     service,
     waiting,
 )
-from warden.diagnosis.health.conditions import Condition, condition_of
+from warden.diagnosis.health.alert_conditions import Condition, condition_of
 from warden.domain.alerts import Alert
 from warden.domain.errors import ReadDenied
 from warden.domain.evidence import Citation, Trend

@@ -6,7 +6,7 @@ from dataclasses import replace
 from warden.diagnosis.declarations import Declared
 from warden.diagnosis.drift import Drift, unapplied
 from warden.diagnosis.escalation import kubectl, target
-from warden.diagnosis.evidence.facts import Failure, Sort
+from warden.diagnosis.evidence.facts import EvidenceKind, Failure
 from warden.diagnosis.findings import Findings, Suspect
 from warden.diagnosis.image_history import unrun_images, used_images
 from warden.diagnosis.ranking import Assessment
@@ -23,9 +23,10 @@ def blamed(findings: Findings, suspects: Sequence[Suspect]) -> Diagnosis:
     felt = [each for each in findings.failures if findings.causes.get(each) in explained]
     reasons = [each.reason for each in assessments]
     evidence = findings.evidence(
-        [*explained, *felt], *(r.citation for r in reasons if r.citation and r.sort is not Sort.CONTRAST)
+        [*explained, *felt],
+        *(r.citation for r in reasons if r.citation and r.kind is not EvidenceKind.CONTRAST),
     )
-    contrasts = (each.first(Sort.CONTRAST) for each in assessments[:1])
+    contrasts = (each.first(EvidenceKind.CONTRAST) for each in assessments[:1])
     evidence += tuple(
         each.citation for each in contrasts if each and each.citation and each.citation not in evidence
     )
@@ -102,7 +103,7 @@ def _ground(assessment: Assessment, commit: Commit) -> Ground:
     if isinstance(change := assessment.change, Declared) and not change.is_opaque:
         origin = change.origin
         did = f"changed {origin.ref.kind} {origin.ref.name} ({origin}), and its rollout {did}"
-    cited = (reason.citation,) if reason.citation and reason.sort is not Sort.CONTRAST else ()
+    cited = (reason.citation,) if reason.citation and reason.kind is not EvidenceKind.CONTRAST else ()
     return Ground(
         statement=f"{commit.short} {did}: {reason.reason}.",
         citations=cited or assessment.failure.symptom.citations,

@@ -212,7 +212,7 @@ class Candidate:
         return not self.template_path or not self.is_visible_in(template) or self.holds_in(template)
 
     @cached_property
-    def is_mend(self) -> bool:
+    def restores_earlier_value(self) -> bool:
         """True if this restored an earlier value (A, then B, then A). That is usually a fix."""
         delta = self.change.origin or self.delta
         value, same = delta.new, self.in_force.history.of_field(delta.ref, delta.path)

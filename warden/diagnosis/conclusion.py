@@ -7,9 +7,9 @@ from warden.diagnosis.blame import blamed
 from warden.diagnosis.controller_status import status_of
 from warden.diagnosis.drift import Drift
 from warden.diagnosis.findings import Findings, Suspect
-from warden.diagnosis.health.conditions import Condition, condition_of
+from warden.diagnosis.health.alert_conditions import Condition, condition_of
+from warden.diagnosis.health.controllers import controllers_of
 from warden.diagnosis.health.verdict import health_of
-from warden.diagnosis.health.witnesses import witnesses_of
 from warden.diagnosis.path import path_to
 from warden.diagnosis.releases import failed_release
 from warden.diagnosis.symptoms import Kind
@@ -147,7 +147,7 @@ def _warnings(findings: Findings, diagnosis: Diagnosis) -> Iterator[str]:
     if history and findings.failures:
         yield from history.notes
     cited = {citation.source for citation in diagnosis.evidence}
-    for witness in witnesses_of(state, findings.subject.ref):
-        ref, status = ref_of(witness), status_of(witness)
+    for controller in controllers_of(state, findings.subject.ref):
+        ref, status = ref_of(controller), status_of(controller)
         if status.value in ("failing", "suspended") and f"status {ref}" not in cited:
             yield f"{ref.kind} {ref.name} is {status.value}: {status.quote[:200]}"

@@ -100,7 +100,7 @@ def _secret(failure: Failure) -> Explanation | None:
     symptom, command = failure.symptom, kubectl(failure.workload.ref, "get secrets")
     if symptom.kind is Kind.CONFIG and re.search(r"(?i)\bsecret\b", symptom.status.quote):
         return Explanation(Category.SECRET, "A Secret that it needs is missing or incomplete.", command)
-    if symptom.kind in VAGUE and uses_secrets(failure.workload.obj) and CREDENTIAL.search(symptom.said):
+    if symptom.kind in VAGUE and uses_secrets(failure.workload.obj) and CREDENTIAL.search(symptom.error_text):
         return Explanation(
             Category.SECRET,
             "A credential is refused, so a password or a token may have been rotated.",
@@ -124,13 +124,13 @@ def _policy(failure: Failure) -> Explanation | None:
     if symptom.kind is Kind.UNSCHEDULABLE and re.search("(?i)volume", message):
         command = "kubectl get storageclasses" if symptom.detail else kubectl(ref, "describe pvc")
         return Explanation(Category.NEEDS_PERSON, "Its storage isn't available.", command)
-    if symptom.kind in VAGUE and FORBIDDEN.search(symptom.said):
+    if symptom.kind in VAGUE and FORBIDDEN.search(symptom.error_text):
         named = [
             each.service
-            for each in workload.addresses_in(symptom.said)
+            for each in workload.addresses_in(symptom.error_text)
             if each.service and workload.can_reach(each)
         ]
-        if named and "serviceaccount" not in symptom.said:
+        if named and "serviceaccount" not in symptom.error_text:
             return Explanation(
                 Category.NEEDS_PERSON,
                 f"Service {named[0].name} forbids its calls.",
@@ -141,7 +141,7 @@ def _policy(failure: Failure) -> Explanation | None:
         return Explanation(
             Category.NEEDS_PERSON, "It is denied access.", kubectl(ref, f"auth can-i --list --as={account}")
         )
-    if symptom.kind in VAGUE and NOT_PERMITTED.search(symptom.said):
+    if symptom.kind in VAGUE and NOT_PERMITTED.search(symptom.error_text):
         return Explanation(Category.NEEDS_PERSON, "It lacks a permission.", look_closer(failure))
     return None
 
@@ -162,9 +162,9 @@ def _dependency(failure: Failure) -> Explanation | None:
     if symptom.kind not in VAGUE:
         return None
     is_failed_call = symptom.kind is Kind.INIT or any(
-        each.search(symptom.said) for each in (NETWORK, ERROR_REPLY, EXHAUSTED)
+        each.search(symptom.error_text) for each in (NETWORK, ERROR_REPLY, EXHAUSTED)
     )
-    for address in workload.addresses_in(symptom.said) if is_failed_call else ():
+    for address in workload.addresses_in(symptom.error_text) if is_failed_call else ():
         if address.unread_namespace:
             sentence = (
                 f"It can't use {address}, in namespace {address.unread_namespace}, which Warden didn't read."

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Protocol
 
 from warden.diagnosis.candidates import Candidate
-from warden.diagnosis.chains import explained_by, is_beside_the_point
+from warden.diagnosis.cascades import explained_by, is_unrelated
 from warden.diagnosis.drift import written_at
 from warden.diagnosis.evidence.facts import Failure, Weight
 from warden.diagnosis.graph.walk import services_of, targets
@@ -145,7 +145,7 @@ class Findings:
             held_by = f"{failure.workload.ref.name} fails only because {cause.workload.ref.name} does"
             return replace(verdict, convicted=named, is_broad=False, leads=(), held_by=held_by)
         is_idle = failure.symptom.is_latent and failure not in self.causes.values()
-        if is_idle and verdict.convicted and is_beside_the_point(verdict.convicted[0], self.failures):
+        if is_idle and verdict.convicted and is_unrelated(verdict.convicted[0], self.failures):
             return replace(verdict, convicted=())
         return verdict
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from warden.diagnosis.candidates import Candidate
 from warden.diagnosis.evidence.contrast import contrast
-from warden.diagnosis.evidence.facts import Evidence, Failure, Sort
+from warden.diagnosis.evidence.facts import Evidence, EvidenceKind, Failure
 from warden.diagnosis.evidence.reach import Reach
 from warden.diagnosis.findings import Findings
 from warden.diagnosis.ranking import Assessment, Verdict
@@ -91,10 +91,10 @@ def _against(
 ) -> Iterator[Evidence]:
     change = assessment.change
     if findings.is_refuted(change.origin or change.delta):
-        yield Evidence(Sort.AGAINST, "undoing it didn't heal the rehearsal")
+        yield Evidence(EvidenceKind.AGAINST, "undoing it didn't heal the rehearsal")
     weighed = [assessment]
     if id(change) not in assessed:
         # Undoing it would also undo what it is coupled with.
         weighed += [assessed[id(other)] for other in assessment.candidate.coupled if id(other) in assessed]
     for each in weighed:
-        yield from (fact for fact in each.evidence if fact.sort is Sort.AGAINST)
+        yield from (fact for fact in each.evidence if fact.kind is EvidenceKind.AGAINST)

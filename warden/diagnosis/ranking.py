@@ -14,20 +14,20 @@ from warden.diagnosis.candidates import Candidate
 from warden.diagnosis.coupling import amounts, is_tuning
 from warden.diagnosis.drift import Drift
 from warden.diagnosis.evidence import probes, refusals, scheduling
-from warden.diagnosis.evidence.contrast import contrast, is_surely_new, last_good_value
-from warden.diagnosis.evidence.facts import Evidence, Failure, Sort, Weight
-from warden.diagnosis.evidence.hints import hints_for, shortens_a_wait
-from warden.diagnosis.evidence.naming import rejected
-from warden.diagnosis.evidence.reach import Reach, reach_of
-from warden.diagnosis.evidence.references import mends_reference
-from warden.diagnosis.evidence.releases import breaks_its_service
-from warden.diagnosis.evidence.traps import (
+from warden.diagnosis.evidence.confounders import (
     Rival,
     has_unseen_inputs,
     points_outward,
     rival_cause,
     touches_the_edge,
 )
+from warden.diagnosis.evidence.contrast import contrast, is_surely_new, last_good_value
+from warden.diagnosis.evidence.error_text import rejected
+from warden.diagnosis.evidence.facts import Evidence, EvidenceKind, Failure, Weight
+from warden.diagnosis.evidence.hints import hints_for
+from warden.diagnosis.evidence.reach import Reach, reach_of
+from warden.diagnosis.evidence.references import breaks_its_service, broke_reference
+from warden.diagnosis.evidence.resource_hints import shortens_a_wait
 from warden.diagnosis.logs.wording import shape
 from warden.diagnosis.symptoms import Kind
 from warden.domain.changes import Change, text_of
@@ -63,22 +63,24 @@ class Assessment:
     def change(self) -> Change:
         return self.candidate.change
 
-    def first(self, sort: Sort) -> Evidence | None:
+    def first(self, kind: EvidenceKind) -> Evidence | None:
         return max(
-            (each for each in self.evidence if each.sort is sort), key=lambda e: e.weight, default=None
+            (each for each in self.evidence if each.kind is kind), key=lambda e: e.weight, default=None
         )
 
     @property
     def weight(self) -> int:
-        best = self.first(Sort.HINT)
+        best = self.first(EvidenceKind.HINT)
         return best.weight if best else 0
 
     @property
     def reason(self) -> Evidence:
         """The best single reason to suspect it."""
-        hint = self.first(Sort.HINT)
+        hint = self.first(EvidenceKind.HINT)
         telling = hint if hint and hint.weight >= Weight.FIELD else None
-        return self.first(Sort.PROOF) or telling or self.first(Sort.CONTRAST) or self.evidence[0]
+        return (
+            self.first(EvidenceKind.PROOF) or telling or self.first(EvidenceKind.CONTRAST) or self.evidence[0]
+        )
 
     @property
     def back_to(self) -> Change:
@@ -101,10 +103,12 @@ def judge(failure: Failure, candidates: Sequence[Candidate]) -> Verdict:
     assessments = [each for candidate in candidates if (each := _assess(failure, candidate))]
     verdict = Verdict(failure=failure, assessments=assessments)
     outward = points_outward(failure) if failure.is_in_the_application else None
-    standing = _one_for_each_coupling([each for each in assessments if not each.first(Sort.AGAINST)], outward)
+    standing = _one_for_each_coupling(
+        [each for each in assessments if not each.first(EvidenceKind.AGAINST)], outward
+    )
 
     # A probe also fails when the application's dependency does, however it is written.
-    if not outward and (proven := _narrowest([each for each in standing if each.first(Sort.PROOF)])):
+    if not outward and (proven := _narrowest([each for each in standing if each.first(EvidenceKind.PROOF)])):
         # Any one of them mends a reference: the drift if there is any, or else the newest commit.
         return replace(verdict, convicted=proven[:1] if failure.symptom.kind is Kind.REFERENCE else proven)
     if not failure.is_in_the_application:
@@ -114,7 +118,7 @@ def judge(failure: Failure, candidates: Sequence[Candidate]) -> Verdict:
     if outward:
         pool = [each for each in pool if _explains_the_call(each)]
         verdict = replace(verdict, held_by=f"the error is about {outward}, which it doesn't touch")
-    elif any(each.reach is Reach.POD and each.first(Sort.CONTRAST) for each in pool):
+    elif any(each.reach is Reach.POD and each.first(EvidenceKind.CONTRAST) for each in pool):
         pool = [each for each in pool if _competes_with_own_changes(each, pool)]
     if not failure.workload.state.is_read(failure.workload.ref.namespace, "log"):
         return replace(verdict, held_by="the log that might show another cause couldn't be read")
@@ -122,7 +126,7 @@ def judge(failure: Failure, candidates: Sequence[Candidate]) -> Verdict:
         return replace(
             verdict, leads=[each for each in pool if each.weight >= Weight.RELEASE and _is_recent(each)]
         )
-    pool = _narrowest([each for each in pool if each.first(Sort.CONTRAST)])
+    pool = _narrowest([each for each in pool if each.first(EvidenceKind.CONTRAST)])
 
     if named := _plainly_named(pool):
         is_one = len({each.change.commit for each in named}) == 1 and len(
@@ -141,7 +145,7 @@ def judge(failure: Failure, candidates: Sequence[Candidate]) -> Verdict:
         return replace(verdict, leads=[each for each in assessments if _may_leak(each) or _is_disputed(each)])
     if rival := rival_cause(failure):
         return replace(verdict, leads=pool, rival=rival)
-    if _is_too_thin(failure, pool):
+    if _is_too_weak(failure, pool):
         return replace(verdict, leads=pool)
 
     first, *others = pool
@@ -165,7 +169,7 @@ def _assess(failure: Failure, candidate: Candidate) -> Assessment | None:
     if symptom.kind is Kind.RELEASE:
         return None  # what it brought need not be in force, so `releases` judges it
     if symptom.kind is Kind.REFERENCE:
-        found = None if candidate.delta.is_hidden else mends_reference(failure, candidate)
+        found = None if candidate.delta.is_hidden else broke_reference(failure, candidate)
         found = found or breaks_its_service(failure, candidate)
         return Assessment(failure, candidate, (found,)) if found else None
     said = [each for rule in _KUBERNETES_SAYS if (each := rule(failure, candidate))]
@@ -180,7 +184,7 @@ def _assess(failure: Failure, candidate: Candidate) -> Assessment | None:
         return None
     reach, candidate = reached
     placed = contrast(failure, candidate, reach)
-    is_cleared = placed is not None and placed.sort is Sort.AGAINST
+    is_cleared = placed is not None and placed.kind is EvidenceKind.AGAINST
     if placed and is_cleared and not placed.is_slight:
         # Staying up doesn't show that a container ever read the setting which it now rejects.
         if not placed.citation and not points_outward(failure) and (named := rejected(failure, candidate)):
@@ -190,9 +194,11 @@ def _assess(failure: Failure, candidate: Candidate) -> Assessment | None:
     if (
         placed
         and is_cleared
-        and any(each.sort is Sort.PROOF or each.weight >= Weight.TOPIC for each in facts)
+        and any(each.kind is EvidenceKind.PROOF or each.weight >= Weight.TOPIC for each in facts)
     ):
-        placed = Evidence(Sort.CONTRAST, "it took effect shortly before the first failure that can be seen")
+        placed = Evidence(
+            EvidenceKind.CONTRAST, "it took effect shortly before the first failure that can be seen"
+        )
     return Assessment(failure, candidate, (*facts, *filter(None, [placed])), reach)
 
 
@@ -202,7 +208,7 @@ def _one_for_each_coupling(assessments: Sequence[Assessment], outward: str | Non
     def rank(each: Assessment) -> tuple[bool, bool, int]:
         # A chart's new version has many effects, and only one of them need touch the call that fails.
         is_beside = bool(outward and each.change.origin and not _explains_the_call(each))
-        return is_beside, not each.first(Sort.PROOF), -each.weight
+        return is_beside, not each.first(EvidenceKind.PROOF), -each.weight
 
     kept: list[Assessment] = []
     for each in sorted(assessments, key=rank):
@@ -218,8 +224,8 @@ def _narrowest(assessments: Sequence[Assessment]) -> list[Assessment]:
         a, b = one.change.delta, other.change.delta
         if a.ref != b.ref or a.path == b.path or a.is_order or b.is_order:
             return False
-        is_inner_enough = bool(other.first(Sort.PROOF)) or other.weight >= Weight.NEAR_LINE
-        is_outer_needed = not one.first(Sort.PROOF) and one.weight < Weight.NEAR_LINE
+        is_inner_enough = bool(other.first(EvidenceKind.PROOF)) or other.weight >= Weight.NEAR_LINE
+        is_outer_needed = not one.first(EvidenceKind.PROOF) and one.weight < Weight.NEAR_LINE
         return (b.path[: len(a.path)] == a.path and is_inner_enough) or (
             a.path[: len(b.path)] == b.path and is_outer_needed
         )
@@ -258,7 +264,7 @@ def _competes_with_own_changes(assessment: Assessment, pool: Sequence[Assessment
     """Whether a change elsewhere stays a candidate beside the failing workload's own."""
     if assessment.reach is Reach.POD or assessment.weight >= Weight.NEAR_LINE:
         return True
-    if not assessment.first(Sort.CONTRAST):
+    if not assessment.first(EvidenceKind.CONTRAST):
         return False
     if assessment.reach in _NEIGHBOURS:
         return _is_as_likely(assessment, pool)
@@ -280,7 +286,7 @@ def _likelihood(assessment: Assessment) -> tuple[int, ...]:
     is_number = shape(text_of(delta.old)) == shape(text_of(delta.new)) and not candidate.is_field("image")
     is_nudge = is_tuning(delta) and not candidate.is_field("image")
     return (
-        not candidate.is_mend,
+        not candidate.restores_earlier_value,
         assessment.weight,
         any(candidate.addresses) or delta.old is None or delta.new is None,
         not is_nudge,
@@ -292,7 +298,11 @@ def _likelihood(assessment: Assessment) -> tuple[int, ...]:
 
 def _plainly_named(pool: Sequence[Assessment]) -> list[Assessment]:
     # A program also complains, by name, of a sound setting that never reached it.
-    named = [e for e in pool if e.weight >= (Weight.VALUE if e.candidate.is_mend else Weight.NEAR_LINE)]
+    named = [
+        e
+        for e in pool
+        if e.weight >= (Weight.VALUE if e.candidate.restores_earlier_value else Weight.NEAR_LINE)
+    ]
     best = [each for each in named if each.weight == max(other.weight for other in named)]
     commits, cited = {each.change.commit for each in best}, {each.reason.citation for each in best}
     # One commit can hold two mistakes, and then each has an error of its own.
@@ -313,15 +323,15 @@ def _is_far_less_likely(other: Assessment, first: Assessment) -> bool:
 
 def _may_leak(assessment: Assessment) -> bool:
     """A new release that worked only until something ran out. What it calls may just as well have failed."""
-    failure, against = assessment.failure, assessment.first(Sort.AGAINST)
+    failure, against = assessment.failure, assessment.first(EvidenceKind.AGAINST)
     is_brief = against is not None and against.is_slight and failure.timeline.good[0].is_observed
-    is_unnamed = not failure.workload.addresses_in(failure.symptom.said)
+    is_unnamed = not failure.workload.addresses_in(failure.symptom.error_text)
     return is_brief and is_unnamed and assessment.reach is Reach.POD and assessment.weight == Weight.RELEASE
 
 
 def _is_disputed(assessment: Assessment) -> bool:
     """The error rejects the setting, though a container ran with it. A person must weigh the two."""
-    return assessment.first(Sort.AGAINST) is not None and assessment.weight == Weight.VALUE
+    return assessment.first(EvidenceKind.AGAINST) is not None and assessment.weight == Weight.VALUE
 
 
 def _is_of_unknown_origin(assessment: Assessment) -> bool:
@@ -333,7 +343,7 @@ def _is_recent(assessment: Assessment) -> bool:
     return commit is None or onset is None or (onset - commit.time).days < 1
 
 
-def _is_too_thin(failure: Failure, pool: Sequence[Assessment]) -> bool:
+def _is_too_weak(failure: Failure, pool: Sequence[Assessment]) -> bool:
     """Whether the contrast is too weak to act on without a word from the error."""
     symptom, good = failure.symptom, failure.timeline.good[0]
     if good.is_observed and good.is_slight and pool[0].weight >= Weight.TOPIC:
@@ -351,7 +361,7 @@ def _is_too_thin(failure: Failure, pool: Sequence[Assessment]) -> bool:
         is_slight
         or is_silent
         or failure.timeline.lasted_longer_at_first
-        or all(each.candidate.is_mend for each in pool)
+        or all(each.candidate.restores_earlier_value for each in pool)
     )
 
 

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from warden.diagnosis.attempts import Attempts, attempts_of, rollback_of
 from warden.diagnosis.controller_status import status_of
 from warden.diagnosis.escalation import kubectl, target
 from warden.diagnosis.findings import Findings
 from warden.diagnosis.graph.configuration import config_ref, config_uses
-from warden.diagnosis.health.witnesses import failing_objects, is_one_release, is_same, witnesses_of
+from warden.diagnosis.health.controllers import controllers_of, failing_objects, is_one_release, is_same
 from warden.diagnosis.health.workloads import WorkloadState
 from warden.diagnosis.logs.wording import mentions
 from warden.diagnosis.release_contrast import ReleaseContrast, of_one_workload
 from warden.diagnosis.release_fix import MAX_SHOWN, material, timeline_entries, undoing_release
+from warden.diagnosis.release_history import Attempts, attempts_of, rollback_of
 from warden.diagnosis.rollbacks import unreported_rollback
 from warden.diagnosis.symptoms import Kind
 from warden.diagnosis.timeline import ALERT_DELAY
@@ -77,14 +77,16 @@ class _Reported:
     def contrast(self) -> ReleaseContrast:
         history = self.findings.history
         assert history
-        if self._witness["kind"] not in DEPLOYER_KINDS:  # a deployer's history is of what it deploys already
+        if (
+            self._controller["kind"] not in DEPLOYER_KINDS
+        ):  # a deployer's history is of what it deploys already
             history = of_one_workload(history, self._workload)
         deployed = [self._workload]
         if self._workload.ref.kind in DEPLOYER_KINDS:
             every = self._workload.state.workloads()
-            deployed = [self._workload.of(each) for each in every if deploys(self._witness, each)]
+            deployed = [self._workload.of(each) for each in every if deploys(self._controller, each)]
         # Only these roll back. Under any other controller, an old rollback is beside the point.
-        rolls_back = self._witness["kind"] == "HelmRelease" or self._witness["kind"] == "Rollout"
+        rolls_back = self._controller["kind"] == "HelmRelease" or self._controller["kind"] == "Rollout"
         return ReleaseContrast(
             history=history,
             attempts=self._attempts,
@@ -127,12 +129,12 @@ class _Reported:
 
     def _about_failing_objects(self, changes: list[Change]) -> list[Change]:
         """Of a range of commits, what touched the objects that the controller blames."""
-        objects, named = self.contrast.history.objects, list(failing_objects(self._witness))
+        objects, named = self.contrast.history.objects, list(failing_objects(self._controller))
         known = {*objects, *(change.delta.ref for change in changes)}
         failing = {ref for ref in known if any(is_same(each, ref) for each in named)}
         if not failing:
             is_elsewhere = (
-                named and not is_one_release(self._witness) and self._witness["kind"] in DEPLOYER_KINDS
+                named and not is_one_release(self._controller) and self._controller["kind"] in DEPLOYER_KINDS
             )
             return [] if is_elsewhere else changes
         users = (objects[ref] for ref in list(failing) if ref in objects)
@@ -141,15 +143,15 @@ class _Reported:
 
     def _convicts(self, suspects: Sequence[Change]) -> bool:
         """Whether the contrast is with the very thing that failed, and not with a folder of many."""
-        witness, since = self._witness, status_of(self._witness).since
+        controller, since = self._controller, status_of(self._controller).since
         is_soon = any(since and c.commit and since - c.commit.time <= ALERT_DELAY for c in suspects)
-        if witness["kind"] == "Rollout":
+        if controller["kind"] == "Rollout":
             return bool(self.contrast.rollbacks) or is_soon
-        if witness["kind"] not in DEPLOYER_KINDS:
+        if controller["kind"] not in DEPLOYER_KINDS:
             return is_soon
-        if status_of(witness).reason == "Degraded":  # which may come long after a sync, for any reason
-            return is_soon and any(failing_objects(witness))
-        return is_one_release(witness) or any(failing_objects(witness))
+        if status_of(controller).reason == "Degraded":  # which may come long after a sync, for any reason
+            return is_soon and any(failing_objects(controller))
+        return is_one_release(controller) or any(failing_objects(controller))
 
     def _not_built(self, broken: BrokenBuild) -> Diagnosis:
         if broken.is_mended:
@@ -163,7 +165,7 @@ class _Reported:
         )
 
     def _without_history(self) -> Diagnosis:
-        if self._witness["kind"] in FLUX_SOURCE_KINDS:
+        if self._controller["kind"] in FLUX_SOURCE_KINDS:
             return self._escalation(
                 Category.OUTSIDE, "Flux can't fetch it, so nothing new is deployed from it."
             )
@@ -192,7 +194,7 @@ class _Reported:
         return replace(self._escalation(Category.UNAPPLIED, sentence), commit=culprit)
 
     def _escalation(self, category: Category, sentence: str) -> Diagnosis:
-        ref = ref_of(self._witness)
+        ref = ref_of(self._controller)
         command = kubectl(ref, f"describe {target(ref)}")
         return Diagnosis(category=category, summary=f"{self._start} {sentence}", next_command=command)
 
@@ -205,23 +207,23 @@ class _Reported:
         return f"{self.findings.what_fails(self.findings.failures[-1])}."
 
     @property
-    def _witnesses(self) -> list[Object]:
+    def _controllers(self) -> list[Object]:
         state, ref = self._workload.state, self._workload.ref
-        return [self._workload.obj, *state.of_kind("Rollout", ref.namespace), *witnesses_of(state, ref)]
+        return [self._workload.obj, *state.of_kind("Rollout", ref.namespace), *controllers_of(state, ref)]
 
     @cached_property
-    def _witness(self) -> Object:
+    def _controller(self) -> Object:
         source = self.findings.failures[-1].symptom.detail
-        return next(each for each in self._witnesses if str(ref_of(each)) == source)
+        return next(each for each in self._controllers if str(ref_of(each)) == source)
 
     @cached_property
     def _attempts(self) -> Attempts:
-        return attempts_of(self._witness)
+        return attempts_of(self._controller)
 
     @cached_property
     def _error(self) -> str:
         """Without the names of the release and its chart, which Helm gives whatever went wrong."""
-        return re.sub(r"(with chart|for release) \S+", "", status_of(self._witness).quote)
+        return re.sub(r"(with chart|for release) \S+", "", status_of(self._controller).quote)
 
 
 def _named_by(error: str, changes: Sequence[Change]) -> list[Change]:

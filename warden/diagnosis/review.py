@@ -12,7 +12,7 @@ from itertools import islice
 from warden.diagnosis.blame import blamed
 from warden.diagnosis.conclusion import conclude
 from warden.diagnosis.escalation import kubectl, target
-from warden.diagnosis.evidence.facts import Sort, Weight, hint
+from warden.diagnosis.evidence.facts import EvidenceKind, Weight, hint
 from warden.diagnosis.findings import Findings, Suspect
 from warden.diagnosis.hypotheses import Hypothesis, hypotheses
 from warden.diagnosis.what_changed import what_changed
@@ -200,7 +200,7 @@ class Reviewable:
         """A guess may displace what rests on timing or on an error's words, and never a proof."""
         category = self.answer.category
         for key in self.convicted:
-            if proof := self.suspects[key].assessment.first(Sort.PROOF):
+            if proof := self.suspects[key].assessment.first(EvidenceKind.PROOF):
                 raise Rejected(f"Suspect {key} is proven: {proof.reason}. Choose it, or veto.")
         rests_on_suspects = bool(self.convicted) and category not in (Category.NODE, *_ALL_CLEAR)
         if not (category in _OPEN or rests_on_suspects):

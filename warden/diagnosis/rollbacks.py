@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from warden.diagnosis.attempts import Attempts, Rollback, rollback_of
 from warden.diagnosis.findings import Findings
-from warden.diagnosis.health.conditions import Condition, condition_of
+from warden.diagnosis.health.alert_conditions import Condition, condition_of
 from warden.diagnosis.release_contrast import ReleaseContrast, of_one_workload
 from warden.diagnosis.release_fix import material, undoing_release
+from warden.diagnosis.release_history import Attempts, Rollback, rollback_of
 from warden.diagnosis.rollouts import rollouts_of, was_failing
 from warden.diagnosis.symptoms import ROLLED_BACK
 from warden.domain.changes import Change, text_of

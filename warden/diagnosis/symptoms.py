@@ -62,18 +62,18 @@ class Symptom:
         return not (self.is_latent or self.is_young)
 
     @property
-    def sayings(self) -> list[tuple[str, Citation]]:
+    def error_messages(self) -> list[tuple[str, Citation]]:
         """Each error in the application's own words, without what a visitor supplied."""
         messages = {event.quote: event.message for event in self.events}
         return [(messages.get(each.quote, each.quote), each) for each in self.errors]
 
     @property
-    def said(self) -> str:
-        return "\n".join(words for words, _ in self.sayings)
+    def error_text(self) -> str:
+        return "\n".join(words for words, _ in self.error_messages)
 
     @property
     def text(self) -> str:
-        return f"{self.status.quote}\n{self.said}"
+        return f"{self.status.quote}\n{self.error_text}"
 
     @property
     def signatures(self) -> tuple[str, ...]:

@@ -181,7 +181,7 @@ class Timeline:
                 fact = f"did the same work until {streak.worked.time:%H:%M:%S} UTC"
                 run = self._run(pod, started, streak.worked.time, fact, self._log(name, streak.worked.quote))
                 is_brief = run.until - started < ALERT_DELAY
-                yield replace(run, is_slight=is_brief and bool(USED_UP.search(self.symptom.said)))
+                yield replace(run, is_slight=is_brief and bool(USED_UP.search(self.symptom.error_text)))
             elif self._was_quiet(pod, streak):
                 fact = f"ran with no such error until {streak.onset:%H:%M:%S} UTC"
                 yield self._run(pod, started, streak.onset - streak.pace - HANDOVER, fact, None)

@@ -8,7 +8,7 @@ from typing import Literal
 
 from warden.diagnosis.declarations import Declared
 from warden.diagnosis.drift import Drift
-from warden.diagnosis.evidence.facts import Evidence, Sort
+from warden.diagnosis.evidence.facts import Evidence, EvidenceKind
 from warden.diagnosis.findings import Findings
 from warden.diagnosis.graph.kinds.workload import revision_number
 from warden.diagnosis.ranking import Assessment, Verdict
@@ -24,11 +24,11 @@ _LEAST_COMMITS = 3
 _MAX_ROLLOUTS = 3
 MAX_EVIDENCE, LONGEST_EVIDENCE = 8, 300
 # In the order in which they count, so that what is cut off matters least.
-_SORTS: dict[Sort, Literal["against", "proof", "contrast", "hint"]] = {
-    Sort.AGAINST: "against",
-    Sort.PROOF: "proof",
-    Sort.CONTRAST: "contrast",
-    Sort.HINT: "hint",
+_STORED_KINDS: dict[EvidenceKind, Literal["against", "proof", "contrast", "hint"]] = {
+    EvidenceKind.AGAINST: "against",
+    EvidenceKind.PROOF: "proof",
+    EvidenceKind.CONTRAST: "contrast",
+    EvidenceKind.HINT: "hint",
 }
 _REFUTED = "undoing it didn't heal the rehearsal"
 
@@ -116,17 +116,17 @@ def _evidence(findings: Findings, change: Change, standing: Standing) -> tuple[C
         return (ChangeEvidence(sort="against", reason=_REFUTED),)
     own = [assessment for _, assessment in _assessments(findings, change)]
     if standing is Standing.SUSPECTED:
-        own = [each for each in own if each.evidence and not each.first(Sort.AGAINST)] or own
+        own = [each for each in own if each.evidence and not each.first(EvidenceKind.AGAINST)] or own
     if not own:
         return ()
-    facts = sorted(own[0].evidence, key=lambda each: (list(_SORTS).index(each.sort), -each.weight))
+    facts = sorted(own[0].evidence, key=lambda each: (list(_STORED_KINDS).index(each.kind), -each.weight))
     return tuple(dict.fromkeys(map(_stored, facts)))[:MAX_EVIDENCE]
 
 
 def _stored(fact: Evidence) -> ChangeEvidence:
     cited = fact.citation
     return ChangeEvidence(
-        sort=_SORTS[fact.sort],
+        sort=_STORED_KINDS[fact.kind],
         reason=shown(fact.reason, LONGEST_EVIDENCE),
         citation=Citation(cited.source, shown(cited.quote, LONGEST_EVIDENCE)) if cited else None,
     )
@@ -137,7 +137,9 @@ def _standing(findings: Findings, change: Change, suspected: list[Change]) -> tu
         return Standing.RULED_OUT, _REFUTED
     own = _assessments(findings, change)
     if change in suspected:
-        reasons = (each.reason.reason for _, each in own if each.evidence and not each.first(Sort.AGAINST))
+        reasons = (
+            each.reason.reason for _, each in own if each.evidence and not each.first(EvidenceKind.AGAINST)
+        )
         return Standing.SUSPECTED, next(reasons, "it only works together with a change that is suspected")
     if not own:
         return (
@@ -145,7 +147,7 @@ def _standing(findings: Findings, change: Change, suspected: list[Change]) -> tu
             "it has no way to cause this failure" if findings.failures else "no failure shows",
         )
     verdict, assessment = own[0]
-    if against := assessment.first(Sort.AGAINST):
+    if against := assessment.first(EvidenceKind.AGAINST):
         return Standing.NOT_IMPLICATED if against.is_slight else Standing.RULED_OUT, against.reason
     if verdict.convicted:
         return Standing.NOT_IMPLICATED, "another change explains the failure better"

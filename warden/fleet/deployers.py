@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from warden.cluster.deployers import deployers_into
 from warden.cluster.protocol import Cluster
 from warden.diagnosis.controller_status import status_of
-from warden.diagnosis.health.witnesses import failing_objects, is_same
+from warden.diagnosis.health.controllers import failing_objects, is_same
 from warden.diagnosis.pod_status import is_ready
 from warden.domain.alerts import Subject
 from warden.domain.deployers import (

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from warden.diagnosis.attempts import rollback_of
 from warden.diagnosis.conclusion import conclude
 from warden.diagnosis.findings import Findings
 from warden.diagnosis.health.examination import examine
 from warden.diagnosis.health.verdict import health_of
+from warden.diagnosis.release_history import rollback_of
 from warden.diagnosis.releases import release_may_be_older
 from warden.diagnosis.render_doubt import with_render_doubt
 from warden.domain.alerts import Alert

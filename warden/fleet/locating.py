@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from warden.diagnosis.attempts import attempts_of
 from warden.diagnosis.controller_status import status_of
 from warden.diagnosis.findings import objects_around
-from warden.diagnosis.health.witnesses import gitops_objects
+from warden.diagnosis.health.controllers import gitops_objects
 from warden.diagnosis.health.workloads import WorkloadState
+from warden.diagnosis.release_history import attempts_of
 from warden.domain.changes import BrokenBuild
 from warden.domain.deployers import GITOPS_KINDS, deploys
 from warden.domain.errors import Declined, NoSource
@@ -36,8 +36,8 @@ def locate(gitops: GitOps, head: Tree, workloads: Sequence[WorkloadState]) -> En
     if subject.ref.kind in GITOPS_KINDS:
         return _deployed_by(gitops, head, subject.obj, state)
     # Where no pod fails, the changes that matter are those of the release that did.
-    witness = subject.testimony.detail if subject.testimony else None
-    if deployer := next((ref for ref in state.deployers if str(ref) == witness), None):
+    reporter = subject.controller_symptom.detail if subject.controller_symptom else None
+    if deployer := next((ref for ref in state.deployers if str(ref) == reporter), None):
         return _deployed_by(gitops, head, state.objects[deployer], state)
     related, owners = _related(workloads), state.owners.get(subject.ref, ())
     deployers = gitops_objects(state, subject.ref)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from warden.diagnosis.health.conditions import Condition, condition_of
+from warden.diagnosis.health.alert_conditions import Condition, condition_of
 from warden.diagnosis.health.workloads import WorkloadState
 from warden.domain.alerts import Alert
 from warden.domain.incidents import Incident, Stage

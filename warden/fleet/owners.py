@@ -109,7 +109,7 @@ def _is_from_template(claim: str, workload: Object) -> bool:
 
 
 def _top_owner(cluster: Cluster, obj: Object) -> Ref:
-    """An operator's resource ends the climb. It has no pods of its own, and is read as a witness."""
+    """An operator's resource ends the climb. It has no pods of its own, and only its status is read."""
     top = ref_of(obj)
     for _ in range(3):
         owner = owner_of(obj)

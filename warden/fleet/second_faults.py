@@ -1,6 +1,6 @@
 """A workload that fails after its fix may have a fault of its own, and then the fix is not to blame."""
 
-from warden.diagnosis.evidence.facts import Sort
+from warden.diagnosis.evidence.facts import EvidenceKind
 from warden.diagnosis.findings import Findings
 from warden.domain.changes import Change, apply_all
 from warden.domain.errors import Declined
@@ -56,4 +56,4 @@ def _is_tied_to(fix: list[Change], findings: Findings) -> bool:
         return any(change in fix for change in convicted)
     verdicts = (findings.verdicts[each] for each in findings.deepest)
     assessments = (each for verdict in verdicts if not verdict.held_by for each in verdict.assessments)
-    return any(each.change in fix and not each.first(Sort.AGAINST) for each in assessments)
+    return any(each.change in fix and not each.first(EvidenceKind.AGAINST) for each in assessments)

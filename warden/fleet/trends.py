@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from warden.diagnosis.health.conditions import Condition, condition_of
+from warden.diagnosis.health.alert_conditions import Condition, condition_of
 from warden.domain.alerts import Alert
 from warden.domain.errors import Rejected
 from warden.domain.evidence import ClusterState, Trend

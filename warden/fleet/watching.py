@@ -7,7 +7,7 @@ from functools import partial
 
 from warden.diagnosis.drift import COMPARED_KINDS
 from warden.diagnosis.graph.walk import dependents
-from warden.diagnosis.health.conditions import Condition, condition_of
+from warden.diagnosis.health.alert_conditions import Condition, condition_of
 from warden.diagnosis.health.examination import examine
 from warden.diagnosis.health.recovery import Reading, State, is_live, read_recovery, with_dependents
 from warden.diagnosis.health.syncing import unsettled_release, why_not_live

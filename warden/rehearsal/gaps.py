@@ -135,7 +135,7 @@ def _is_shared(symptom: Symptom, twin: WorkloadState | None) -> bool:
     """The other side fails in the same words, or as silently."""
     return any(
         set(other.signatures) & set(symptom.signatures)
-        or (other.kind, other.said) == (symptom.kind, symptom.said)
+        or (other.kind, other.error_text) == (symptom.kind, symptom.error_text)
         for other in (twin.symptoms if twin else ())
     )
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from warden.diagnosis.candidates import Candidate
 from warden.diagnosis.drift import Drift, written_at
-from warden.diagnosis.evidence.facts import Evidence, Failure, Sort
+from warden.diagnosis.evidence.facts import Evidence, EvidenceKind, Failure
 from warden.diagnosis.evidence.reach import Reach
 from warden.diagnosis.graph.configuration import config_ref, config_uses
 from warden.diagnosis.images import repository_of
@@ -102,12 +102,12 @@ def last_good_value(failure: Failure, candidate: Candidate) -> Change:
 
 def _against(reason: str, run: Run | None = None) -> Evidence:
     return Evidence(
-        Sort.AGAINST, reason, run.citation if run else None, is_slight=bool(run and run.is_slight)
+        EvidenceKind.AGAINST, reason, run.citation if run else None, is_slight=bool(run and run.is_slight)
     )
 
 
 def _for(run: Run) -> Evidence:
-    return Evidence(Sort.CONTRAST, f"a container without it {run.fact}", run.citation)
+    return Evidence(EvidenceKind.CONTRAST, f"a container without it {run.fact}", run.citation)
 
 
 def _has_an_earlier_mistake(run: Run, failure: Failure, candidate: Candidate) -> bool:

@@ -1,11 +1,13 @@
 """A failure, and the typed, cited facts that tie a change to it or clear it."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum, IntEnum, auto
 from functools import cached_property
 
 from warden.diagnosis.health.workloads import WorkloadState
+from warden.diagnosis.logs.wording import OUT_OF_MEMORY
 from warden.diagnosis.symptoms import VAGUE, Kind, Symptom
 from warden.diagnosis.timeline import Timeline
 from warden.domain.changes import Change
@@ -28,7 +30,21 @@ class Failure:
         return self.symptom.kind in VAGUE or self.symptom.kind is Kind.MEMORY
 
 
-class Sort(Enum):
+def is_out_of_memory(failure: Failure) -> bool:
+    symptom = failure.symptom
+    return symptom.kind is Kind.MEMORY or any(
+        e.is_kill or OUT_OF_MEMORY.search(e.message) for e in symptom.events
+    )
+
+
+def citation_for(failure: Failure, pattern: re.Pattern[str]) -> Citation | None:
+    """The first of its errors that says this."""
+    return next(
+        (citation for words, citation in failure.symptom.error_messages if pattern.search(words)), None
+    )
+
+
+class EvidenceKind(Enum):
     PROOF = auto()
     CONTRAST = auto()
     AGAINST = auto()
@@ -51,7 +67,7 @@ class Weight(IntEnum):
 
 @dataclass(frozen=True)
 class Evidence:
-    sort: Sort
+    kind: EvidenceKind
     reason: str
     citation: Citation | None = None
     weight: Weight = Weight.SETTING
@@ -61,8 +77,8 @@ class Evidence:
 
 
 def proof(reason: str, citation: Citation | None = None) -> Evidence:
-    return Evidence(Sort.PROOF, reason, citation)
+    return Evidence(EvidenceKind.PROOF, reason, citation)
 
 
 def hint(weight: Weight, reason: str, citation: Citation | None = None) -> Evidence:
-    return Evidence(Sort.HINT, reason, citation, weight)
+    return Evidence(EvidenceKind.HINT, reason, citation, weight)

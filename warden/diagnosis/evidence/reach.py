@@ -4,8 +4,9 @@ from enum import Enum, auto
 
 from warden.diagnosis.candidates import Candidate
 from warden.diagnosis.coupling import PROBE_TIMING
+from warden.diagnosis.evidence.container_hints import RBAC_KINDS
 from warden.diagnosis.evidence.facts import Failure
-from warden.diagnosis.evidence.hints import RBAC_KINDS, left_behind
+from warden.diagnosis.evidence.network_hints import left_behind
 from warden.diagnosis.evidence.refusals import growth
 from warden.diagnosis.graph.walk import targets
 from warden.diagnosis.health.workloads import WorkloadState

@@ -4,8 +4,8 @@ import re
 from decimal import Decimal
 
 from warden.diagnosis.candidates import Candidate
+from warden.diagnosis.evidence.error_text import new_tokens
 from warden.diagnosis.evidence.facts import Evidence, Failure, proof
-from warden.diagnosis.evidence.naming import new_tokens
 from warden.diagnosis.images import repository_of
 from warden.diagnosis.symptoms import Kind
 from warden.domain.changes import Delta

@@ -5,8 +5,8 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from warden.diagnosis.graph.walk import MAX_WORKLOADS, callees, comparable_objects
-from warden.diagnosis.health.conditions import Condition, condition_of, is_about_refusals
-from warden.diagnosis.health.witnesses import testimony
+from warden.diagnosis.health.alert_conditions import Condition, condition_of, is_about_refusals
+from warden.diagnosis.health.controllers import controller_failure
 from warden.diagnosis.health.workloads import WorkloadState
 from warden.diagnosis.pod_status import created_at
 from warden.diagnosis.symptoms import VAGUE, Kind, Symptom
@@ -40,19 +40,19 @@ def examine(
     for peer in [peer for each in erring for peer in each.peers if failed_alongside(peer, each)]:
         if all(peer.ref != known.ref for known in found):
             found.append(peer)
-    # After a fix, what the witnesses say may be out of date, so the verifier asks them itself.
-    return found if fixed else _with_testimony(found, condition_of(alert))
+    # After a fix, what the controllers say may be out of date, so the verifier asks them itself.
+    return found if fixed else _with_controller_failure(found, condition_of(alert))
 
 
-def _with_testimony(found: list[WorkloadState], condition: Condition) -> list[WorkloadState]:
+def _with_controller_failure(found: list[WorkloadState], condition: Condition) -> list[WorkloadState]:
     """A release that failed is the failure where no pod has one. It doesn't explain errors or latency."""
     subject = found[0]
     if subject.ref.kind in GITOPS_KINDS or condition in (Condition.ERRORS, Condition.OTHER):
         return found
     if any(symptom.is_certain for each in found for symptom in each.symptoms):
         return found
-    symptom = testimony(subject.state, subject.ref, is_asked=condition is Condition.RELEASE)
-    return [replace(subject, testimony=symptom), *found[1:]] if symptom else found
+    symptom = controller_failure(subject.state, subject.ref, is_asked=condition is Condition.RELEASE)
+    return [replace(subject, controller_symptom=symptom), *found[1:]] if symptom else found
 
 
 def failed_alongside(peer: WorkloadState, workload: WorkloadState) -> bool:
@@ -97,7 +97,7 @@ def _suspected_dependencies(workload: WorkloadState, *, is_subject: bool) -> Ite
 def _fails_to_call(caller: WorkloadState, subject: WorkloadState) -> bool:
     services = {service for service, obj in callees(caller.obj, caller.objects) if obj is subject.obj}
     for symptom in (each for each in caller.symptoms if each.kind is Kind.ERRORS):
-        named = [each for each in caller.addresses_in(symptom.said) if each.resolves(caller.objects)]
+        named = [each for each in caller.addresses_in(symptom.error_text) if each.resolves(caller.objects)]
         if not named or any(each.service in services for each in named):
             return True
     return False

@@ -9,7 +9,7 @@ from functools import cached_property
 from warden.diagnosis.graph.kinds import adapter_for
 from warden.diagnosis.graph.kinds.workload import claims_of
 from warden.diagnosis.logs.events import Event
-from warden.diagnosis.logs.last_words import complaints, last_words
+from warden.diagnosis.logs.likely_errors import errors_before_exit, errors_while_unready
 from warden.diagnosis.logs.streaks import Streak
 from warden.diagnosis.pod_status import age, is_crashing, is_init, is_ready, last_end, statuses, was_ready
 from warden.diagnosis.symptoms import Kind, Symptom
@@ -223,7 +223,11 @@ class PodReading:
         said: tuple[Citation, ...] = (),
     ) -> Symptom:
         log, usual = self.logs.get(name, ()), self.usual.get(name, ())
-        events = last_words(log, usual) if kind in (Kind.CRASH, Kind.INIT) else complaints(log, usual)
+        events = (
+            errors_before_exit(log, usual)
+            if kind in (Kind.CRASH, Kind.INIT)
+            else errors_while_unready(log, usual)
+        )
         if kind is Kind.MEMORY:
             events = [event for event in events if event is log[-1] or event.is_kill]
         is_complaining = any(each.standing == "ongoing" for each in self.streaks.get(name, ())) or any(

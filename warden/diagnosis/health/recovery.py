@@ -63,10 +63,12 @@ def read_recovery(
 ) -> Reading:
     """By the cluster's clock, the incident opened at `alerted`, and the fix was seen live from `since`."""
     # A caller can't be well before what it calls is, so the deepest failure is the one to judge.
-    if ailing := next((workload for workload in reversed(workloads) if workload.is_sick), None):
-        if ailing is workloads[0] or ailing.ref in dependents(ailing.state, {delta.ref for delta in deltas}):
-            return _read_ailing(ailing, deltas, alerted, since)
-        return _untouched(ailing)
+    if failing := next((workload for workload in reversed(workloads) if workload.is_sick), None):
+        if failing is workloads[0] or failing.ref in dependents(
+            failing.state, {delta.ref for delta in deltas}
+        ):
+            return _read_failing(failing, deltas, alerted, since)
+        return _untouched(failing)
     for workload in (each for each in workloads if each.ref.kind in (*WORKLOAD_KINDS, "Pod")):
         # Old pods that look well prove nothing about a change that they don't have.
         pods = [pod for pod in workload.healthy_pods if _is_trial(pod, workload, deltas, alerted)]
@@ -144,7 +146,7 @@ def _names(refs: Sequence[Ref]) -> str:
     return ", ".join(ref.name for ref in refs)
 
 
-def _read_ailing(
+def _read_failing(
     workload: WorkloadState, deltas: Sequence[Delta], alerted: datetime, since: datetime
 ) -> Reading:
     symptoms = [symptom for symptom in workload.symptoms if not symptom.is_latent]

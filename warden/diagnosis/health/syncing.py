@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from datetime import datetime
 
-from warden.diagnosis.attempts import attempts_of
 from warden.diagnosis.controller_status import status_of
 from warden.diagnosis.escalation import kubectl, target
+from warden.diagnosis.health.controllers import gitops_objects, is_one_release
 from warden.diagnosis.health.recovery import Reading, State
-from warden.diagnosis.health.witnesses import gitops_objects, is_one_release
+from warden.diagnosis.release_history import attempts_of
 from warden.domain.deployers import GITOPS_KINDS
 from warden.domain.evidence import Citation, ClusterState
 from warden.domain.objects import Object, Ref, at, ref_of

@@ -9,8 +9,13 @@ from warden.diagnosis.controller_status import status_of
 from warden.diagnosis.graph.kinds import adapter_for
 from warden.diagnosis.graph.kinds.workload import claims_of
 from warden.diagnosis.graph.walk import targets
-from warden.diagnosis.health.conditions import Condition, condition_of, is_about_refusals, may_count_refusals
-from warden.diagnosis.health.witnesses import witnesses_of
+from warden.diagnosis.health.alert_conditions import (
+    Condition,
+    condition_of,
+    is_about_refusals,
+    may_count_refusals,
+)
+from warden.diagnosis.health.controllers import controllers_of
 from warden.diagnosis.health.workloads import WorkloadState
 from warden.diagnosis.logs.streaks import Streak
 from warden.diagnosis.pod_status import created_at, last_end, statuses
@@ -73,8 +78,8 @@ def health_of(
         return Health(value="unknown", reason=reason, evidence=(ready,))
     if ended:
         return Health(value="well", reason=subject.readiness, evidence=(ready, *ended))
-    if condition is Condition.RELEASE and (witness := _asked(subject, alert)):
-        return _by_its_status(witness)
+    if condition is Condition.RELEASE and (controller := _asked(subject, alert)):
+        return _by_its_status(controller)
     if condition is Condition.RELEASE and (
         denied := state.why_unread(GITOPS_KINDS, [n for n, _ in state.unread])
     ):
@@ -111,14 +116,14 @@ def health_of(
 
 
 def _asked(subject: WorkloadState, alert: Alert | None) -> Object | None:
-    """The witness that the alert names, or with no name the nearest."""
+    """The controller that the alert names, or with no name the nearest."""
     named = alert.resource if alert else None
-    witnesses = witnesses_of(subject.state, subject.ref)
+    controllers = controllers_of(subject.state, subject.ref)
     if named:
-        witnesses = [
-            each for each in witnesses if (each["kind"], ref_of(each).name) == (named.kind, named.name)
+        controllers = [
+            each for each in controllers if (each["kind"], ref_of(each).name) == (named.kind, named.name)
         ]
-    return next(iter(witnesses), None)
+    return next(iter(controllers), None)
 
 
 def _by_its_status(obj: Object) -> Health:

@@ -38,10 +38,10 @@ class WorkloadState:
     fixed: datetime | None = None  # when a fix took effect. What failed before that is history
     signatures: tuple[str, ...] = ()  # of the failure that it fixed
     counts_refusals: bool = False  # the alert is about 4xx answers
-    testimony: Symptom | None = None  # of its deployer or its owner
+    controller_symptom: Symptom | None = None  # of its deployer or its owner
 
     def of(self, other: Object) -> "WorkloadState":
-        return self if other is self.obj else replace(self, obj=other, testimony=None)
+        return self if other is self.obj else replace(self, obj=other, controller_symptom=None)
 
     @cached_property
     def ref(self) -> Ref:
@@ -158,7 +158,7 @@ class WorkloadState:
     @cached_property
     def symptoms(self) -> list[Symptom]:
         broken = [self._broken(reference) for reference in self.references if not reference.is_sound]
-        return [*self._own_symptoms, *broken, *filter(None, [self.testimony])]
+        return [*self._own_symptoms, *broken, *filter(None, [self.controller_symptom])]
 
     @property
     def is_sick(self) -> bool:
@@ -252,9 +252,13 @@ class WorkloadState:
     def _has_passed(self, symptom: Symptom) -> bool:
         """It crashed for want of a dependency that has come back since, and it is ready again."""
         pods = [self.pods[name] for name in symptom.pods]
-        if symptom.kind is not Kind.CRASH or not all(map(is_ready, pods)) or not NETWORK.search(symptom.said):
+        if (
+            symptom.kind is not Kind.CRASH
+            or not all(map(is_ready, pods))
+            or not NETWORK.search(symptom.error_text)
+        ):
             return False
-        named = self.addresses_in(symptom.said)
+        named = self.addresses_in(symptom.error_text)
         if not named or not all(map(self.can_reach, named)):
             return False
         since = [

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from warden.diagnosis.health.workloads import WorkloadState
+from warden.diagnosis.prompt_injection import flagged_in
 from warden.diagnosis.review import Review, Reviewable
-from warden.diagnosis.tampering import flagged_in
 from warden.domain.alerts import Alert
 from warden.domain.changes import Delta
 from warden.domain.errors import Rejected

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from itertools import islice
 
-from warden.diagnosis.evidence.facts import Evidence, Sort
+from warden.diagnosis.evidence.facts import Evidence, EvidenceKind
 from warden.diagnosis.findings import Findings, Suspect
 from warden.diagnosis.hypotheses import Hypothesis
 from warden.diagnosis.ranking import Assessment
@@ -66,7 +66,7 @@ def _suspect(findings: Findings, key: str, suspect: Suspect, exhibits: Exhibits)
     change, reason, symptom = suspect.change, suspect.assessment.reason, suspect.verdict.failure.symptom
     citation = reason.citation or symptom.citations[0]
     is_shown = citation in symptom.citations
-    against = [each for each in suspect.assessment.evidence if each.sort is Sort.AGAINST]
+    against = [each for each in suspect.assessment.evidence if each.kind is EvidenceKind.AGAINST]
     return {
         "id": key,
         "commit": findings.author_of(change).sha[:12] if change.commit else None,
@@ -93,7 +93,7 @@ def _weighed(assessment: Assessment, against: Iterable[Evidence], exhibits: Exhi
         "change": _described(change),
         "at": _time(change.commit.time) if change.commit else None,
         "undone_with": [_described(each) for each in assessment.candidate.coupled[:_COUPLED]],
-        "for": _facts((each for each in evidence if each.sort is not Sort.AGAINST), exhibits),
+        "for": _facts((each for each in evidence if each.kind is not EvidenceKind.AGAINST), exhibits),
         "against": _facts(against, exhibits),
     }
     return {key: part for key, part in row.items() if part}
@@ -106,8 +106,8 @@ def _facts(evidence: Iterable[Evidence], exhibits: Exhibits) -> list[str]:
 def _fact(evidence: Evidence, exhibits: Exhibits) -> str:
     """Many changes share one good run, so its line is quoted once and then named by its id."""
     text = evidence.reason
-    if evidence.sort is not Sort.AGAINST:
-        text = f"{evidence.sort.name.lower()}: {text}"
+    if evidence.kind is not EvidenceKind.AGAINST:
+        text = f"{evidence.kind.name.lower()}: {text}"
     elif evidence.is_slight:
         text = f"{text}, though that doesn't rule it out"
     return f"{text} {exhibits.mention(evidence.citation)}" if evidence.citation else text

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from warden.diagnosis.findings import Findings, objects_around
 from warden.diagnosis.graph.kinds import adapter_for
-from warden.diagnosis.health.witnesses import gitops_objects
+from warden.diagnosis.health.controllers import gitops_objects
 from warden.domain.objects import Ref, ref_of
 from warden.domain.owners import Owner
 

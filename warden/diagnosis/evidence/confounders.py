@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from warden.diagnosis.candidates import Candidate
 from warden.diagnosis.coupling import amounts
-from warden.diagnosis.evidence.facts import Failure
-from warden.diagnosis.evidence.hints import is_out_of_memory, shortens_a_wait
+from warden.diagnosis.evidence.facts import Failure, is_out_of_memory
 from warden.diagnosis.evidence.reach import Reach
+from warden.diagnosis.evidence.resource_hints import shortens_a_wait
 from warden.diagnosis.graph.configuration import names_a_secret, uses_secrets
 from warden.diagnosis.graph.walk import downstream
 from warden.diagnosis.logs.wording import CREDENTIAL, DNS, EXHAUSTED, FORBIDDEN, NETWORK, TIMEOUT, as_words
@@ -44,7 +44,7 @@ class Rival(NamedTuple):
 def points_outward(failure: Failure) -> str | None:
     """What the error is about, if that is something which can fail by itself while old pods look well."""
     workload, symptom = failure.workload, failure.symptom
-    said = symptom.said
+    said = symptom.error_text
     if symptom.kind is Kind.INIT and not said:
         said = "".join(
             event.message for event in workload.logs.get((symptom.pods[0], str(symptom.container)), [])[-1:]
@@ -67,7 +67,7 @@ def points_outward(failure: Failure) -> str | None:
 
 def touches_the_edge(failure: Failure, candidate: Candidate, reach: Reach) -> bool:
     """Whether the change could itself make that call fail."""
-    said, delta = failure.symptom.said, candidate.delta
+    said, delta = failure.symptom.error_text, candidate.delta
     named = {each.service or each.host for each in failure.workload.addresses_in(said)}
     is_refusal = CREDENTIAL.search(said) or FORBIDDEN.search(said)
     if reach is Reach.CALLEE and not _is_on_the_way(failure, candidate):
@@ -104,7 +104,7 @@ def touches_the_edge(failure: Failure, candidate: Candidate, reach: Reach) -> bo
 def _is_on_the_way(failure: Failure, theirs: Candidate) -> bool:
     """Whether the call that fails goes through the workload that changed."""
     workload = failure.workload
-    if not (named := workload.addresses_in(failure.symptom.said)):
+    if not (named := workload.addresses_in(failure.symptom.error_text)):
         return not any(each.is_outside for each in workload.addresses)
     if any(each.is_outside for each in named):
         return False
@@ -122,7 +122,9 @@ def has_unseen_inputs(failure: Failure) -> bool:
 def rival_cause(failure: Failure) -> Rival | None:
     """Requests or load that are new since the onset, as the log of a caller shows them."""
     timeline = failure.timeline
-    is_strain = is_out_of_memory(failure) or any(p.search(failure.symptom.said) for p in (TIMEOUT, EXHAUSTED))
+    is_strain = is_out_of_memory(failure) or any(
+        p.search(failure.symptom.error_text) for p in (TIMEOUT, EXHAUSTED)
+    )
     for (caller, pod, container), streak in timeline.caller_streaks:
         requests = [e for e in caller.logs[pod, container] if e.status and e.time and not e.is_probe]
         before = [e for e in requests if e.time and e.time < streak.onset]

@@ -42,7 +42,7 @@ def named_by_error(failure: Failure, candidate: Candidate) -> Evidence | None:
     )
     # A chance word in one program's error says little about another program's settings.
     least = Weight.SETTING if is_own else Weight.NAME
-    lines = ((line, citation) for words, citation in symptom.sayings for line in words.splitlines())
+    lines = ((line, citation) for words, citation in symptom.error_messages for line in words.splitlines())
     hints = (each for line, citation in lines for each in _hints(failure, candidate, line, citation))
     return max((each for each in hints if each.weight >= least), key=lambda each: each.weight, default=None)
 
@@ -62,12 +62,14 @@ def _hints(failure: Failure, candidate: Candidate, message: str, citation: Citat
     values = [
         token
         for token in new_tokens(candidate)
-        if quotes(text, token) and _is_news(failure, candidate, token, text)
+        if quotes(text, token) and _is_significant(failure, candidate, token, text)
         # Any two sentences share a word.
         if not (_is_in_prose(token, text_of(candidate.delta.new)) and not _is_quoted(text, token))
     ]
     names = [
-        name for name in candidate.names if _is_named(text, name) and _is_news(failure, candidate, name, text)
+        name
+        for name in candidate.names
+        if _is_named(text, name) and _is_significant(failure, candidate, name, text)
     ]
     spelt = [name for name in candidate.names if _is_spelt_in(name, text, in_part=bool(values))]
     is_gone = candidate.delta.new in (None, [], "")
@@ -83,7 +85,7 @@ def _hints(failure: Failure, candidate: Candidate, message: str, citation: Citat
     if place := _line_named(candidate, message):
         yield hint(place[0], f"the error points at line {place[1]} of {candidate.delta.path[-1]}", citation)
     for word in _QUOTED_WORD.findall(text) if candidate.delta.preceding is not None else ():
-        if mentions(text_of(candidate.delta.new), word) and _is_news(failure, candidate, word, text):
+        if mentions(text_of(candidate.delta.new), word) and _is_significant(failure, candidate, word, text):
             yield hint(Weight.TOPIC, f"the error names {word}, as this line does", citation)
     # An error about a setting's subject says little against a number that was only nudged.
     if is_tuning(candidate.delta):
@@ -171,7 +173,7 @@ def _line_named(candidate: Candidate, message: str) -> tuple[Weight, int] | None
     return None
 
 
-def _is_news(failure: Failure, candidate: Candidate, token: str, text: str) -> bool:
+def _is_significant(failure: Failure, candidate: Candidate, token: str, text: str) -> bool:
     events = _logged(failure)
     if any(event.path and token in event.path and (event.status or 0) // 100 == 4 for event in events):
         return _is_quoted(text, token) and not any(

@@ -29,27 +29,27 @@ def gitops_objects(state: ClusterState, subject: Ref) -> list[Object]:
     return [state.objects[ref] for ref in refs]
 
 
-def witnesses_of(state: ClusterState, subject: Ref) -> list[Object]:
+def controllers_of(state: ClusterState, subject: Ref) -> list[Object]:
     """Nearest first."""
     return [*state.owners.get(subject, ()), *gitops_objects(state, subject)]
 
 
-def testimony(state: ClusterState, subject: Ref, *, is_asked: bool) -> Symptom | None:
-    """The nearest witness's failure, if that is the subject's too. `is_asked` if the alert is about one.
+def controller_failure(state: ClusterState, subject: Ref, *, is_asked: bool) -> Symptom | None:
+    """The nearest controller's failure, if that is the subject's too. `is_asked` if the alert is about one.
 
     A Kustomization or an Application may deploy a hundred things, and fail for any of them.
     """
     owners = state.owners.get(subject, ())
-    for witness in witnesses_of(state, subject):
-        ref, status = ref_of(witness), status_of(witness)
-        is_its_own = witness in owners or (
-            ref in state.deployers[:1] and (is_asked or is_one_release(witness))
+    for controller in controllers_of(state, subject):
+        ref, status = ref_of(controller), status_of(controller)
+        is_its_own = controller in owners or (
+            ref in state.deployers[:1] and (is_asked or is_one_release(controller))
         )
-        is_named = any(is_same(each, subject) for each in failing_objects(witness))
+        is_named = any(is_same(each, subject) for each in failing_objects(controller))
         may_be_updating = status.is_tentative and (status.since is None or state.now - status.since < _UPDATE)
         if status.value == "failing" and (is_its_own or is_named) and not may_be_updating:
             summary = f"its {ref.kind} {ref.name} has failed"
-            symptom = reported(witness, Kind.RELEASE, summary, status.quote, detail=str(ref))
+            symptom = reported(controller, Kind.RELEASE, summary, status.quote, detail=str(ref))
             return replace(symptom, workload=subject)
     return None
 
@@ -59,18 +59,18 @@ def is_one_release(deployer: Object) -> bool:
     return deployer["kind"] == "HelmRelease" or any(at(each, "chart") for each in sources)
 
 
-def failing_objects(witness: Object) -> Iterator[Ref]:
+def failing_objects(controller: Object) -> Iterator[Ref]:
     """Those that it blames. One that is named with no namespace has none here."""
-    status = status_of(witness)
+    status = status_of(controller)
     if status.value != "failing":
         return
-    results = list_at(witness, "status", "operationState", "syncResult", "resources")
+    results = list_at(controller, "status", "operationState", "syncResult", "resources")
     listed = [
         e for e in results if at(e, "status") == "SyncFailed" or at(e, "hookPhase") in ("Failed", "Error")
     ]
     if status.reason == "Degraded":
         listed = [
-            e for e in list_at(witness, "status", "resources") if at(e, "health", "status") == "Degraded"
+            e for e in list_at(controller, "status", "resources") if at(e, "health", "status") == "Degraded"
         ]
     for each in listed:
         yield Ref(str(each.get("namespace") or ""), str(each.get("kind")), str(each.get("name")))

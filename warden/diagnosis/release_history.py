@@ -38,11 +38,11 @@ class Rollback:
     failed: list[Object]  # the last to be tried comes first
 
 
-def attempts_of(witness: Object) -> Attempts:
+def attempts_of(controller: Object) -> Attempts:
     read = {"HelmRelease": _of_helm, "Kustomization": _of_kustomization, "Application": _of_application}
-    if witness["kind"] in read:
-        return read[witness["kind"]](witness)
-    return Attempts(failed_times=_times(status_of(witness).since))
+    if controller["kind"] in read:
+        return read[controller["kind"]](controller)
+    return Attempts(failed_times=_times(status_of(controller).since))
 
 
 def rollback_of(workload: WorkloadState) -> Rollback | None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from warden.diagnosis.evidence.contrast import contrast
-from warden.diagnosis.evidence.facts import Failure, Sort
+from warden.diagnosis.evidence.facts import EvidenceKind, Failure
 from warden.diagnosis.evidence.reach import Reach
 from warden.diagnosis.graph.kinds.service import endpoints_changed
 from warden.diagnosis.graph.walk import callees
@@ -28,7 +28,7 @@ def explained_by(failure: Failure, others: Sequence[Failure]) -> Failure | None:
         return None
     for service, callee in callees(workload.obj, workload.objects):
         for other in others:
-            if other.workload.ref == ref_of(callee) and _is_felt(failure, other, service):
+            if other.workload.ref == ref_of(callee) and _reaches_caller(failure, other, service):
                 return other
     # It worked as it is now, so what changed is elsewhere.
     timeline, peers = failure.timeline, {each.ref for each in workload.peers} if symptom.streak else set()
@@ -53,9 +53,9 @@ def _runs_into(failure: Failure, broken: Failure) -> bool:
         return is_own
     if not any(each.service == reference.service for each in workload.addresses):
         return False
-    if reference.address and is_own and reference.address.appears_in(symptom.said, workload.objects):
+    if reference.address and is_own and reference.address.appears_in(symptom.error_text, workload.objects):
         return True
-    if reference.kind == "overreach" and ERROR_REPLY.search(symptom.said):
+    if reference.kind == "overreach" and ERROR_REPLY.search(symptom.error_text):
         return True  # a stranger answers, and doesn't know the request
     return reference.service is not None and _may_be_about(failure, reference.service)
 
@@ -63,7 +63,7 @@ def _runs_into(failure: Failure, broken: Failure) -> bool:
 def _may_be_about(failure: Failure, service: Ref) -> bool:
     """The error names this Service, or names no other and is what a failed call looks like."""
     symptom = failure.symptom
-    if named := [each for each in failure.workload.addresses_in(symptom.said) if not each.is_local]:
+    if named := [each for each in failure.workload.addresses_in(symptom.error_text) if not each.is_local]:
         return any(each.service == service for each in named)
     is_wordless = (
         all(event.status or not event.is_failure for event in symptom.events)
@@ -72,12 +72,12 @@ def _may_be_about(failure: Failure, service: Ref) -> bool:
     return (
         is_wordless
         or not symptom.errors
-        or bool(NETWORK.search(symptom.said))
-        or mentions(symptom.said, service.name)
+        or bool(NETWORK.search(symptom.error_text))
+        or mentions(symptom.error_text, service.name)
     )
 
 
-def _is_felt(failure: Failure, theirs: Failure, service: Ref) -> bool:
+def _reaches_caller(failure: Failure, theirs: Failure, service: Ref) -> bool:
     """Whether a dependency's failure is one that its caller would notice."""
     workload = failure.workload
     if theirs.symptom.kind is Kind.REFERENCE or not fails_requests(theirs.symptom):
@@ -93,7 +93,7 @@ def _is_felt(failure: Failure, theirs: Failure, service: Ref) -> bool:
     return not (down_since and good and down_since < good[0].started)
 
 
-def is_beside_the_point(latent: Assessment, failures: Sequence[Failure]) -> bool:
+def is_unrelated(latent: Assessment, failures: Sequence[Failure]) -> bool:
     """Whether a broken reference, of which nothing complains, was already broken while all was well."""
     for failure in failures:
         if failure.workload is not latent.failure.workload or not failure.symptom.pods:
@@ -102,6 +102,6 @@ def is_beside_the_point(latent: Assessment, failures: Sequence[Failure]) -> bool
         is_own = bool(candidate.template_path or candidate.configures)
         placed = contrast(failure, candidate, Reach.POD if is_own else Reach.EDGE)
         # A fault that another hides is in the pod's own settings. One elsewhere would have been felt.
-        if not is_own or (placed and placed.sort is Sort.AGAINST):
+        if not is_own or (placed and placed.kind is EvidenceKind.AGAINST):
             return True
     return False

@@ -11,9 +11,9 @@ _LAST_EVENTS = 8
 _LAST_MOMENTS = timedelta(seconds=10)
 
 
-def last_words(events: Sequence[Event], usual: Collection[str]) -> list[Event]:
+def errors_before_exit(events: Sequence[Event], usual: Collection[str]) -> list[Event]:
     """Of a container that has ended, likeliest first. `usual` are the patterns that healthy pods log too."""
-    chronic = _survived(events)
+    chronic = _survived_errors(events)
     end = events[-1].time if events else None
     recent = [
         event
@@ -33,7 +33,7 @@ def last_words(events: Sequence[Event], usual: Collection[str]) -> list[Event]:
     return _distinct(found)
 
 
-def complaints(events: Sequence[Event], usual: Collection[str]) -> list[Event]:
+def errors_while_unready(events: Sequence[Event], usual: Collection[str]) -> list[Event]:
     """Of a container that runs and isn't ready, newest first."""
     recent = [event for event in events[-5 * _LAST_EVENTS :] if event.pattern not in usual]
     failures = [event for event in reversed(recent) if event.is_failure]
@@ -41,7 +41,7 @@ def complaints(events: Sequence[Event], usual: Collection[str]) -> list[Event]:
     return _distinct(worded or _warnings(recent))
 
 
-def _survived(events: Sequence[Event]) -> set[str]:
+def _survived_errors(events: Sequence[Event]) -> set[str]:
     """Errors after which the program went on serving didn't end it."""
     served = [index for index, event in enumerate(events) if event.is_success]
     return {event.pattern for event in events[: served[-2]] if event.is_failure} if served[1:] else set()
