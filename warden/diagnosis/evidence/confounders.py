@@ -1,4 +1,11 @@
-"""The two ways in which a contrast misleads: old pods that only kept their connections, and coincidence."""
+"""Guards against the two ways in which "it worked before this change" can mislead.
+
+First, something outside may have broken while the old pods looked well. If a database's password was rotated,
+old pods keep their connections and only new pods fail, whatever the rollout changed. So where an error is
+about a call, a change is blamed only if it could affect that call.
+
+Second, something else may have begun at the same time, such as a surge of requests.
+"""
 
 import re
 from datetime import timedelta
@@ -35,14 +42,14 @@ _ENOUGH_REQUESTS = 5
 
 
 class Rival(NamedTuple):
-    """Something other than a change that is also new since the onset."""
+    """Another possible cause, which is no change in git and began with the failure."""
 
     sentence: str
     citation: Citation
 
 
 def points_outward(failure: Failure) -> str | None:
-    """What the error is about, if that is something which can fail by itself while old pods look well."""
+    """What the error is about, if that is a dependency or a credential, which can fail with no change."""
     workload, symptom = failure.workload, failure.symptom
     said = symptom.error_text
     if symptom.kind is Kind.INIT and not said:
@@ -66,23 +73,24 @@ def points_outward(failure: Failure) -> str | None:
 
 
 def touches_the_edge(failure: Failure, candidate: Candidate, reach: Reach) -> bool:
-    """Whether the change could itself make that call fail."""
+    """Whether the change could itself cause the failed call that the error is about."""
     said, delta = failure.symptom.error_text, candidate.delta
     named = {each.service or each.host for each in failure.workload.addresses_in(said)}
     is_refusal = CREDENTIAL.search(said) or FORBIDDEN.search(said)
     if reach is Reach.CALLEE and not _is_on_the_way(failure, candidate):
         return False
-    # A server that merely restarts takes up a rotated password, so its change must be about access too.
+    # Any restart makes a server pick up a rotated password. So for a refused credential, the server's change
+    # must itself be about access, which is checked below.
     if reach is Reach.CALLEE and not CREDENTIAL.search(said):
         return True
     if reach is Reach.EDGE:
         return delta.ref.kind != "Service" or not named or delta.ref in named
     if candidate.container == failure.symptom.container and not candidate.field and delta.old is None:
-        # It added the container that calls, and what that seems to call is up.
+        # The change added the failing container. It is to blame if what that container calls is up.
         return all(map(failure.workload.can_reach, failure.workload.addresses_in(said)))
     gone, brought = candidate.addresses
     if {each.server for each in gone} != {each.server for each in brought}:
-        # A call that was never made before is blamed only by name.
+        # If the change only added an address, the error must name that address.
         return bool(gone and not named) or any((e.service or e.host) in named for e in (*gone, *brought))
     words = set(as_words(" ".join(candidate.names)).split())
     pair = amounts(delta)

@@ -72,6 +72,7 @@ def moved_files(failure: Failure, candidate: Candidate) -> Evidence | None:
 
 
 def _is_read(path: object, candidate: Candidate) -> bool:
+    """Whether one of the container's settings still names this path."""
     settings = settings_of(candidate.workload.obj, candidate.workload.objects)
     texts = [setting.text for setting in settings if setting.container == candidate.container]
     pattern = rf"(?<![\w/]){re.escape(str(path).rstrip('/'))}(?![\w.-])"
@@ -79,7 +80,7 @@ def _is_read(path: object, candidate: Candidate) -> bool:
 
 
 def port_clash(failure: Failure, candidate: Candidate) -> Evidence | None:
-    """The container that loses the port is often not the one that changed."""
+    """A hint for "address already in use". The container that fails is often not the one that changed."""
     if not (citation := citation_for(failure, PORT_TAKEN)):
         return None
     workload, swap = candidate.workload, number_swap(candidate.delta)
@@ -95,6 +96,7 @@ def port_clash(failure: Failure, candidate: Candidate) -> Evidence | None:
 
 
 def hardened(failure: Failure, candidate: Candidate) -> Evidence | None:
+    """A hint where the log says "permission denied", and the change tightened what the container may do."""
     is_right = candidate.is_field("securityContext") or candidate.field[-1:] in (
         ("readOnly",),
         ("defaultMode",),

@@ -17,7 +17,7 @@ from warden.diagnosis.pod_status import is_ready, readiness_changed, running_sin
 from warden.diagnosis.rollouts import rollouts_of
 from warden.diagnosis.symptoms import Kind
 from warden.diagnosis.timeline import ALERT_DELAY, HANDOVER, Run
-from warden.domain.changes import DIGEST, Change, covers
+from warden.domain.changes import DIGEST, Change, Commit, covers
 from warden.domain.objects import SECRET_KINDS, Object, Ref, at, mapping_at, template_path
 
 _PIPELINE = timedelta(days=1)  # the longest that a commit is taken to wait before it is applied
@@ -32,7 +32,11 @@ class Span(NamedTuple):
 
 
 def contrast(failure: Failure, candidate: Candidate, reach: Reach) -> Evidence | None:
-    """Contrast, or evidence against. None where there is no good state to compare with."""
+    """Compares when the change took effect with when the workload last worked and first failed.
+
+    The result is CONTRAST if a good run lacked the change, and AGAINST if a good run had it or the failure
+    came first. It is None where there is no good run to compare with.
+    """
     if reach is Reach.POD:
         return _in_the_pod(failure, candidate)
     is_unread = reach is Reach.PEER and not candidate.workload.pods
@@ -44,7 +48,8 @@ def contrast(failure: Failure, candidate: Candidate, reach: Reach) -> Evidence |
         lead = (run.started if at_start else run.until) - span.latest
         if run.is_observed and lead > HANDOVER:
             return _against(f"it was already in effect when a container {run.fact}", run)
-        # Where nobody saw the run work, it may have been failing for as long as an alert takes to fire.
+        # This run is only presumed good. It may have been failing for as long as an alert takes to fire, so
+        # it neither clears the change nor counts against it.
         if lead > (ALERT_DELAY if failure.symptom.streak and span.earliest > run.started else HANDOVER):
             return None
     if timeline.onset and span.earliest > timeline.onset + HANDOVER and not at_start:
@@ -53,6 +58,7 @@ def contrast(failure: Failure, candidate: Candidate, reach: Reach) -> Evidence |
 
 
 def _in_the_pod(failure: Failure, candidate: Candidate) -> Evidence | None:
+    """The contrast for a change to the failing pod's own template, or to configuration that it reads."""
     timeline = failure.timeline
     for run in sorted(timeline.good, key=lambda run: run.is_slight):
         if _carries(run, candidate) or _outlived_reload(run, failure, candidate):
@@ -75,7 +81,7 @@ def _in_the_pod(failure: Failure, candidate: Candidate) -> Evidence | None:
 
 
 def is_surely_new(failure: Failure, candidate: Candidate, reach: Reach) -> bool:
-    """False where nothing records when it took effect, so that the good run may have had it after all."""
+    """True if the last good run is known to have lacked the change, and isn't just assumed to."""
     run = failure.timeline.good[0]
     if reach is Reach.POD:
         return _carries(run, candidate) is False
@@ -84,7 +90,11 @@ def is_surely_new(failure: Failure, candidate: Candidate, reach: Reach) -> bool:
 
 
 def last_good_value(failure: Failure, candidate: Candidate) -> Change:
-    """The change whose old value the good run has, or else the latest that no failing pod has."""
+    """The change to go back behind, where one field was changed several times.
+
+    If an image went from v1 to v2 to v3 and only v1 ran well, this is the change from v1 to v2. Where no good
+    run shows the value, it is the latest change whose old value no failing pod has.
+    """
     if not candidate.template_path or candidate.change.origin or candidate.workload is not failure.workload:
         return candidate.change
 
@@ -111,14 +121,14 @@ def _for(run: Run) -> Evidence:
 
 
 def _has_an_earlier_mistake(run: Run, failure: Failure, candidate: Candidate) -> bool:
-    """One bad value may have replaced another, while the good run has neither."""
+    """True if this failing run lacks the change because it has an earlier bad value of the same field."""
     if not candidate.template_path:
         return False
     delta, its = candidate.delta, at(run.template, *candidate.template_path)
-    if candidate.is_field("image") and repository_of(its) == repository_of(delta.new) != repository_of(
-        delta.old
-    ):
-        return True
+    if candidate.is_field("image"):
+        repository = repository_of(delta.new)
+        if repository_of(its) == repository and repository != repository_of(delta.old):
+            return True
     good = [at(each.template, *candidate.template_path) for each in failure.timeline.good]
     return bool(good) and its not in good
 
@@ -158,7 +168,7 @@ def _started_with_declaration(run: Run, candidate: Candidate) -> bool | None:
 
 
 def _by_its_rollout(run: Run, candidate: Candidate) -> bool | None:
-    """A template doesn't show which hidden value it has, but one older than the change can't have it."""
+    """For a redacted value, which no template shows. A rollout from before the change can't have it."""
     commit, rollouts = candidate.change.commit, rollouts_of(candidate.workload)
     own = next(
         (e for e in rollouts if e.template == run.template and e.since <= run.started + HANDOVER), None
@@ -172,29 +182,32 @@ def _by_its_rollout(run: Run, candidate: Candidate) -> bool | None:
 
 
 def _by_what_surrounds(run: Run, candidate: Candidate, current: Object) -> bool | None:
-    """Where the moment of a ConfigMap's change isn't known, a checksum or a later commit may place it."""
+    """Whether a run had a ConfigMap's change, where the time of that change wasn't recorded.
+
+    A checksum annotation on the pod, or the time of a later commit, may still settle it.
+    """
     if candidate.change.commit is None:
         return None
     annotations = mapping_at(current, "metadata", "annotations")
     sums = {key: value for key, value in annotations.items() if DIGEST.fullmatch(str(value))}
     if sums and sums.items() <= mapping_at(run.template, "metadata", "annotations").items():
         return True
-    later = _later_changes(candidate)
+    later = _later_changes(candidate, candidate.change.commit)
     # It started after this commit, and before the next one to the same ConfigMap was even written.
     if any(each.commit and each.commit.time > run.started for each in later):
         return True
     return False if sums and not later else None
 
 
-def _later_changes(candidate: Candidate) -> list[Change]:
-    """To the same object, by later commits or by hand."""
-    commit, in_force = candidate.change.commit, candidate.in_force
-    assert commit
+def _later_changes(candidate: Candidate, commit: Commit) -> list[Change]:
+    """The changes to the same object that came after this commit, in git or by hand."""
+    in_force = candidate.in_force
     same = (each for each in in_force.changes if each.delta.ref == candidate.delta.ref)
     return [c for c in same if c.commit is None or in_force.position(c.commit) > in_force.position(commit)]
 
 
 def _version_in(template: Object, config: Ref) -> str | None:
+    """The name under which a template uses this ConfigMap, with kustomize's hash if it has one."""
     pod = {
         "kind": "Pod",
         "metadata": {"name": "", "namespace": config.namespace},
@@ -204,7 +217,10 @@ def _version_in(template: Object, config: Ref) -> str | None:
 
 
 def _is_mounted_by_name(candidate: Candidate) -> bool:
-    """Then the kubelet updates the file under a running container."""
+    """True for a ConfigMap that is mounted under a fixed name.
+
+    The kubelet updates its files in running pods.
+    """
     ref = candidate.delta.ref
     if candidate.opaque:
         return not candidate.opaque.rolled_out
@@ -214,6 +230,7 @@ def _is_mounted_by_name(candidate: Candidate) -> bool:
 
 
 def _may_reload(candidate: Candidate, failure: Failure) -> bool:
+    """Whether the failure began just when the kubelet would have updated the mounted file."""
     onset, applied = failure.timeline.onset, _applied(candidate)
     return _is_mounted_by_name(candidate) and bool(
         onset and applied.earliest - HANDOVER <= onset <= applied.latest + _KUBELET_SYNC
@@ -221,7 +238,7 @@ def _may_reload(candidate: Candidate, failure: Failure) -> bool:
 
 
 def _outlived_reload(run: Run, failure: Failure, candidate: Candidate) -> bool:
-    """A container that worked long after the file changed, with no restart, didn't fail on reading it."""
+    """True if the container kept working long after its mounted file changed, so a reload didn't break it."""
     is_same_run = all(each.started <= run.until for each in failure.timeline.bad)
     return (
         is_same_run
@@ -231,7 +248,7 @@ def _outlived_reload(run: Run, failure: Failure, candidate: Candidate) -> bool:
 
 
 def _applied(candidate: Candidate) -> Span:
-    """When the object itself was written. Its managers record only the last time."""
+    """When the change was written to the cluster. `managedFields` dates only an object's latest write."""
     change, now = candidate.change, candidate.workload.state.now
     written = written_at(candidate.workload.objects.get(change.delta.ref))
     if isinstance(change, Drift) or change.commit is None:
@@ -242,7 +259,7 @@ def _applied(candidate: Candidate) -> Span:
         time = candidate.opaque.rolled_out or candidate.opaque.written
         return Span(time, time) if time else Span(commit.time, commit.time + ALERT_DELAY)
     latest = min(commit.time + _PIPELINE, candidate.in_force.applied_by(commit) or commit.time + _PIPELINE)
-    if written and written <= latest + HANDOVER and not _later_changes(candidate):
+    if written and written <= latest + HANDOVER and not _later_changes(candidate, commit):
         return Span(written, written)
     latest = min(latest, written or latest)
     return Span(min(commit.time, latest), latest)
@@ -263,15 +280,7 @@ def _span(candidate: Candidate) -> Span | None:
         ):
             break
         having.append(rollout)
-    is_rolled = (
-        candidate.template_path
-        or _version_in(rollouts[0].template, candidate.delta.ref) != candidate.delta.ref.name
-        if rollouts
-        else False
-    )
-    if candidate.opaque:
-        is_rolled = candidate.opaque.rolled_out is not None
-    if having and is_rolled:
+    if having and _starts_a_rollout(candidate, rollouts[0].template):
         if ready and not any(map(candidate.is_carried_by, ready)):
             return None
         first = having[-1]
@@ -282,8 +291,19 @@ def _span(candidate: Candidate) -> Span | None:
         time for pod in workload.pods.values() for name in statuses(pod) if (time := running_since(pod, name))
     ]
     if starts and max(starts) >= applied.earliest:
-        return Span(
-            applied.earliest,
-            max(all_ready, *starts) if not having else having[-1].until if having[1:] else all_ready,
-        )
+        if not having:
+            latest = max(all_ready, *starts)
+        elif len(having) > 1:
+            latest = having[-1].until
+        else:
+            latest = all_ready
+        return Span(applied.earliest, latest)
     return Span(applied.earliest, applied.latest + _KUBELET_SYNC) if _is_mounted_by_name(candidate) else None
+
+
+def _starts_a_rollout(candidate: Candidate, template: Object) -> bool:
+    """True for a change to the pod's template, or to a ConfigMap whose name has a hash of its content."""
+    if candidate.opaque:
+        return candidate.opaque.rolled_out is not None
+    ref = candidate.delta.ref
+    return bool(candidate.template_path) or _version_in(template, ref) != ref.name

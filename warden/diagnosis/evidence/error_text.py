@@ -1,6 +1,8 @@
-"""Hints from an error that names a setting: by its value, its name, its line or its subject.
+"""Hints from an error message that names a changed setting: its value, its name, its line or its topic.
 
-A token that healthy lines carry too, or that a visitor supplied, is no hint.
+`invalid pool size "1O"` points at the commit that set `POOL_SIZE=1O`. But a match alone proves little, since
+programs also print their settings at start-up, and anyone can put a word into a URL. Most of this file tells
+a complaint from such a coincidence.
 """
 
 import re
@@ -63,7 +65,7 @@ def _hints(failure: Failure, candidate: Candidate, message: str, citation: Citat
         token
         for token in new_tokens(candidate)
         if quotes(text, token) and _is_significant(failure, candidate, token, text)
-        # Any two sentences share a word.
+        # Where the value is a sentence, one of its words may be in the error by chance.
         if not (_is_in_prose(token, text_of(candidate.delta.new)) and not _is_quoted(text, token))
     ]
     names = [
@@ -83,10 +85,13 @@ def _hints(failure: Failure, candidate: Candidate, message: str, citation: Citat
         if _is_complained_of(text, name):
             yield hint(Weight.VALUE if is_gone else Weight.NAME, f"the error names {name}", citation)
     if place := _line_named(candidate, message):
-        yield hint(place[0], f"the error points at line {place[1]} of {candidate.delta.path[-1]}", citation)
-    for word in _QUOTED_WORD.findall(text) if candidate.delta.preceding is not None else ():
-        if mentions(text_of(candidate.delta.new), word) and _is_significant(failure, candidate, word, text):
-            yield hint(Weight.TOPIC, f"the error names {word}, as this line does", citation)
+        weight, line = place
+        yield hint(weight, f"the error points at line {line} of {candidate.delta.path[-1]}", citation)
+    if candidate.delta.preceding is not None:  # lines of a file changed
+        for word in _QUOTED_WORD.findall(text):
+            is_in_new_lines = mentions(text_of(candidate.delta.new), word)
+            if is_in_new_lines and _is_significant(failure, candidate, word, text):
+                yield hint(Weight.TOPIC, f"the error names {word}, as this line does", citation)
     # An error about a setting's subject says little against a number that was only nudged.
     if is_tuning(candidate.delta):
         return
@@ -96,13 +101,16 @@ def _hints(failure: Failure, candidate: Candidate, message: str, citation: Citat
         if is_whole and not _is_usual(failure, words[-1]):
             yield hint(Weight.NAME, f"the error names {name}", citation)
     is_objection = COMPLAINT.search(text) or re.search(r"\w(Error|Exception): ", text)
-    for word in (word for name in candidate.names for word in as_words(name).split()) if is_objection else ():
+    if not is_objection:
+        return
+    for word in as_words(" ".join(candidate.names)).split():
         is_said = mentions(text.lower(), word) and not _GENERIC.fullmatch(word)
         if is_said and not _is_usual(failure, word) and not _is_dump(candidate, text):
             yield hint(Weight.TOPIC, f"the error is about the {word}", citation)
 
 
 def new_tokens(candidate: Candidate) -> list[str]:
+    """The words and numbers that the new value has and the old one lacked, longest first."""
     new = _tokens_of(candidate.delta.new) - _tokens_of(candidate.delta.old) - {candidate.workload.ref.name}
     return sorted(new, key=lambda token: (-len(token), token))[:_MAX_TOKENS]
 
@@ -133,7 +141,7 @@ def _is_quoted(text: str, token: str) -> bool:
 
 
 def _is_complained_of(text: str, token: str) -> bool:
-    """A program puts in quotes what it can't accept, or says what is wrong close by."""
+    """True if the token is in quotes, or stands near a word such as "invalid" or "missing"."""
     if (len(token) > 2 and _is_quoted(text, token)) or re.search(rf"""['"]{re.escape(token)}['"]""", text):
         return True
     for match in re.finditer(re.escape(token), text):
@@ -142,8 +150,8 @@ def _is_complained_of(text: str, token: str) -> bool:
             text[match.start() - 1 : match.start()] in ("=", "[")
             or text[match.end() : match.end() + 1] == "="
         )
-        near = _NEAR // 4 if is_label else _NEAR
-        if COMPLAINT.search(text[max(match.start() - near - is_label * 15, 0) : match.end() + near]):
+        before, after = (_NEAR // 2, _NEAR // 4) if is_label else (_NEAR, _NEAR)
+        if COMPLAINT.search(text[max(match.start() - before, 0) : match.end() + after]):
             return True
     return False
 
@@ -174,6 +182,11 @@ def _line_named(candidate: Candidate, message: str) -> tuple[Weight, int] | None
 
 
 def _is_significant(failure: Failure, candidate: Candidate, token: str, text: str) -> bool:
+    """False if the token may be in the error for another reason than the change.
+
+    It may have come from a request's URL, be on most of the program's lines, or be part of a dump of all its
+    settings. A token in quotes, or one that the line repeats, usually still counts.
+    """
     events = _logged(failure)
     if any(event.path and token in event.path and (event.status or 0) // 100 == 4 for event in events):
         return _is_quoted(text, token) and not any(
@@ -210,10 +223,10 @@ def _is_usual(failure: Failure, token: str) -> bool:
 
 
 def _is_dump(candidate: Candidate, text: str) -> bool:
-    """A line that holds several settings which didn't change is showing them, and not complaining of one."""
+    """True if the line shows several settings that didn't change. It is then a listing, and no complaint."""
     settings = settings_of(candidate.workload.obj, candidate.workload.objects)
     others = {
         s.text for s in settings if s.is_variable and s.name not in candidate.names and 2 < len(s.text) < 100
     }
     shown = sum(value in text and mentions(text, value) for value in others)
-    return shown >= 3 or 0 < shown == len(others)
+    return shown >= 3 or (shown > 0 and shown == len(others))

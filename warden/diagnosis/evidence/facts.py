@@ -1,4 +1,8 @@
-"""A failure, and the typed, cited facts that tie a change to it or clear it."""
+"""The types that all rules of evidence share: a `Failure`, and a piece of `Evidence` about one change.
+
+Evidence carries its reason as a phrase and, where it can, the line that it rests on. Both are shown to people
+as they are, in the pull request and on the incident's page.
+"""
 
 import re
 from dataclasses import dataclass
@@ -16,6 +20,8 @@ from warden.domain.evidence import Citation
 
 @dataclass(frozen=True, eq=False)
 class Failure:
+    """One symptom of one workload. It is compared by identity, so that it can be a key."""
+
     workload: WorkloadState
     symptom: Symptom
     alerted: datetime | None = None
@@ -26,7 +32,7 @@ class Failure:
 
     @property
     def is_in_the_application(self) -> bool:
-        """Kubernetes started the container, and can't say why it fails."""
+        """True if Kubernetes started the container and the program then failed, so no status says why."""
         return self.symptom.kind in VAGUE or self.symptom.kind is Kind.MEMORY
 
 
@@ -38,31 +44,31 @@ def is_out_of_memory(failure: Failure) -> bool:
 
 
 def citation_for(failure: Failure, pattern: re.Pattern[str]) -> Citation | None:
-    """The first of its errors that says this."""
+    """The first of the failure's errors that matches the pattern."""
     return next(
         (citation for words, citation in failure.symptom.error_messages if pattern.search(words)), None
     )
 
 
 class EvidenceKind(Enum):
-    PROOF = auto()
-    CONTRAST = auto()
-    AGAINST = auto()
-    HINT = auto()
+    PROOF = auto()  # Kubernetes names the changed field, or undoing the change repairs a broken reference
+    CONTRAST = auto()  # a container without the change worked, and those with it fail
+    AGAINST = auto()  # for example, a container with the change worked
+    HINT = auto()  # the change fits the error
 
 
 class Weight(IntEnum):
-    """Of a hint. It only orders the candidates that a contrast has left."""
+    """How strong a hint is. It only orders the candidates that a contrast has left."""
 
     SETTING = 1  # any setting may matter
     RELEASE = 2  # a new program is likelier than a setting
     FIELD = 3  # this kind of field explains this kind of symptom
     TOPIC = 4  # the error complains of a word in the setting's name
     # From here on, the error points plainly at one change.
-    NEAR_LINE = 5
-    LINE = 6
-    NAME = 7
-    VALUE = 8
+    NEAR_LINE = 5  # a parser stopped just after the changed line
+    LINE = 6  # a parser stopped at the changed line
+    NAME = 7  # the error names the setting, or something as telling
+    VALUE = 8  # the error quotes the new value, or something as telling
 
 
 @dataclass(frozen=True)

@@ -90,7 +90,7 @@ def name_resolution(failure: Failure, candidate: Candidate) -> Evidence | None:
 
 
 def moved_server(failure: Failure, candidate: Candidate) -> Evidence | None:
-    """What it calls listens somewhere else now, and the Service in between stayed behind."""
+    """A hint where the workload that it calls has moved to another port, and its Service hasn't."""
     callee, citation = candidate.workload, citation_for(failure, NO_CONNECTION)
     if callee is failure.workload or not (citation and candidate.configures):
         return None
@@ -133,7 +133,7 @@ def changed_callee(failure: Failure, candidate: Candidate) -> Evidence | None:
 
 
 def left_behind(failure: Failure, theirs: Candidate) -> Evidence | None:
-    """Another workload shared a dependency with it, as a queue's worker does, until this change."""
+    """A hint where another workload left a shared dependency, as when a worker moves to a new queue."""
     if theirs.workload is failure.workload:
         return None
     shared = {each.service for each in failure.workload.addresses} - {
@@ -147,7 +147,7 @@ def left_behind(failure: Failure, theirs: Candidate) -> Evidence | None:
 
 
 def rerouted(failure: Failure, candidate: Candidate) -> Evidence | None:
-    """It fails requests that a route used to send somewhere else."""
+    """A hint where the requests that fail are ones that a route used to send to another Service."""
     workload, ref, streak = failure.workload, candidate.delta.ref, failure.symptom.streak
     if ref.kind not in ROUTE_KINDS or not streak or ref not in workload.objects:
         return None

@@ -1,4 +1,8 @@
-"""What the kubelet's report of a failed probe says about a change to that probe, or to what it probes."""
+"""Evidence from a failed probe, about a change to that probe or to the port that it asks.
+
+The kubelet's message says how the probe failed. "Connection refused" fits a changed port, a 404 fits a
+changed path, and a timeout fits a shorter `timeoutSeconds`. A change is blamed only if it fits.
+"""
 
 import re
 from typing import Any
@@ -44,6 +48,7 @@ def wrong_probe(failure: Failure, candidate: Candidate) -> Evidence | None:
 
 
 def too_little_time(failure: Failure, candidate: Candidate) -> Evidence | None:
+    """A hint where the change shortened a probe's timeout, or the time that the container has to start."""
     symptom, delta = failure.symptom, candidate.delta
     if symptom.kind is not Kind.PROBE or candidate.container != symptom.container:
         return None
@@ -71,7 +76,7 @@ def too_little_time(failure: Failure, candidate: Candidate) -> Evidence | None:
 
 
 def moved_listener(failure: Failure, candidate: Candidate) -> Evidence | None:
-    """A setting moved the address that the program listens on, and the probe stayed behind."""
+    """A hint where a setting moved the program to another port or to loopback, and the probe wasn't moved."""
     symptom, delta = failure.symptom, candidate.delta
     message = symptom.status.quote
     if symptom.kind is not Kind.PROBE or symptom.container not in candidate.configures:
@@ -105,6 +110,7 @@ def _port(field: str, value: Any) -> Any:
 
 
 def _has_left_the_listener(candidate: Candidate) -> bool:
+    """True if the container declares or is configured with the old port, and not with the new one."""
     old, new = candidate.delta.old, candidate.delta.new
     declared = declared_ports(candidate.workload.obj)
     if isinstance(old, int | str) and old in declared and isinstance(new, int | str) and new not in declared:

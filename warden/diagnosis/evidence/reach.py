@@ -1,4 +1,9 @@
-"""Whether a change can reach a failing container at all, and along which edge. No wording plays a part."""
+"""Says whether a change can affect a failing container at all, and by which way.
+
+This is the first filter on the candidates, and it looks only at structure, never at the error's words. A new
+label, a comment in a config file or a raised memory limit can't crash a program, so they are dropped here
+however well their timing fits.
+"""
 
 from enum import Enum, auto
 
@@ -43,6 +48,8 @@ _POD_FIELDS = (
 
 
 class Reach(Enum):
+    """Where a change is, as seen from the failing workload."""
+
     POD = auto()  # its template, or a ConfigMap that it reads
     EDGE = auto()  # a Service or a network policy on the way to what it calls
     CALLEE = auto()
@@ -52,7 +59,7 @@ class Reach(Enum):
 
 
 def reach_of(failure: Failure, candidate: Candidate) -> tuple[Reach, Candidate] | None:
-    """With the change as the workload that it belongs to sees it."""
+    """The way, and the candidate as seen from the workload that it changed. None if there is no way."""
     workload, delta = failure.workload, candidate.delta
     if delta.path[:1] == ("metadata",):
         return None
@@ -91,10 +98,8 @@ def reach_of(failure: Failure, candidate: Candidate) -> tuple[Reach, Candidate] 
     if delta.ref.kind in ROUTE_KINDS and failure.symptom.streak:
         return Reach.SURROUNDINGS, candidate
     is_new_service = delta.ref.kind == "Service" and not delta.path and delta.old is None
-    if (is_new_service or delta.ref.kind in (*RBAC_KINDS, "LimitRange")) and delta.ref.namespace in (
-        "",
-        workload.ref.namespace,
-    ):
+    is_here = delta.ref.namespace in ("", workload.ref.namespace)
+    if is_here and (is_new_service or delta.ref.kind in (*RBAC_KINDS, "LimitRange")):
         return Reach.SURROUNDINGS, candidate
     return None
 
@@ -145,7 +150,7 @@ def _changes_behaviour(candidate: Candidate) -> bool:
 
 
 def _is_respelling(candidate: Candidate) -> bool:
-    """Another way to write the same address, such as with its namespace."""
+    """True if the change only writes the same address in another way, such as `db` to `db.shop.svc`."""
     gone, brought = candidate.addresses
     if len(gone) != 1 or len(brought) != 1 or not gone[0].service or gone[0].server != brought[0].server:
         return False
@@ -157,6 +162,7 @@ def _is_respelling(candidate: Candidate) -> bool:
 
 
 def _governs(candidate: Candidate, target: WorkloadState, failing: WorkloadState) -> bool:
+    """Whether the changed NetworkPolicy applies to `target`. On the failing workload, only egress counts."""
     delta = candidate.delta
     policy = candidate.in_force.history.objects.get(delta.ref) or delta.old
     selector, spec = mapping_at(policy, "spec", "podSelector", "matchLabels"), mapping_at(policy, "spec")

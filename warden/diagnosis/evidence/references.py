@@ -1,4 +1,8 @@
-"""Proof on paper: a reference resolves to nothing, and with the change undone it resolves."""
+"""Proof that a change broke a reference, such as a Service's selector or the name of a ConfigMap's key.
+
+The change is undone on a copy of the objects, and the references are checked again. If the broken one now
+resolves, the change is the cause, and no log or timing is needed.
+"""
 
 from dataclasses import replace
 from datetime import timedelta
@@ -18,7 +22,7 @@ _NAMING_KINDS = (*WORKLOAD_KINDS, *ROUTE_KINDS, "Service", "ConfigMap", "Persist
 
 
 def broke_reference(failure: Failure, candidate: Candidate) -> Evidence | None:
-    """Merely removing the reference doesn't count."""
+    """Proof if undoing the change makes the reference resolve. Just removing the reference doesn't count."""
     workload, symptom = failure.workload, failure.symptom
     broken = workload.reference(symptom)
     delta = candidate.delta
@@ -27,7 +31,8 @@ def broke_reference(failure: Failure, candidate: Candidate) -> Evidence | None:
     if broken.kind == "Node":
         return _no_such_node(failure, candidate, broken)
     if broken.kind == "targetPort" and not broken.is_certain and candidate.delta.ref != broken.service:
-        return None  # a declared port is only a note, and changing it moves no listener
+        # `containerPort` is only documentation. Changing it doesn't move the program's port.
+        return None
     for change in candidate.earlier:
         undone = apply_all(workload.objects, candidate.undoing(change))
         if workload.ref not in undone:
@@ -50,7 +55,7 @@ def _no_such_node(failure: Failure, candidate: Candidate, broken: Reference) -> 
 
 
 def was_placed_with(candidate: Candidate) -> bool:
-    """If pods that have the change did find a node, it is the nodes that changed."""
+    """True if pods with the change have been scheduled. Then it is the nodes that have changed since."""
     workload = candidate.workload
     placed = (pod for pod in workload.pods.values() if pod.get("spec", {}).get("nodeName"))
     completed = workload.completed and workload.completed.revision["spec"]["template"]
@@ -59,7 +64,11 @@ def was_placed_with(candidate: Candidate) -> bool:
 
 
 def breaks_its_service(failure: Failure, candidate: Candidate) -> Evidence | None:
-    """No earlier Service is kept to compare with. But one chart wrote both ends, and nobody else did."""
+    """Proof where a new version of a chart wrote a Service that doesn't fit the chart's own pods.
+
+    The chart can't be rendered and the cluster keeps no earlier Service, so nothing can be undone on paper.
+    But if this version wrote both objects and nobody has edited the Service, no other cause is left.
+    """
     workload, change = failure.workload, candidate.opaque
     if not (change and change.commit and is_version(change.delta) and candidate.is_in(workload)):
         return None
@@ -70,6 +79,7 @@ def breaks_its_service(failure: Failure, candidate: Candidate) -> Evidence | Non
     ours, its = (at(each, "metadata", "labels", "helm.sh/chart") for each in (workload.obj, service))
     is_by_hand = any(at(manager, "fields") for manager in list_at(service, "metadata", "managedFields"))
     written = written_at(service) or workload.state.now
-    if not ours or ours != its or is_by_hand or not timedelta() <= written - change.commit.time < _LATELY:
+    follows_the_commit = timedelta() <= written - change.commit.time < _LATELY
+    if not ours or ours != its or is_by_hand or not follows_the_commit:
         return None
     return proof(f"this version wrote both, and {failure.symptom.summary}", failure.symptom.status)

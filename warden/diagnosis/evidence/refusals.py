@@ -1,4 +1,8 @@
-"""Proof from Kubernetes itself: it refuses to pull, create or admit something, and names the field."""
+"""Proof from Kubernetes itself: it refuses to pull, create or admit something, and says why.
+
+Each rule matches that message with the field that a change set. "exceeded quota", for example, proves a
+raised request to be the cause, but only if the old request would have fitted.
+"""
 
 import re
 from decimal import Decimal
@@ -27,13 +31,13 @@ _POLICIES = (
 
 
 def growth(delta: Delta) -> Decimal | None:
-    """New over old, for a quantity that was there before and is still."""
+    """The new quantity divided by the old: 0.5 for 512Mi to 256Mi. None unless both are quantities."""
     old, new = quantity(delta.old), quantity(delta.new)
     return new / old if old and new is not None else None
 
 
 def keys_set_by(delta: Delta) -> set[str]:
-    """Every key on the way to the new value, and within it."""
+    """Every key in the changed field's path, and every key inside its new value."""
     return {*delta.path, *(step for path, _ in leaves(delta.new) for step in path)}
 
 
@@ -139,6 +143,9 @@ def refused_by_policy(failure: Failure, candidate: Candidate) -> Evidence | None
 
 
 def stopped(failure: Failure, candidate: Candidate) -> Evidence | None:
+    """Proof where the change itself stops the pods: no replicas, a suspension, or a lower deadline or disk
+    limit.
+    """
     symptom, delta = failure.symptom, candidate.delta
     if delta.ref != symptom.workload or not delta.path:
         return None

@@ -41,18 +41,21 @@ def less_memory(failure: Failure, candidate: Candidate) -> Evidence | None:
 
 
 def larger_setting(failure: Failure, candidate: Candidate) -> Evidence | None:
-    """Whatever it is called, a number that grew manyfold can use up memory, or the time to start."""
+    """A hint where a number in the settings, such as a cache's size, grew enough to use up memory or start-up
+    time.
+    """
     symptom, pair = failure.symptom, amounts(candidate.delta)
     is_slow = symptom.kind is Kind.PROBE and symptom.detail != "readinessProbe" and not symptom.errors
     if not (pair and symptom.container in candidate.configures and (is_out_of_memory(failure) or is_slow)):
         return None
-    if is_out_of_memory(failure) and symptom.kind is not Kind.MEMORY and 4 * pair[1] <= pair[0]:
+    old, new = pair
+    if is_out_of_memory(failure) and symptom.kind is not Kind.MEMORY and 4 * new <= old:
         return hint(Weight.TOPIC, "it gives the program far less memory")
-    factor = pair[1] / max(pair[0], Decimal(1))
+    factor = new / max(old, Decimal(1))
     limit = quantity(
         at(containers(failure.workload.obj)[str(symptom.container)], "resources", "limits", "memory")
     )
-    if limit and not is_slow and pair[0] < limit <= pair[1]:
+    if limit and not is_slow and old < limit <= new:
         return hint(Weight.NAME, "it asks for more memory than the container's limit")
     reason = "it makes the start outlast the probe" if is_slow else "it makes the container use more memory"
     if factor >= 4:
@@ -61,7 +64,7 @@ def larger_setting(failure: Failure, candidate: Candidate) -> Evidence | None:
 
 
 def shortens_a_wait(candidate: Candidate) -> Decimal:
-    """By what factor a setting that is called a timeout fell."""
+    """The factor by which a timeout setting fell: 10 for 30s to 3s. It is 0 for any other change."""
     pair = amounts(candidate.delta)
     is_wait = {"timeout", "deadline"} & set(as_words(" ".join(candidate.names)).split())
     return pair[0] / pair[1] if is_wait and pair and pair[1] else Decimal(0)

@@ -1,4 +1,8 @@
-"""Proof from the scheduler: it says why no node takes the pod, and that reason is the changed field."""
+"""Proof from the scheduler: it says why no node takes the pod, and that reason is the changed field.
+
+Nodes also fill up or go away with no commit. So most rules check that the change itself made the difference,
+for example that no pod with the change has ever been scheduled.
+"""
 
 import re
 
@@ -65,6 +69,7 @@ def _too_large(candidate: Candidate, resource: str) -> Evidence | None:
 
 
 def _may_exclude(candidate: Candidate) -> bool:
+    """Whether the change can keep a pod off a node. A preferred affinity or an added toleration can't."""
     delta, nodes = candidate.delta, candidate.workload.state.of_kind("Node")
     if candidate.is_field("nodeSelector"):
         is_met = any(at(node, "metadata", "labels", delta.path[-1]) == delta.new for node in nodes)

@@ -1,4 +1,9 @@
-"""The network addresses in a workload's settings, and which Service each one names."""
+"""Finds the network addresses in a workload's settings, and the Service that each one names.
+
+Kubernetes doesn't record who calls whom, so Warden reads it from settings such as
+`DATABASE_URL=postgres://db:5432/shop`, or `REDIS_HOST` beside `REDIS_PORT`. An address is kept even if its
+Service doesn't exist, since that may be the fault.
+"""
 
 import re
 from collections.abc import Iterator
@@ -37,7 +42,8 @@ class Address:
     setting_name: str
     setting: Setting = field(compare=False)
     service: Ref | None = field(compare=False)  # the Service that it would be, whether or not there is one
-    unread_namespace: str | None = field(default=None, compare=False)  # the one that it seems to lead into
+    # Set if the host seems to be a Service in a namespace that Warden didn't read.
+    unread_namespace: str | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
         return f"{self.host}:{self.port}" if self.port else self.host
@@ -52,7 +58,7 @@ class Address:
 
     @property
     def server(self) -> tuple[object, ...]:
-        """The same for two spellings of one address."""
+        """Equal for two spellings of one address, such as `db:5432` and `db.shop.svc:5432`."""
         return self.service or self.host, self.port, self.scheme
 
     def resolves(self, objects: Objects) -> bool:
@@ -63,6 +69,7 @@ class Address:
         return is_headless or self.port is None or self.port in service_ports(service)
 
     def appears_in(self, text: str, objects: Objects) -> bool:
+        """Whether an error names this address: by its host, its Service's name or its cluster IP."""
         service = objects.get(self.service) if self.service else None
         names = [self.host, *(ip for ip in list_at(service, "spec", "clusterIPs") if ip != "None")]
         names += _LOCAL if self.is_local else ()
@@ -121,6 +128,7 @@ def addresses_of(workload: Object, objects: Objects) -> list[Address]:
 def _parse(
     setting: Setting, text: str, variables: dict[str, str], namespace: str, objects: Objects
 ) -> Iterator[tuple[str, str, str, str]]:
+    """Yields the scheme, host, port and path of each address in the text. A missing part is empty."""
     groups = _SERVER_GROUP.findall(text)
     yield from (url for url in _URL.findall(text) if url[1] not in groups)
     text = _URL.sub(" ", text)
@@ -138,13 +146,10 @@ def _parse(
             and not key.endswith("_NAME")
         ):
             stem = _HOST_KEY.sub("", key)
-            has_port = bool(stem) or key == "host"
-            yield (
-                "",
-                host,
-                values.get(f"{stem}PORT") or values.get(f"{stem}port") or "" if has_port else "",
-                "",
-            )
+            port = ""
+            if stem or key == "host":  # DB_HOST goes with DB_PORT, but a bare PORT is where it listens
+                port = values.get(f"{stem}PORT") or values.get(f"{stem}port") or ""
+            yield "", host, port, ""
     if not setting.is_variable:
         # The host that a script hands to a network tool.
         for host, port in re.findall(
@@ -154,7 +159,7 @@ def _parse(
 
 
 def _service_named(host: str, namespace: str, objects: Objects, *, is_alias: bool = False) -> Ref | None:
-    """As the cluster's DNS reads NAME, NAME.NAMESPACE, and either with a pod's name before it."""
+    """The Service that cluster DNS finds for NAME or NAME.NAMESPACE. A pod's name may come first."""
     bare = re.sub(r"\.svc(\.cluster\.local)?$", "", host)
     labels = bare.split(".")
     if host in _LOCAL or labels[-1].isdigit():

@@ -1,4 +1,9 @@
-"""The text that configures a container: its variables, its arguments and the ConfigMaps that it mounts."""
+"""Lists the text that configures a container: its variables, its arguments and the ConfigMaps that it mounts.
+
+A setting can reach a container in many ways (`env`, `envFrom`, a volume, a projected volume). They are all
+flattened into `Setting`s here, each with the object and the field where it is written, so that other code can
+search them alike and knows what to patch.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -43,11 +48,13 @@ class ConfigUse:
     name_path: FieldPath
     key: str | None = None
     key_path: FieldPath = ()
-    variable: str | None = None  # its name, or for all keys their prefix; None for files
+    # The variable's name, or the prefix for `envFrom`. None where it is mounted as files.
+    variable: str | None = None
     is_optional: bool = False
 
 
 def config_ref(workload: Object, name: str) -> Ref:
+    """The ConfigMap under the name that git knows, without the hash that kustomize appends."""
     return Ref(ref_of(workload).namespace, "ConfigMap", without_content_hash(name))
 
 
@@ -77,7 +84,9 @@ def _uses(
     workload: Object, container: str, path: FieldPath, key_paths: list[FieldPath | None], variable: str | None
 ) -> Iterator[ConfigUse]:
     field = "secretName" if at(workload, *path, "secretName") else "name"
-    for key_path in key_paths if at(workload, *path, field) else ():
+    if not at(workload, *path, field):
+        return
+    for key_path in key_paths:
         yield ConfigUse(
             container=container,
             name=str(at(workload, *path, field)),
@@ -90,7 +99,10 @@ def _uses(
 
 
 def settings_of(workload: Object, objects: Objects) -> list[Setting]:
-    """A variable that a later one shadows is left out."""
+    """The settings of all its containers.
+
+    Of two variables with one name, only the one that wins is listed.
+    """
     found: dict[tuple[str, bool, str], Setting] = {}
 
     def add(container: str, name: str, text: object, ref: Ref, path: FieldPath, *, is_variable: bool) -> None:
@@ -119,6 +131,7 @@ def settings_of(workload: Object, objects: Objects) -> list[Setting]:
 
 
 def expanded(text: str, variables: Mapping[str, str]) -> str:
+    """The text with `$(NAME)`, `${NAME}` and `$NAME` replaced, where the variable is known."""
     return _VARIABLE.sub(lambda match: variables.get(match[1] or match[2] or match[3], match[0]), text)
 
 

@@ -36,18 +36,23 @@ from warden.domain.text import some
 
 @dataclass(frozen=True, kw_only=True)
 class Reference:
-    kind: (
-        str  # of the object that it needs, or "selector", "overreach", "targetPort", "backend" or "variable"
-    )
+    """One thing that is named, and whether it is there (`is_sound`)."""
+
+    # The kind of object that it needs. Or else "selector" (a Service must select some pods), "overreach" (and
+    # no other application's), "targetPort", "backend" (of a route) or "variable" (used in `$(NAME)`).
+    kind: str
     key: str
     is_sound: bool
-    is_certain: bool = field(default=False, compare=False)  # broken, it does harm whatever the logs say
+    # If it is broken, it does harm whatever the logs say.
+    is_certain: bool = field(default=False, compare=False)
     problem: str = field(compare=False)
     citation: Citation = field(compare=False)
     service: Ref | None = field(default=None, compare=False)
     address: Address | None = field(default=None, compare=False)
-    written: Delta | None = field(default=None, compare=False)  # the field that holds the name, unchanged
-    correction: Delta | None = field(default=None, compare=False)  # to the one existing thing it can mean
+    # The field that holds the name, as a delta whose old and new values are equal.
+    written: Delta | None = field(default=None, compare=False)
+    # The edit that points it at an existing thing, if there is only one that it can mean.
+    correction: Delta | None = field(default=None, compare=False)
 
 
 def workload_references(workload: Object, objects: Objects) -> list[Reference]:
@@ -61,7 +66,7 @@ def workload_references(workload: Object, objects: Objects) -> list[Reference]:
         if ref in named or (ref.namespace == namespace and resembles(obj, workload))
     ]
     return [
-        *(_address(address, objects) for address in addresses if address.service),
+        *(_address(address, address.service, objects) for address in addresses if address.service),
         *_variables(workload, objects),
         *_config_maps(workload, objects),
         *_claims(workload, objects),
@@ -109,7 +114,7 @@ def declared_ports(workload: Object) -> set[int | str]:
 
 
 def is_typo(one: str, other: str) -> bool:
-    """A digit that differs is another thing of the same sort, as db1 is to db2."""
+    """True for `postgres` and `postgress`. False for `redis1` and `redis2`, which are likely two servers."""
     if one == other or max(len(one), len(other)) > 300:
         return False
     opcodes = SequenceMatcher(None, one, other, autojunk=False).get_opcodes()
@@ -126,13 +131,12 @@ def _names(kind: str, namespace: str, objects: Objects) -> list[str]:
     return [ref.name for ref in objects if (ref.kind, ref.namespace) == (kind, namespace)]
 
 
-def _address(address: Address, objects: Objects) -> Reference:
-    assert address.service
-    setting, service = address.setting, objects.get(address.service)
-    wrong, right = address.service.name, None
+def _address(address: Address, target: Ref, objects: Objects) -> Reference:
+    setting, service = address.setting, objects.get(target)
+    wrong, right = target.name, None
     if service is None:
         problem = f"{setting.name} names {address.host}, which is no Service"
-        right = _nearest(wrong, _names("Service", address.service.namespace, objects))
+        right = _nearest(wrong, _names("Service", target.namespace, objects))
     else:
         ports = service_ports(service)
         problem = f"{setting.name} names {address}, and Service {wrong} has only port {shown(ports)[1:-1]}"
@@ -224,7 +228,10 @@ def _claims(workload: Object, objects: Objects) -> Iterator[Reference]:
 
 
 def _placement(workload: Object, objects: Objects) -> Iterator[Reference]:
-    """The scheduler reports one obstacle for each node, and so hides any other."""
+    """The node labels and sizes that it needs and no node has.
+
+    The scheduler's message can't be relied on for these, since it gives only one obstacle for each node.
+    """
     nodes, ref = [obj for ref, obj in objects.items() if ref.kind == "Node"], ref_of(workload)
     if not nodes:
         return
@@ -284,6 +291,7 @@ def selector_reference(
 
 
 def _service(service: Object, workload: Object, objects: Objects, is_named: bool) -> Iterator[Reference]:
+    """Checks a Service's selector and ports against the workload. `is_named` if the workload calls it."""
     ref, backends = ref_of(service), backends_of(service, objects)
     strangers = [ref_of(other).name for other in backends if _application(other) != _application(workload)]
     if not any(other is workload for other in backends):
@@ -321,7 +329,7 @@ def target_ports(service: Object) -> list[int | str]:
 
 
 def _application(workload: Object) -> object:
-    """A canary, or the green of a blue and green pair, runs the same thing as its twin."""
+    """Equal for two workloads that run the same program, such as a canary and its stable twin."""
     return [
         (repository_of(spec.get("image")), spec.get("command"), spec.get("args"))
         for spec in containers(workload).values()

@@ -1,4 +1,9 @@
-"""Walks the graph: down to what an object depends on, and up to what depends on it."""
+"""Follows the edges between objects: down to what one depends on, and up to what depends on it.
+
+A *callee* is a workload that this one sends requests to, through a Service, and a *caller* is the reverse. A
+*peer* calls the same Service as this one. A walk stops at `MAX_WORKLOADS`, because the pods and logs of each
+workload that it finds have to be read.
+"""
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -14,16 +19,18 @@ _LEFT_OUT = ("Pod", "Event", "ReplicaSet", "ControllerRevision", "EndpointSlice"
 
 
 def comparable_objects(state: ClusterState) -> dict[Ref, Object]:
-    """The live objects under the names that git knows. Of a generated ConfigMap, the version in use.
+    """The live objects, under the names that git knows them by.
 
-    Each further namespace that was read is there too, so that an address can tell whether it leads anywhere.
+    Of a generated ConfigMap such as `app-config-5f7h2k9mbt`, the version in use is listed as `app-config`.
+    Where several namespaces were read, each gets a Namespace object, so that an address into one can be told
+    from an address into a namespace that wasn't read.
     """
     objects = {ref: obj for ref, obj in state.objects.items() if ref.kind not in _LEFT_OUT}
-    objects |= {
-        ref: state.objects[ref] for ref in state.owners if ref in state.objects
-    }  # an operator's own pod
-    for namespace in state.namespaces if state.other_namespaces else ():
-        objects[Ref("", "Namespace", namespace)] = {"kind": "Namespace", "metadata": {"name": namespace}}
+    # Pods are left out, except one that an operator made directly. That pod is the workload.
+    objects |= {ref: state.objects[ref] for ref in state.owners if ref in state.objects}
+    if state.other_namespaces:
+        for namespace in state.namespaces:
+            objects[Ref("", "Namespace", namespace)] = {"kind": "Namespace", "metadata": {"name": namespace}}
     configs = state.of_kind("ConfigMap")
     has_versions = len({_as_in_git(config) for config in configs}) < len(configs)
     users = state.workloads() if has_versions else []  # slow to read in a crowded namespace
@@ -64,7 +71,7 @@ def downstream(obj: Object, objects: Objects, most: int = MAX_WORKLOADS) -> list
 
 
 def services_of(workload: Object, objects: Objects) -> list[Ref]:
-    """Those that select it, or seem meant to."""
+    """The Services that select this workload, or seem meant to."""
     namespace = ref_of(workload).namespace
     return [
         ref
@@ -75,14 +82,14 @@ def services_of(workload: Object, objects: Objects) -> list[Ref]:
 
 
 def callers(workload: Object, objects: Objects) -> list[Object]:
-    """In its own namespace. A Service of its name counts even if it is gone, since callers still name it."""
+    """The workloads in its namespace that call it. A Service of its name counts even if it was deleted."""
     ref = ref_of(workload)
     services = {*services_of(workload, objects), replace(ref, kind="Service")}
     return _calling(services, [w for w in workloads_in(ref.namespace, objects) if w is not workload], objects)
 
 
 def peers(workload: Object, objects: Objects) -> list[Object]:
-    """Those that call what it calls, as a queue's producer and its worker do. No edge joins them directly."""
+    """The workloads that call what this one calls, as a producer and its worker both call a queue."""
     near = [*downstream(workload, objects), *callers(workload, objects)]
     others = [each for each in workloads_in(ref_of(workload).namespace, objects) if each not in near]
     return _calling(targets(workload, objects, "calls"), others, objects)
@@ -93,7 +100,10 @@ def _calling(services: Collection[Ref], workloads: list[Object], objects: Object
 
 
 def references_of(obj: Object, objects: Objects) -> list[Reference]:
-    """Its own, and those of its namespace's routes. A broken one there may have been its way in."""
+    """The object's own references, and those of the routes that lead to it or lead nowhere.
+
+    A route to a missing Service is included because it may have been this workload's way in.
+    """
     own = adapter_for(obj).references(obj, objects)
     if obj["kind"] not in WORKLOAD_KINDS:
         return own
@@ -123,5 +133,5 @@ def dependents(state: ClusterState, changed: Collection[Ref]) -> list[Ref]:
     services = {ref for ref in changed if ref.kind == "Service"}
     services |= {service for each in direct for service in services_of(each, objects)}
     reached = [ref_of(each) for each in (*direct, *(_calling(services, every, objects) if services else ()))]
-    # What is patched is always read. The limit is on the rest.
+    # The limit never drops a workload that is itself changed.
     return list(dict.fromkeys([*(ref for ref in reached if ref in changed), *reached[:MAX_WORKLOADS]]))

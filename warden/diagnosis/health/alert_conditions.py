@@ -1,4 +1,8 @@
-"""What an alert describes, and so what it takes to show that it has ended."""
+"""Sorts an alert by what it is about, which decides what it takes to show that it has ended.
+
+Ready pods end a crash loop alert, but say nothing about an alert on errors or latency. Senders have no common
+field for this, so it is read from the words in the alert's name and text.
+"""
 
 import re
 from enum import Enum, auto
@@ -9,6 +13,8 @@ from warden.domain.objects import ROUTE_KINDS
 
 
 class Condition(Enum):
+    """What an alert is about. Each comment says what shows that such an alert has ended."""
+
     ANY = auto()  # a person or the sweep named the object, and said nothing of what is wrong
     PODS = auto()  # ready pods that don't restart end it
     MEMORY = auto()  # the same, once the kill that it reports has been found
@@ -45,7 +51,7 @@ _ABOUT_A_POD = re.compile(r"kube (pod|container|deployment|job)\b")
 
 
 def condition_of(alert: Alert | None) -> Condition:
-    """By its name, or else by its text. An alert that Warden can't place is never taken to have ended."""
+    """Goes by the alert's name, or else its text. One that fits nothing is OTHER, which pods can't clear."""
     if alert is None or alert.name == "Sweep" or not (alert.name or alert.text):
         return Condition.ANY
     if alert.resource and alert.resource.kind not in _WITH_PODS_BEHIND:
@@ -69,6 +75,7 @@ def condition_of(alert: Alert | None) -> Condition:
 
 
 def is_about_refusals(alert: Alert | None) -> bool:
+    """Whether the alert is about 4xx answers, which this package calls refusals."""
     return condition_of(alert) is Condition.ERRORS and bool(_REFUSALS.search(_words(alert)))
 
 

@@ -1,4 +1,9 @@
-"""A workload's deployers and owners know of failures that no pod shows, such as a rolled-back release."""
+"""Finds the failures that only a workload's controllers know of, such as a Helm upgrade that was rolled back.
+
+"Controllers" here are the objects above a workload: the operator's resource that owns it, and the
+HelmRelease, Kustomization or Application that deploys it. After a rollback every pod is healthy, and the
+failure shows only in the status of one of these.
+"""
 
 import re
 from collections.abc import Iterator
@@ -24,20 +29,24 @@ _NAMED = (
 
 
 def gitops_objects(state: ClusterState, subject: Ref) -> list[Object]:
-    """Its deployers, nearest first, after the subject itself if it is one."""
+    """The subject's deployers, nearest first.
+
+    A subject that is itself a Flux or Argo CD object comes first.
+    """
     refs = (subject, *state.deployers) if subject.kind in GITOPS_KINDS else state.deployers
     return [state.objects[ref] for ref in refs]
 
 
 def controllers_of(state: ClusterState, subject: Ref) -> list[Object]:
-    """Nearest first."""
+    """The subject's owners and then its deployers, nearest first."""
     return [*state.owners.get(subject, ()), *gitops_objects(state, subject)]
 
 
 def controller_failure(state: ClusterState, subject: Ref, *, is_asked: bool) -> Symptom | None:
-    """The nearest controller's failure, if that is the subject's too. `is_asked` if the alert is about one.
+    """The failure of the nearest controller that has failed because of the subject, as a symptom of it.
 
-    A Kustomization or an Application may deploy a hundred things, and fail for any of them.
+    A Kustomization or an Application may deploy a hundred things, and fail for any of them. So its failure
+    counts only if it names the subject, or if the alert is about a release (`is_asked`).
     """
     owners = state.owners.get(subject, ())
     for controller in controllers_of(state, subject):
@@ -55,12 +64,13 @@ def controller_failure(state: ClusterState, subject: Ref, *, is_asked: bool) -> 
 
 
 def is_one_release(deployer: Object) -> bool:
+    """Whether it deploys a Helm chart, which succeeds or fails as a whole."""
     sources = (at(deployer, "spec", "source"), *list_at(deployer, "spec", "sources"))
     return deployer["kind"] == "HelmRelease" or any(at(each, "chart") for each in sources)
 
 
 def failing_objects(controller: Object) -> Iterator[Ref]:
-    """Those that it blames. One that is named with no namespace has none here."""
+    """The objects that a failing controller's status blames. The namespace is empty where it gives none."""
     status = status_of(controller)
     if status.value != "failing":
         return

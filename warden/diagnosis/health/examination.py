@@ -1,4 +1,9 @@
-"""Follows the edges from an alert's subject to whatever may be what ails it."""
+"""Finds the workloads to look at for an alert: its subject, and those that may be making it fail.
+
+An alert on a frontend is often caused by the database two calls away. A dependency is followed only where the
+caller's symptoms leave room for it. A pod that can't pull its image, for example, has no reason to blame what
+it calls.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -26,7 +31,10 @@ def examine(
     fixed: datetime | None = None,
     signatures: tuple[str, ...] = (),
 ) -> list[WorkloadState]:
-    """The subject first, and each dependency after what calls it."""
+    """Returns the subject first, and each dependency after the workload that calls it.
+
+    To verify a fix, pass when it took effect (`fixed`) and the patterns of the old errors (`signatures`).
+    """
     obj, refusals = state.objects[subject], is_about_refusals(alert)
     found = [WorkloadState(state, comparable_objects(state), obj, fixed, signatures, refusals)]
     for each in found:
@@ -37,15 +45,19 @@ def examine(
         # Requests that hang, or never arrive, show only in the log of what sent them.
         found += [each for each in found[0].callers if _fails_to_call(each, found[0])]
     erring = (each for each in found if any(symptom.streak for symptom in each.symptoms))
-    for peer in [peer for each in erring for peer in each.peers if failed_alongside(peer, each)]:
+    failing_peers = [peer for each in erring for peer in each.peers if failed_alongside(peer, each)]
+    for peer in failing_peers:
         if all(peer.ref != known.ref for known in found):
             found.append(peer)
-    # After a fix, what the controllers say may be out of date, so the verifier asks them itself.
+    # Just after a fix, a controller may still report the old failure. `syncing.py` reads it then.
     return found if fixed else _with_controller_failure(found, condition_of(alert))
 
 
 def _with_controller_failure(found: list[WorkloadState], condition: Condition) -> list[WorkloadState]:
-    """A release that failed is the failure where no pod has one. It doesn't explain errors or latency."""
+    """Gives the subject its controller's failure, such as a failed Helm upgrade, if no pod is failing.
+
+    That is left out for an alert about errors or latency, which a failed release doesn't explain.
+    """
     subject = found[0]
     if subject.ref.kind in GITOPS_KINDS or condition in (Condition.ERRORS, Condition.OTHER):
         return found
@@ -56,7 +68,10 @@ def _with_controller_failure(found: list[WorkloadState], condition: Condition) -
 
 
 def failed_alongside(peer: WorkloadState, workload: WorkloadState) -> bool:
-    """Whether a peer's new pods began to fail as this workload's errors did, as a queue's worker might."""
+    """Whether the peer's failing pods were created in the five minutes before this workload's errors began.
+
+    For example, a queue's worker gets a bad release, and soon the producer logs that the queue is full.
+    """
     onset = min((symptom.streak.onset for symptom in workload.symptoms if symptom.streak), default=None)
     failing = (peer.pods[name] for each in peer.symptoms if each.is_certain for name in each.pods)
     births = filter(None, map(created_at, failing))
@@ -64,7 +79,7 @@ def failed_alongside(peer: WorkloadState, workload: WorkloadState) -> bool:
 
 
 def fails_requests(symptom: Symptom) -> bool:
-    """A server also logs its clients' mistakes, as a database does. Those are no failure of its own."""
+    """False for errors that are only logged. A database logs its clients' bad queries, and is itself well."""
     if symptom.kind is not Kind.ERRORS:
         return not symptom.is_latent
     return any(event.status or event.is_exception or event.is_kill for event in symptom.events)
@@ -95,6 +110,7 @@ def _suspected_dependencies(workload: WorkloadState, *, is_subject: bool) -> Ite
 
 
 def _fails_to_call(caller: WorkloadState, subject: WorkloadState) -> bool:
+    """Whether the caller logs errors that name the subject's Service, or that name no Service at all."""
     services = {service for service, obj in callees(caller.obj, caller.objects) if obj is subject.obj}
     for symptom in (each for each in caller.symptoms if each.kind is Kind.ERRORS):
         named = [each for each in caller.addresses_in(symptom.error_text) if each.resolves(caller.objects)]

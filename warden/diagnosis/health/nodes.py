@@ -1,4 +1,7 @@
-"""A node's own trouble, which makes all that its pods show untrustworthy."""
+"""Reads a node's conditions: not ready, or under memory, disk or PID pressure.
+
+A pod on such a node can fail whatever its spec says, so this symptom outranks all others.
+"""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,9 @@
-"""The symptoms of one pod, from its status, its events and its logs."""
+"""Reads the symptoms of one pod from its status, its events and its logs.
+
+The checks follow a pod's life: being deleted, stopped, not scheduled, and then each container in turn. A
+symptom that a normal start also shows, such as a readiness probe that hasn't passed yet, is marked
+`is_young`. `workloads.py` decides when that start has taken too long.
+"""
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -65,11 +70,12 @@ class PodReading:
                 kind, f"its pod was stopped ({reason})", message, errors=(message,), detail=reason
             )
             return
-        if at(scheduled := at(pod, "status", "conditions", "PodScheduled"), "status") == "False":
+        scheduled = at(pod, "status", "conditions", "PodScheduled")
+        if at(scheduled, "status") == "False":
             message = self._status(str(scheduled.get("message") or scheduled.get("reason")))
             yield self._unscheduled(message)
             return
-        found = [s for name in statuses(pod) if (s := self._container(name))]
+        found = list(filter(None, map(self._container, statuses(pod))))
         yield from found
         if not found and not is_ready(pod) and at(pod, "status", "phase") != "Succeeded":
             yield self._not_started()
@@ -122,10 +128,12 @@ class PodReading:
         return self._failing_work(name, state)
 
     def _ended(self, name: str, status: Object) -> Symptom:
+        """Why a crashing container last ended: out of memory, killed by a probe, or an exit of its own."""
         end, restarts = last_end(status), status.get("restartCount", 0)
         code, reason, message = end.get("exitCode"), str(end.get("reason")), str(end.get("message") or "")
         state = self._status(f"{reason} exitCode={code} restarts={restarts}", name)
-        times = f" ({restarts} restart{'s' * (restarts != 1)})" * bool(restarts)
+        noun = "restart" if restarts == 1 else "restarts"
+        times = f" ({restarts} {noun})" if restarts else ""
         if reason == "OOMKilled" or _STARVED_AT_START.search(message):
             return self._logged(
                 Kind.MEMORY, f"container {name} runs out of memory{times}", state, name, detail="OOMKilled"
@@ -134,7 +142,8 @@ class PodReading:
             word = probe.removesuffix("Probe")
             failure = self._probe_failure(name, probe)
             was_killed = any(f"{name} failed {word} probe" in str(e.get("message")) for e in self._events)
-            # Events lag and expire, but only a probe makes the kubelet end a live pod's container.
+            # Events lag and expire. But exit code 143 is SIGTERM, and in a pod that isn't being deleted the
+            # kubelet sends that only for a failed probe.
             if code == _TERMINATED and probe in containers(self.pod)[name] and not self._has_probe_events():
                 failure = state
             if failure and (code in _KILL_CODES or (was_killed and code == 0)):
@@ -150,7 +159,7 @@ class PodReading:
             return self._logged(
                 Kind.MEMORY, f"container {name} is killed, likely for memory{times}", state, name
             )
-        said = (self._status(message.strip()[:500], name),) * bool(message.strip())
+        said = (self._status(message.strip()[:500], name),) if message.strip() else ()
         return self._logged(
             Kind.CRASH, f"container {name} exits with code {code}{times}", state, name, said=said
         )
@@ -173,6 +182,7 @@ class PodReading:
         return self._event(max(events, key=lambda e: (e.get("count", 1), last_seen(e)))) if events else None
 
     def _failing_work(self, name: str, status: Citation) -> Symptom | None:
+        """The symptom of a container that is ready, but whose log shows failures that still go on."""
         ongoing = [
             each for each in self.streaks.get(name, ()) if each.standing == "ongoing" and not each.is_noise
         ]
@@ -199,7 +209,10 @@ class PodReading:
         return replace(self._with_events(symptom, events), streak=requests or main)
 
     def _is_blocked(self, name: str, probe: str) -> bool:
-        """Its probe has failed for minutes, and its log shows no progress. Only readiness has no limit."""
+        """True if its readiness probe has failed for minutes, and its log shows no progress.
+
+        The other probes need no such rule, because the kubelet restarts a container that keeps failing them.
+        """
         failures = sum(int(event.get("count") or 1) for event in self._probe_events(name, probe))
         if (
             probe != "readinessProbe"
@@ -222,6 +235,7 @@ class PodReading:
         is_young: bool = False,
         said: tuple[Citation, ...] = (),
     ) -> Symptom:
+        """A symptom, with the log lines that may explain it."""
         log, usual = self.logs.get(name, ()), self.usual.get(name, ())
         events = (
             errors_before_exit(log, usual)
@@ -249,9 +263,9 @@ class PodReading:
         return replace(symptom, errors=(*symptom.errors, *quotes), events=tuple(events))
 
     def _unscheduled(self, message: Citation) -> Symptom:
-        """The scheduler says only that a claim isn't bound. The claim says why."""
-        claims = (self.state.objects.get(ref) for ref in claims_of(self.pod))
-        for claim in filter(None, claims if "unbound" in message.quote else ()):
+        """The scheduler says only that a claim is unbound, so this adds the claim's own reason."""
+        claims = claims_of(self.pod) if "unbound" in message.quote else []
+        for claim in filter(None, map(self.state.objects.get, claims)):
             for own in adapter_for(claim).symptoms(self.state, claim, pods_fail=True):
                 summary = f"its pods can't be scheduled, since {own.summary}"
                 return self._symptom(

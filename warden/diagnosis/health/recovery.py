@@ -1,4 +1,9 @@
-"""Reads, from one fresh look at the cluster, what has become of a merged fix."""
+"""Says whether a merged fix has worked, from one fresh look at the cluster.
+
+Only pods that run with the fix count. An old pod that still crashes doesn't show that the fix failed, and an
+old pod that is well doesn't show that it worked. Nothing is remembered here: the verifier calls this again
+and again, and acts once a reading has stayed the same for long enough.
+"""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -36,7 +41,7 @@ class State(StrEnum):
 class Reading:
     state: State
     summary: str
-    mark: str = ""
+    mark: str = ""  # see `restart_mark`
     evidence: tuple[Citation, ...] = ()
     next_command: str | None = None
     remaining: tuple[Ref, ...] = ()  # the workloads that still fail
@@ -62,7 +67,7 @@ def read_recovery(
     about_errors: bool = False,
 ) -> Reading:
     """By the cluster's clock, the incident opened at `alerted`, and the fix was seen live from `since`."""
-    # A caller can't be well before what it calls is, so the deepest failure is the one to judge.
+    # A caller can't recover before its dependency does, so judge the failure that is furthest from the alert.
     if failing := next((workload for workload in reversed(workloads) if workload.is_sick), None):
         if failing is workloads[0] or failing.ref in dependents(
             failing.state, {delta.ref for delta in deltas}
@@ -94,20 +99,20 @@ def with_dependents(
     were_unwell: Collection[Ref],
     is_overdue: bool,
 ) -> Reading:
-    """Joins the alerting workload's reading with those of the others that the change reaches."""
+    """Combines the alerting workload's reading with those of the other workloads that the fix affects."""
     patched = {delta.ref for delta in deltas}
-    readings = {
-        each.ref: read_recovery([each], deltas, alerted=alerted, since=since)
-        if each.is_sick or each.ref in patched
-        else _healthy([each])
-        for each in others
-    }
+    readings: dict[Ref, Reading] = {}
+    for other in others:
+        if other.is_sick or other.ref in patched:
+            readings[other.ref] = read_recovery([other], deltas, alerted=alerted, since=since)
+        else:
+            readings[other.ref] = _healthy([other])
     sick = [each.ref for each in others if each.is_sick]
     evidence = tuple(
         dict.fromkeys(citation for each in (own, *readings.values()) for citation in each.evidence)
     )
     if own.state is State.FAILING:
-        # A revert would break again what the change has mended.
+        # If the fix helped another workload, the result is partial: a revert would break that one again.
         mended = [r for r, each in readings.items() if r in were_unwell and each.state is State.HEALTHY]
         if not mended:
             return own
@@ -123,12 +128,13 @@ def with_dependents(
         failures = (next(s for s in each.symptoms if not s.is_latent) for each in others if each.is_sick)
         summary = " ".join([own.summary, *(f"But {s.workload.name} fails: {s.summary}." for s in failures)])
         return Reading(state=State.PARTIAL, summary=summary, evidence=evidence, remaining=tuple(sick))
-    also = f" So {'are' if len(others) > 1 else 'is'} {_names(list(readings))}." * bool(others)
+    verb = "are" if len(others) > 1 else "is"
+    also = f" So {verb} {_names(list(readings))}." if others else ""
     return replace(own, summary=own.summary + also, mark=own.mark + restart_mark(others), evidence=evidence)
 
 
 def restart_mark(workloads: Sequence[WorkloadState]) -> str:
-    """Changes with any restart, so that a crash between two looks isn't missed."""
+    """A text of the restart counts. It changes with any restart, so a crash between two looks is noticed."""
     return repr(
         sorted(
             (name, container, status["restartCount"])
@@ -153,7 +159,8 @@ def _read_failing(
     if other := next((symptom for symptom in symptoms if symptom.kind in _BEYOND_A_PATCH), None):
         summary = f"The change can't be judged while {other.summary}."
         return Reading(state=State.UNSETTLED, summary=summary, evidence=other.citations)
-    # One symptom covers every pod that fails that way, and an old pod must not speak for a new one.
+    # A symptom merges all pods that fail in the same way. Read them again without the old pods, so that an
+    # old pod's error isn't taken for a new pod's.
     renewed = _without_old_pods(workload, deltas)
     current = [s for s in renewed.symptoms if s.pods] + [s for s in symptoms if not s.pods]
     for symptom in current:
@@ -167,7 +174,7 @@ def _read_failing(
         runs = (pod for pod in renewed.healthy_pods if _is_trial(pod, workload, deltas, alerted))
         is_underway = any(_phase(pod) == "Running" for pod in runs)
     else:
-        # Only these are sure to replace an old pod that fails.
+        # Only these kinds are sure to replace a failing old pod. A StatefulSet may wait for it for ever.
         is_rolling = workload.ref.kind in ("Deployment", "Rollout") and not at(workload.obj, "spec", "paused")
         is_underway = all(symptom.pods for symptom in symptoms) and all(
             _has_restarted(renewed.pods[name], symptom.container, since)
@@ -182,6 +189,7 @@ def _read_failing(
 
 
 def _untouched(dependency: WorkloadState) -> Reading:
+    """The reading where a dependency is unwell, and the fix changed nothing in it."""
     symptom = next((each for each in dependency.symptoms if each.is_certain), None)
     if symptom is None:
         return Reading(
@@ -203,13 +211,17 @@ def _is_in_template(delta: Delta, workload: WorkloadState) -> bool:
 
 
 def _carries(pod: Object, workload: WorkloadState, deltas: Sequence[Delta]) -> bool:
+    """Whether the pod was made from a template that has the fix."""
     depth = len(template_path(workload.ref.kind))
     own = (delta for delta in deltas if _is_in_template(delta, workload))
     return all(replace(delta, path=delta.path[depth:]).holds_in(workload.template_of(pod)) for delta in own)
 
 
 def _is_trial(pod: Object, workload: WorkloadState, deltas: Sequence[Delta], alerted: datetime) -> bool:
-    """Whether this pod puts the fix to the test. A run from before the fault has the restored values too."""
+    """Whether this pod tests the fix.
+
+    A Job's run from before the alert doesn't, though it has the same values.
+    """
     created = time_at(pod, "metadata", "creationTimestamp")
     is_past = workload.ref.kind in _RUNS_TO_AN_END and not (created and created > alerted)
     return not is_past and _carries(pod, workload, deltas)
@@ -229,6 +241,7 @@ def _has_restarted(pod: Object, container: str | None, since: datetime) -> bool:
 def _fails_with_fix(
     workload: WorkloadState, symptom: Symptom, deltas: Sequence[Delta], since: datetime
 ) -> bool:
+    """Whether this symptom arose with the fix in effect, and isn't left over from before."""
     is_own = all(_is_in_template(delta, workload) for delta in deltas)
     if symptom.kind is Kind.JOB and not symptom.pods:
         starts = [time_at(next(iter(workload.revisions), workload.obj), "metadata", "creationTimestamp")]
@@ -245,13 +258,14 @@ def _fails_with_fix(
 
 
 def _refusals(workload: WorkloadState) -> list[datetime | None]:
-    """A controller that was refused a pod backs off too, and its condition stays until it tries again."""
+    """When its controller was refused a pod. The condition stays during the back-off, so only events tell."""
     events = (e for each in (workload.obj, *workload.revisions[:1]) for e in workload.state.events_of(each))
     times = (last_seen(event) for event in events if event.get("reason") == "FailedCreate")
     return [datetime.fromisoformat(time) for time in times if time]
 
 
 def _start(pod: Object, symptom: Symptom) -> datetime | None:
+    """When the failing container started, or for a failure before any start, when its pod was created."""
     if symptom.kind not in {*VAGUE, Kind.MEMORY}:
         return time_at(pod, "metadata", "creationTimestamp")
     status = statuses(pod).get(symptom.container or "", {})

@@ -1,4 +1,9 @@
-"""What Flux, Argo CD or an operator has made of a merged change."""
+"""Says how far Flux, Argo CD or an operator has got with a merged fix.
+
+When a fix doesn't show in the cluster, the reason is usually with its deployer: it is suspended, hasn't
+fetched the commit, waits for a manual sync, or has failed. Naming that reason gives a person something to act
+on.
+"""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -12,12 +17,12 @@ from warden.domain.deployers import GITOPS_KINDS
 from warden.domain.evidence import Citation, ClusterState
 from warden.domain.objects import Object, Ref, at, ref_of
 
-# Whether a commit includes the merge. None for one of another repository.
+# Says whether a commit includes the merged fix, or None if the commit is of another repository.
 HasMerge = Callable[[str], bool | None]
 
 
 def why_not_live(state: ClusterState, subject: Ref, has_merge: HasMerge, merged: datetime) -> Reading | None:
-    """For a change that the cluster lacks. Each deployer waits for the one above, which comes first."""
+    """Why the cluster lacks the fix. The outermost deployer is asked first, since the others wait for it."""
     applied = None
     for deployer in reversed(gitops_objects(state, subject)):
         status, attempts = status_of(deployer), attempts_of(deployer)
@@ -45,7 +50,11 @@ def why_not_live(state: ClusterState, subject: Ref, has_merge: HasMerge, merged:
 def unsettled_release(
     state: ClusterState, subject: Ref, has_merge: HasMerge, merged: datetime, *, was_the_failure: bool
 ) -> Reading | None:
-    """For a change that seems live. After a rollback it always does, so the deployer must agree."""
+    """Why a fix that seems to be live can't be trusted yet, or None if its controllers are well.
+
+    After a Helm rollback the cluster already has the old values, so a fix that restores them seems live
+    before the deployer has even fetched it.
+    """
     for owner in state.owners.get(subject, ()):
         status = status_of(owner)
         is_unconfirmed = was_the_failure and status.value != "well" and owner.get("status")

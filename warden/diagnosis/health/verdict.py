@@ -1,4 +1,9 @@
-"""Health has three values. Failing takes a symptom, well takes positive evidence, and the rest is unknown."""
+"""Decides whether a workload is failing, well or unknown.
+
+Failing takes a symptom, and well takes positive evidence of the kind that the alert calls for. Ready pods are
+enough for a crash loop alert, but an alert about errors needs successful requests. Everything else is
+unknown, so that Warden never gives an all-clear just because it saw nothing.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -45,7 +50,7 @@ class Health:
 def health_of(
     workloads: Sequence[WorkloadState], alert: Alert | None, *, about_errors: bool = False
 ) -> Health:
-    """Of the subject, which is first, and the dependencies that were followed from it."""
+    """The health of the subject, which comes first, given the dependencies that were followed from it."""
     subject, state = workloads[0], workloads[0].state
     if symptom := next((s for each in workloads for s in each.symptoms if s.is_certain), None):
         return Health(value="failing", reason=symptom.summary, evidence=symptom.citations)
@@ -78,12 +83,11 @@ def health_of(
         return Health(value="unknown", reason=reason, evidence=(ready,))
     if ended:
         return Health(value="well", reason=subject.readiness, evidence=(ready, *ended))
-    if condition is Condition.RELEASE and (controller := _asked(subject, alert)):
-        return _by_its_status(controller)
-    if condition is Condition.RELEASE and (
-        denied := state.why_unread(GITOPS_KINDS, [n for n, _ in state.unread])
-    ):
-        return Health(value="unknown", reason=str(denied), unread=denied)
+    if condition is Condition.RELEASE:
+        if controller := _asked(subject, alert):
+            return _by_its_status(controller)
+        if denied := state.why_unread(GITOPS_KINDS, [namespace for namespace, _ in state.unread]):
+            return Health(value="unknown", reason=str(denied), unread=denied)
     if condition in (Condition.OTHER, Condition.RELEASE):
         attached = next(_attached_symptoms(subject), None)
         reason = (
@@ -93,14 +97,15 @@ def health_of(
         return Health(value="unknown", reason=reason, evidence=attached.citations if attached else (ready,))
     if condition is not Condition.ERRORS:
         return Health(value="well", reason=subject.readiness, evidence=(ready,))
+    return _health_of_requests(workloads, alert, ready)
+
+
+def _health_of_requests(workloads: Sequence[WorkloadState], alert: Alert | None, ready: Citation) -> Health:
+    """For an alert about errors, where no error shows. The subject is well only if requests succeed."""
+    subject, state = workloads[0], workloads[0].state
     routes = state.why_unread(ROUTE_KINDS[:1], [subject.ref.namespace])
-    if (
-        routes
-        and not isinstance(routes, ApiMissing)
-        and alert
-        and alert.subject
-        and alert.subject.kind in ROUTE_KINDS
-    ):
+    is_about_a_route = alert and alert.subject and alert.subject.kind in ROUTE_KINDS
+    if routes and is_about_a_route and not isinstance(routes, ApiMissing):
         return Health(value="unknown", reason=str(routes), unread=routes)
     since = max(filter(None, (state.now - _RECENT, subject.fixed, alert.started if alert else None)))
     least = 0 if is_about_refusals(alert) else _MANY_REFUSALS
@@ -116,7 +121,7 @@ def health_of(
 
 
 def _asked(subject: WorkloadState, alert: Alert | None) -> Object | None:
-    """The controller that the alert names, or with no name the nearest."""
+    """The controller that the alert names or, if it names none, the nearest one."""
     named = alert.resource if alert else None
     controllers = controllers_of(subject.state, subject.ref)
     if named:
@@ -138,7 +143,10 @@ def _by_its_status(obj: Object) -> Health:
 
 
 def _may_hide_kills(workload: WorkloadState, alert: Alert) -> bool:
-    """The pods that the alert was about are still here, and none of their containers has ever ended."""
+    """True if the alert's pods are still here and no container of theirs has ended.
+
+    The OOM kill that the alert reports must then have hit a process inside a container.
+    """
     pods = workload.pods.values()
     are_the_same = any(alert.started and (created_at(pod) or alert.started) < alert.started for pod in pods)
     return are_the_same and not any(last_end(status) for pod in pods for status in statuses(pod).values())
@@ -152,18 +160,19 @@ def _open_streaks(workload: WorkloadState) -> Iterator[tuple[str, Streak]]:
 
 
 def _may_go_on(streak: Streak, alert: Alert | None) -> bool:
-    """Errors too few to be a symptom may still be the ones that the alert counts. A start's are not."""
+    """Whether errors too few to be a symptom may be those that the alert counts. Start-up errors aren't."""
     last = streak.failures[-1]
     return alert is not None and (streak.standing == "ongoing" or bool(last.status or last.is_exception))
 
 
 def _times(streak: Streak) -> str:
     count = len(streak.failures)
-    return f"{'once' if count == 1 else f'{count} times'}, last at {streak.latest:%H:%M:%S} UTC"
+    times = "once" if count == 1 else f"{count} times"
+    return f"{times}, last at {streak.latest:%H:%M:%S} UTC"
 
 
 def _recent_success(workloads: Sequence[WorkloadState], since: datetime) -> Citation | None:
-    """In its own log or a caller's. For a route, in the log of what it leads to."""
+    """A line that shows requests succeeding, in its own log or a caller's, or for a route in a backend's."""
     subject = workloads[0]
     for each in (subject, *subject.callers) if subject.pods else subject.dependencies:
         for (pod, container), events in each.logs.items():
@@ -190,7 +199,7 @@ def _recent_refusal(workloads: Sequence[WorkloadState], since: datetime, least: 
 
 
 def _attached_symptoms(workload: WorkloadState) -> Iterator[Symptom]:
-    """Of its autoscalers and claims."""
+    """The symptoms of its autoscalers and its volume claims."""
     state = workload.state
     scalers = state.of_kind("HorizontalPodAutoscaler", workload.ref.namespace)
     attached = [each for each in scalers if workload.ref in targets(each, workload.objects, "scales")]

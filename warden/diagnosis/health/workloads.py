@@ -1,4 +1,9 @@
-"""One object on the graph as it is now: its pods, its revisions, its references and its symptoms."""
+"""One object as it is now: its pods, revisions, references, logs and symptoms.
+
+`WorkloadState` is what the rest of the diagnosis asks about a workload. It is a view of one `ClusterState`,
+and computes each answer when it is first needed, since parsing logs and walking a namespace are slow.
+Whatever depends on the object's kind is left to the adapters in `graph/kinds/`.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -30,17 +35,21 @@ _OUT_OF_ORDER = timedelta(seconds=30)  # a pipeline may create a pod just before
 
 @dataclass(frozen=True)
 class WorkloadState:
-    """Mostly of a workload. A route or a Service has one too, with no pods."""
+    """Usually the state of a workload. A route or a Service has one too, with no pods."""
 
     state: ClusterState
     objects: Objects
     obj: Object
-    fixed: datetime | None = None  # when a fix took effect. What failed before that is history
-    signatures: tuple[str, ...] = ()  # of the failure that it fixed
+    # When a fix took effect. Failures from before then are ignored.
+    fixed: datetime | None = None
+    # The patterns of the errors that the fix should end.
+    signatures: tuple[str, ...] = ()
     counts_refusals: bool = False  # the alert is about 4xx answers
-    controller_symptom: Symptom | None = None  # of its deployer or its owner
+    # A failure that only its deployer or its owner reports.
+    controller_symptom: Symptom | None = None
 
     def of(self, other: Object) -> "WorkloadState":
+        """The state of another object in the same cluster."""
         return self if other is self.obj else replace(self, obj=other, controller_symptom=None)
 
     @cached_property
@@ -75,7 +84,7 @@ class WorkloadState:
         return self._adapter.revision_of(self.state, self.obj, pod)
 
     def template_of(self, pod: Object) -> Object:
-        """What its controller asked for. Webhooks rewrite the pod itself, so that is only a last resort."""
+        """The pod's template, or else the pod itself, which webhooks may have rewritten."""
         return mapping_at(self.revision_of(pod), "spec", "template") or pod
 
     @cached_property
@@ -84,16 +93,16 @@ class WorkloadState:
 
     @cached_property
     def references(self) -> list[Reference]:
-        """Where a kind couldn't be read, nothing is known to be missing."""
+        """Those that can be checked. If Services couldn't be read, for example, none is called missing."""
         return [each for each in references_of(self.obj, self.objects) if self.can_check(each)]
 
     def can_check(self, reference: Reference) -> bool:
         if reference.service:
             if reference.kind == "selector" and (reference.service.namespace, "Rollout") in self.state.unread:
                 return False
-            needed = ("Service", "Deployment", "StatefulSet", "DaemonSet")[
-                : 4 if reference.kind == "selector" else 1
-            ]
+            needed = ["Service"]
+            if reference.kind == "selector":
+                needed += ["Deployment", "StatefulSet", "DaemonSet"]
             return all(self.state.is_read(reference.service.namespace, kind) for kind in needed)
         return self.state.is_read(self.ref.namespace, reference.kind)
 
@@ -107,11 +116,12 @@ class WorkloadState:
 
     @cached_property
     def callers(self) -> "list[WorkloadState]":
-        """Of those that were read, as are its peers."""
+        """The workloads that call it, among those whose pods were read."""
         return self._neighbours(callers)
 
     @cached_property
     def peers(self) -> "list[WorkloadState]":
+        """The workloads that share a dependency with it, among those whose pods were read."""
         return self._neighbours(peers)
 
     def _neighbours(self, find: Callable[[Object, Objects], list[Object]]) -> "list[WorkloadState]":
@@ -165,6 +175,7 @@ class WorkloadState:
         return any(not symptom.is_latent for symptom in self.symptoms)
 
     def reference(self, symptom: Symptom) -> Reference:
+        """The broken reference that a REFERENCE symptom is about."""
         return next(r for r in self.references if not r.is_sound and f"{r.kind} {r.key}" == symptom.detail)
 
     def addresses_in(self, text: str) -> list[Address]:
@@ -192,7 +203,8 @@ class WorkloadState:
         """One for each way that it fails, however many pods fail that way."""
         merged: dict[tuple[Kind, str | None, str], Symptom] = {}
         for symptom in self._pod_symptoms():
-            first = merged.setdefault(key := (symptom.kind, symptom.container, symptom.detail), symptom)
+            key = (symptom.kind, symptom.container, symptom.detail)
+            first = merged.setdefault(key, symptom)
             if first is not symptom:
                 # Logs are read for a few pods only, and a pod between restarts may have none.
                 best, other = (first, symptom) if first.errors or not symptom.errors else (symptom, first)
@@ -220,7 +232,10 @@ class WorkloadState:
                 yield replace(symptom, is_young=False) if is_overdue else symptom
 
     def _usual_patterns(self) -> dict[str, set[str]]:
-        """What a pod logs and survives can't be why another fails, unless it is failing on that right now."""
+        """For each container, the patterns that its healthy pods log. These can't be why another pod fails.
+
+        Errors that a ready pod is itself failing on are not counted as usual.
+        """
         usual: dict[str, set[str]] = {}
         for (name, container), events in self.logs.items():
             pod = self.pods[name]
@@ -234,12 +249,15 @@ class WorkloadState:
         if self.has_stalled:
             return False
         deadline = timedelta(seconds=at(self.obj, "spec", "progressDeadlineSeconds") or _DEFAULT_DEADLINE)
-        return age(pod, self.state.now) < (
-            min(deadline, _START_ALLOWANCE) if self.has_rolled_out else deadline
-        )
+        if self.has_rolled_out:
+            deadline = min(deadline, _START_ALLOWANCE)
+        return age(pod, self.state.now) < deadline
 
     def _keeps_waiting(self, symptom: Symptom) -> bool:
-        """A start that asks for the same thing again and again is blocked, and isn't merely slow."""
+        """True if a starting container repeats a line such as "waiting for db".
+
+        It is blocked, not just slow.
+        """
         events = self.logs.get((symptom.pods[0], symptom.container or ""), [])[-12:]
         if not events:
             return False
@@ -250,7 +268,7 @@ class WorkloadState:
         return symptom.kind is Kind.INIT and repeats >= 5 and bool(WAITING.search(last.message))
 
     def _has_passed(self, symptom: Symptom) -> bool:
-        """It crashed for want of a dependency that has come back since, and it is ready again."""
+        """True if it crashed while a dependency was down, and both are ready again."""
         pods = [self.pods[name] for name in symptom.pods]
         if (
             symptom.kind is not Kind.CRASH
@@ -273,6 +291,7 @@ class WorkloadState:
         )
 
     def _broken(self, reference: Reference) -> Symptom:
+        """A broken reference as a symptom. It is latent unless something shows that it does harm."""
         if reference.kind in ("ConfigMap", "PersistentVolumeClaim"):
             # Events can be late, but a pod that waits for what doesn't exist will never start.
             waiting = (name for each in self._own_symptoms if each.kind is Kind.PENDING for name in each.pods)

@@ -1,4 +1,9 @@
-"""Joins a log's lines into events. A stack trace is one event, and is quoted by its exception's own line."""
+"""Joins a log's lines into events, so that a stack trace of fifty lines counts as one error.
+
+A trace is quoted by the line that names its exception, since the frames say little to someone on call. Each
+event has a `pattern`, which is its message without numbers and ids. That is how the same error is recognised
+in another pod, or again after a fix.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -31,7 +36,8 @@ _MAX_QUOTE = 500
 class Event:
     time: datetime | None
     text: str  # the part of it that says what happened
-    message: str  # the program's own words, without frames, context or what a visitor supplied
+    # The program's own words, without frames, context fields or text that came from a request.
+    message: str
     context: tuple[tuple[str, str], ...] = ()
     level: Level | None = None
     status: int | None = None
@@ -51,16 +57,20 @@ class Event:
 
     @cached_property
     def route(self) -> str | None:
+        """The path's first two segments, with 0 for numbers: `/orders/17/items?x=1` is `/orders/0`."""
         return self.path and shape("/".join(self.path.partition("?")[0].split("/")[:3]))
 
     @cached_property
     def is_kill(self) -> bool:
-        """A process inside the container was killed, which restarts nothing."""
+        """True if a process inside the container was killed, such as a worker.
+
+        Kubernetes doesn't see that.
+        """
         return bool(KILLED.search(self.message))
 
     @cached_property
     def is_failure(self) -> bool:
-        """A 4xx answer is the visitor's mistake, at whatever level it is logged."""
+        """True for a 5xx, an exception or an error line. A 4xx is the client's mistake, at any log level."""
         if self.status is not None:
             return self.status >= 500
         if self.is_exception or self.is_kill:
@@ -69,7 +79,7 @@ class Event:
 
     @property
     def is_warning(self) -> bool:
-        """It reports trouble at a level that a healthy program uses too."""
+        """True if the words describe trouble, but the level is one that a healthy program uses too."""
         return not self.is_failure and self.status is None and _sounds_bad(shape(self.message))
 
     @property
@@ -83,7 +93,7 @@ def _sounds_bad(text: str) -> bool:
 
 
 def events_in(log: Log | None) -> list[Event]:
-    """Oldest first. Of a long log, its opening and then its end."""
+    """Oldest first. Of a long log only the start and the end were read, and each part is joined alone."""
     return [*_joined(log.opening), *_joined(log.lines)] if log else []
 
 
@@ -92,7 +102,7 @@ def _joined(lines: Sequence[LogLine]) -> Iterator[Event]:
     rest: list[str] = []
     last: datetime | None = None
     for line in lines:
-        is_near = not (last and line.time) or line.time - last <= _TOGETHER
+        is_near = last is None or line.time is None or line.time - last <= _TOGETHER
         last = line.time
         if event and is_near and _continues(event, rest, line.text):
             rest.append(line.text)
@@ -101,7 +111,8 @@ def _joined(lines: Sequence[LogLine]) -> Iterator[Event]:
             yield _with_trace(event, rest)
         read = read_line(line.text)
         event, rest = _event(line.time, read), []
-        if read.trace:  # it is whole within its line
+        # A JSON line can hold a whole trace in one field.
+        if read.trace:
             yield _with_trace(event, read.trace.splitlines())
             event = None
         elif line.text.startswith(_TRACEBACK) or _FRAME.match(line.text.strip()):
@@ -126,15 +137,16 @@ def _event(time: datetime | None, line: Line) -> Event:
 
 
 def _continues(event: Event, rest: Sequence[str], text: str) -> bool:
+    """Whether this line belongs to the event above it. `rest` are the lines that were joined so far."""
     bare = text.strip()
     if _FRAME.match(bare) or bare.startswith("Caused by: "):
         return True
     if not (event.is_failure or event.is_warning or rest):
         return False
     if bare.startswith(_TRACEBACK):
-        return (not rest and event.is_failure) or (
-            bool(rest) and rest[-1].startswith(("During handling", "The above"))
-        )
+        if rest:  # a chained exception
+            return rest[-1].startswith(("During handling", "The above"))
+        return event.is_failure
     # In a Python trace, a frame is followed by its source line, and the last one by the exception.
     if any(each.strip().startswith(('File "', "^", "~")) for each in rest[-2:]) and not _ends_trace(rest[-1]):
         return True
@@ -149,6 +161,7 @@ def _ends_trace(text: str) -> bool:
 
 
 def _with_trace(event: Event, rest: Iterable[str]) -> Event:
+    """The event, with the exceptions and details from the lines that followed it."""
     exceptions, details, has_frames, is_source = [], [], False, False
     for text in (each.strip() for each in rest if each.strip()):
         if _EXCEPTION.match(text):
@@ -161,12 +174,15 @@ def _with_trace(event: Event, rest: Iterable[str]) -> Event:
     if not (exceptions or details or has_frames):
         return event
     # The last exception is the root cause in Java, and the one that was raised in Python.
-    own = exceptions[-1:] or (details[-1:] if not event.message else [])
-    is_new = own and own[0] not in event.text
+    headline = None
+    if exceptions:
+        headline = exceptions[-1]
+    elif details and not event.message:
+        headline = details[-1]
     parts = [event.message, *details[:5], *exceptions[-3:]]
     return replace(
         event,
-        text=own[0] if is_new and (exceptions or not event.message) else event.text,
+        text=headline if headline and headline not in event.text else event.text,
         message="\n".join(filter(None, parts)),
         is_exception=(event.is_exception or has_frames or bool(exceptions)) and any(parts),
     )

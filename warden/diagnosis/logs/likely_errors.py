@@ -1,4 +1,9 @@
-"""Picks the events that may say why a container ended, or why it isn't ready."""
+"""Picks the log events that may say why a container exited, or why it isn't ready.
+
+The last line is often not the reason: a supervisor or a shutdown hook may log after it. And many programs log
+errors all day that do no harm. So this looks at the last few seconds, and leaves out what healthy pods log
+too and what this container has already survived.
+"""
 
 from collections.abc import Collection, Sequence
 from datetime import timedelta
@@ -12,7 +17,7 @@ _LAST_MOMENTS = timedelta(seconds=10)
 
 
 def errors_before_exit(events: Sequence[Event], usual: Collection[str]) -> list[Event]:
-    """Of a container that has ended, likeliest first. `usual` are the patterns that healthy pods log too."""
+    """The likeliest cause comes first. `usual` are the patterns that healthy pods log too."""
     chronic = _survived_errors(events)
     end = events[-1].time if events else None
     recent = [
@@ -34,7 +39,7 @@ def errors_before_exit(events: Sequence[Event], usual: Collection[str]) -> list[
 
 
 def errors_while_unready(events: Sequence[Event], usual: Collection[str]) -> list[Event]:
-    """Of a container that runs and isn't ready, newest first."""
+    """What a running container that isn't ready complains of, newest first."""
     recent = [event for event in events[-5 * _LAST_EVENTS :] if event.pattern not in usual]
     failures = [event for event in reversed(recent) if event.is_failure]
     worded = [event for event in failures if event.message and not (event.status and event.level != "error")]
@@ -42,12 +47,15 @@ def errors_while_unready(events: Sequence[Event], usual: Collection[str]) -> lis
 
 
 def _survived_errors(events: Sequence[Event]) -> set[str]:
-    """Errors after which the program went on serving didn't end it."""
+    """The patterns of errors that two successful requests followed. They didn't stop the program."""
     served = [index for index, event in enumerate(events) if event.is_success]
-    return {event.pattern for event in events[: served[-2]] if event.is_failure} if served[1:] else set()
+    if len(served) < 2:
+        return set()
+    return {event.pattern for event in events[: served[-2]] if event.is_failure}
 
 
 def _warnings(events: Sequence[Event]) -> list[Event]:
+    """Recent warnings about a failed call. They are used where the log has no error."""
     latest = (event for event in reversed(events[-5:]) if event.is_warning)
     return [event for event in latest if NETWORK.search(event.message) or ERROR_REPLY.search(event.message)]
 

@@ -64,6 +64,7 @@ def read_line(text: str) -> Line:
 
 
 def _structured(text: str, pairs: list[tuple[str, str]], *, rest: str) -> Line:
+    """Reads a JSON or logfmt line. `rest` is the text outside its pairs, such as a leading level."""
     level, status, path, trace = _level_in(rest), None, None, ""
     words, about, context = [rest.strip()], [], []
     for name, written in pairs:
@@ -88,7 +89,8 @@ def _structured(text: str, pairs: list[tuple[str, str]], *, rest: str) -> Line:
     inner = _prose(said, [])
     said = ", ".join(filter(None, (said, *about)))
     if level == "error" and path and status is None and not re.search(_METHOD, text):
-        context.append(("path", path.partition("?")[0]))  # it may as well be a file's
+        # With no method and no status, this may be the path of a file and not of a request.
+        context.append(("path", path.partition("?")[0]))
     status, path = status or inner.status, path or inner.path
     # An error with a status and no path is about a reply that the program got, and not one that it gave.
     if status and status < 500 and level == "error" and not path:
@@ -107,6 +109,7 @@ def _structured(text: str, pairs: list[tuple[str, str]], *, rest: str) -> Line:
 
 
 def _prose(text: str, pairs: list[tuple[str, str]]) -> Line:
+    """Reads a line of plain text, which may be an access log's."""
     access = _ACCESS.search(text) or _STATUS_FIRST.search(text)
     request = _REQUEST.search(text)
     path = access["path"] if access else request[1].rstrip(":,") if request else None
@@ -116,9 +119,13 @@ def _prose(text: str, pairs: list[tuple[str, str]]) -> Line:
     # One pair is part of the sentence, as in "invalid mode=fast". Several are its context.
     context = [(key, _unquoted(value)) for key, value in pairs] if len(pairs) > 1 else []
     level = _level_in(text)
+    if access and level != "error":
+        message = ""  # an access log's line has no words of the program's own
+    elif context:
+        message = _PAIR.sub("", message)
     return Line(
         quote=text,
-        message="" if access and level != "error" else _PAIR.sub("", message) if context else message,
+        message=message,
         context=tuple(context),
         level=level,
         status=int(access["status"]) if access else None,
@@ -134,9 +141,13 @@ def _level_in(text: str) -> Level | None:
 
 def _level_named(name: str) -> Level:
     if name.isdigit():  # as pino and bunyan count them
-        return "error" if int(name) >= 50 else "warning" if int(name) >= 40 else "info"
+        if int(name) >= 50:
+            return "error"
+        return "warning" if int(name) >= 40 else "info"
     initial = name[:1].lower()
-    return "warning" if initial == "w" else "error" if initial in tuple("esfcpa") else "info"
+    if initial in tuple("esfcpa"):  # error, emerg, severe, fatal, critical, panic, alert
+        return "error"
+    return "warning" if initial == "w" else "info"
 
 
 def _unquoted(value: str) -> str:

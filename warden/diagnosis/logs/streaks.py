@@ -26,12 +26,16 @@ _SUBSTANTIAL = 0.25
 
 @dataclass(frozen=True, kw_only=True)
 class Streak:
+    """A run of one kind of failure in one container's log."""
+
     failures: tuple[Event, ...]
     onset: datetime
     latest: datetime
     pace: timedelta  # the longest usual wait between two failures
-    share: float  # of the same work since the onset
-    worked: Event | None  # the same work's last success before the onset, if it had been going well
+    # The fraction of this work that has failed since the onset.
+    share: float
+    # The last success of the same work before the onset, if it had been going well.
+    worked: Event | None
     standing: Literal["ongoing", "over", "unclear"]
 
     @property
@@ -51,14 +55,18 @@ class Streak:
 
     @property
     def is_noise(self) -> bool:
-        """Most programs log a few errors all day. Those have no onset, and fail no request."""
+        """True for the few errors that most programs log all day: rare, and with no clear beginning."""
         last = self.failures[-1]
         least = 0.01 if last.status or last.is_exception else _SUBSTANTIAL
         return self.worked is None and self.share < least and not last.is_kill
 
     @property
     def example(self) -> Event:
-        """Where its quoted values vary, they are the visitors' or the data's, and are left out."""
+        """An event to quote.
+
+        If no one message is in the majority, the values in it come from requests or data, and the message is
+        replaced by its pattern.
+        """
         variants = Counter(_without_ids(event.message) for event in self.failures)
         common, count = variants.most_common(1)[0]
         event = next(each for each in reversed(self.failures) if _without_ids(each.message) == common)
@@ -66,14 +74,17 @@ class Streak:
 
 
 def streaks_in(events: Sequence[Event], now: datetime, *, counts_refusals: bool) -> list[Streak]:
-    """One for each pattern of failure. The first is the one that best describes the present."""
+    """One streak for each pattern of failure. The first is the one that best describes the present.
+
+    `counts_refusals` is true where the alert is about 4xx answers.
+    """
     timed = [event for event in events if event.time and not event.is_probe]
     groups: dict[str, list[Event]] = {}
     for event in timed:
         if event.is_failure:
-            groups.setdefault("" if event.status and not event.is_exception else event.pattern, []).append(
-                event
-            )
+            # All 5xx answers are one group, whatever their route.
+            key = "" if event.status and not event.is_exception else event.pattern
+            groups.setdefault(key, []).append(event)
     failing = sorted(groups.values(), key=lambda group: (len(group) > 1, _time(group[-1])), reverse=True)
     found = [
         _streak(group, timed, now) for group in (*failing[:_MAX_PATTERNS], *_refused(timed, counts_refusals))
@@ -88,9 +99,10 @@ def _relevance(streak: Streak) -> tuple[object, ...]:
 
 
 def _refused(events: Sequence[Event], are_counted: bool) -> Iterator[list[Event]]:
-    """4xx answers are a failure where a route that used to work gets nothing else, or every request does.
+    """The 4xx answers that count as a failure, if there are at least five.
 
-    If the alert counts them, it is enough that a route with much of the traffic gets nothing else.
+    They count on a route that used to succeed and now gets only 4xx, or where no request succeeds at all. If
+    the alert is about 4xx answers, they also count on a busy route that has never succeeded.
     """
     requests = [event for event in events if event.status and event.status < 500]
     last_success = {event.route: _time(event) for event in requests if event.is_success}
@@ -108,6 +120,11 @@ def _refused(events: Sequence[Event], are_counted: bool) -> Iterator[list[Event]
 
 
 def _streak(group: Sequence[Event], events: Sequence[Event], now: datetime) -> Streak:
+    """The latest run of these failures. It starts after the last long stretch of successes.
+
+    "Long" is relative. Where one request in ten fails, nine successes in a row mean nothing, so a stretch
+    must be about eight times the usual one to end a streak.
+    """
     times = [_time(group[0]), *(_time(b) for a, b in pairwise(group) if _time(b) - _time(a) > _ONE_REQUEST)]
     ordinary = _ordinary(group, events)
     successes = _stopped(ordinary, times) or ordinary
@@ -151,7 +168,10 @@ def _ordinary(failures: Sequence[Event], events: Sequence[Event]) -> list[Event]
 
 
 def _stopped(ordinary: Sequence[Event], failures: Sequence[datetime]) -> list[Event]:
-    """Of recurring lines, those that the failures have replaced. A heartbeat goes on through an outage."""
+    """The recurring lines that stopped when the failures began.
+
+    "Processed job 17" stops in an outage and a heartbeat doesn't, so only the first shows work going well.
+    """
     if len(failures) < 3 or any(event.is_success for event in ordinary[:1]):
         return []
     going_on = {event.pattern for event in ordinary if _time(event) > failures[-10:][0]}
@@ -161,6 +181,7 @@ def _stopped(ordinary: Sequence[Event], failures: Sequence[datetime]) -> list[Ev
 def _standing(
     streak: Streak, ordinary: Sequence[Event], events: Sequence[Event], enough: float, now: datetime
 ) -> Literal["ongoing", "over", "unclear"]:
+    """Whether the streak goes on. It is over only after `enough` successes and a long enough quiet."""
     after = ordinary[bisect_right([_time(event) for event in ordinary], streak.latest) :]
     quiet, due = now - streak.latest, min(max(3 * streak.pace, _LEAST_QUIET), _LONG_QUIET)
     if len(after) >= enough and _time(after[-1]) - streak.latest >= due:
@@ -181,5 +202,6 @@ def _without_ids(text: str) -> str:
 
 
 def _time(event: Event) -> datetime:
-    assert event.time  # `streaks_in` keeps no others
+    if event.time is None:
+        raise ValueError("A streak is made only of events that have a time.")
     return event.time

@@ -41,7 +41,7 @@ EXHAUSTED = _any(
     r"too many (clients|connections|requests)|max(imum)?[ _](number of )?(clients|connections)",
     r"connection slots|rate.?limit|quota exceeded|throttl",
 )
-# What runs out only after some use: a pool, a burst allowance, memory or file handles.
+# Errors about something that runs out only after some use: a pool, a rate limit, memory or file handles.
 USED_UP = _any(EXHAUSTED.pattern, TIMEOUT.pattern, r"\blimit|\bexce(ed|ss)|exhaust|\bpool\b|too many")
 KILLED = _any(r"signal:? (9\b|killed)|sigkill|\bkilled process|oom.?kill")
 OUT_OF_MEMORY = _any(r"out ?of ?memory|memoryerror|heap (limit|space)|allocat\w+ (memory|fail)|bad_alloc")
@@ -86,24 +86,25 @@ def is_failure(text: str) -> bool:
 
 
 def shape(text: str) -> str:
+    """The text with every number replaced by 0, so that `/orders/17` and `/orders/42` are equal."""
     return re.sub(r"\d+", "0", text)
 
 
 def without_noise(text: str) -> str:
-    """Times, process ids and line numbers hold every small number by chance."""
+    """Removes times, process ids and line numbers, which can match a setting's number by chance."""
     return _NOISE.sub(" ", text)
 
 
 def as_words(text: str) -> str:
-    """Lower-case words, however they were joined."""
+    """Splits names into lower-case words: `dbPoolSize` and `DB_POOL_SIZE` both give "db pool size"."""
     return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*|\d+", text)).lower()
 
 
 def mentions(text: str, name: str) -> bool:
-    """The whole name, and not a part of a longer one with dots or hyphens."""
+    """Whether the text has this whole name. `db` isn't mentioned by `db-replica` or `db.example.com`."""
     return bool(re.search(rf"(?<![\w-])(?<!\w\.)-{{0,2}}{re.escape(name)}(?![\w-])(?!\.\w)", text))
 
 
 def quotes(text: str, value: str) -> bool:
-    """A value may follow a type's or a section's name, as in Mode.FAST, or a host, as a port does."""
+    """Like `mentions`, but a word also counts after a dot, as FAST does in `Mode.FAST`."""
     return mentions(text, value) or (not value[0].isdigit() and mentions(text.replace(".", " "), value))

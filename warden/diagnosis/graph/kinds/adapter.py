@@ -1,4 +1,8 @@
-"""What the graph asks of a kind. A kind with no adapter of its own still has its conditions."""
+"""The questions that the diagnosis asks about an object of any kind.
+
+Every method has a default, so an adapter overrides only what its kind has. A kind with no adapter of its own
+gets this one, which still reports a `Ready` or `Available` condition that is false.
+"""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -45,7 +49,7 @@ class Adapter:
         return []
 
     def current_pods(self, state: ClusterState, obj: Object) -> list[Object]:
-        """Those whose trouble is the object's trouble now."""
+        """The pods that show how it is now. That leaves out, say, an evicted pod that has been replaced."""
         return self.pods(state, obj)
 
     def revisions(self, state: ClusterState, obj: Object) -> list[Object]:
@@ -56,6 +60,7 @@ class Adapter:
         return None
 
     def completed(self, state: ClusterState, obj: Object) -> Completed | None:
+        """The revision that is known to have rolled out fully, if the status shows one."""
         return None
 
     def has_stalled(self, state: ClusterState, obj: Object) -> bool:
@@ -63,7 +68,7 @@ class Adapter:
         return False
 
     def symptoms(self, state: ClusterState, obj: Object, *, pods_fail: bool) -> Iterator[Symptom]:
-        """Those that its controller shows. Its pods have their own."""
+        """The symptoms in the object's own status. `pods_fail` says that its pods already show some."""
         for name, condition in mapping_at(obj, "status", "conditions").items():
             if name in ("Ready", "Available") and condition.get("status") == "False":
                 quote = f"{name}=False {condition.get('reason')}: {condition.get('message')}"
@@ -76,6 +81,7 @@ class Adapter:
 def reported(
     obj: Object, kind: Kind, summary: str, quote: str, *, detail: str = "", is_young: bool = False
 ) -> Symptom:
+    """A symptom that quotes the object's own status."""
     status = Citation(f"status {ref_of(obj)}", quote[:600])
     return Symptom(
         kind=kind,

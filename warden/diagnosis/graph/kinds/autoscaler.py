@@ -1,3 +1,5 @@
+"""A HorizontalPodAutoscaler: which workload it scales, and whether it is at its maximum or can't scale."""
+
 from collections.abc import Iterator
 
 from warden.diagnosis.graph.configuration import Objects

@@ -1,3 +1,5 @@
+"""A PersistentVolumeClaim. One that is pending or lost explains why a pod can't be scheduled."""
+
 from collections.abc import Iterator
 
 from warden.diagnosis.graph.kinds.adapter import Adapter, reported

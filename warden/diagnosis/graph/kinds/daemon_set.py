@@ -1,3 +1,5 @@
+"""A DaemonSet. It has no `replicas`, so the number of pods that it wants comes from its status."""
+
 from collections.abc import Iterator
 
 from warden.diagnosis.graph.kinds.adapter import reported

@@ -1,3 +1,5 @@
+"""A Deployment, whose `Progressing` condition says whether a rollout has completed or stalled."""
+
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -10,7 +12,7 @@ from warden.domain.objects import Object, at, mapping_at, ref_of, template_holde
 
 
 class Deployment(WithReplicaSets):
-    """Where a Rollout takes its template, the Rollout's pods and revisions are this workload's."""
+    """If an Argo Rollout names it in `workloadRef`, that Rollout's pods and revisions count as its own."""
 
     def pods(self, state: ClusterState, obj: Object) -> list[Object]:
         rollout = rollout_using(state, obj)

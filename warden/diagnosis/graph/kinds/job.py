@@ -15,7 +15,7 @@ class Job(Workload):
         return [obj]
 
     def pods(self, state: ClusterState, obj: Object) -> list[Object]:
-        """With those of the last run that succeeded, to compare the others with."""
+        """The pods of the runs since the last success, and of that success, to compare them with."""
         runs = self.runs(state, obj)[: len(self._open_runs(state, obj)) + 1]
         return [pod for run in runs for pod in state.owned_by(ref_of(run), "Pod")]
 

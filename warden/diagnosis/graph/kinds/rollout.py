@@ -12,7 +12,10 @@ from warden.domain.objects import ROLLOUT_HASH, Object, at, ref_of
 
 class Rollout(WithReplicaSets):
     def completed(self, state: ClusterState, obj: Object) -> Completed | None:
-        """The first revision is called stable from its start, ready or not."""
+        """The stable revision.
+
+        A first revision is called stable before it is ready, so that needs more proof.
+        """
         revisions, stable = self.revisions(state, obj), at(obj, "status", "stableRS")
         found = (each for each in revisions if at(each, "metadata", "labels", ROLLOUT_HASH) == stable)
         revision = next(found, None) if stable else None

@@ -1,4 +1,8 @@
-"""What all kinds with pods have in common."""
+"""What all kinds with pods have in common: their edges, their revisions, and the symptoms of missing pods.
+
+`Workload` owns its pods directly. `WithReplicaSets` is for the kinds that own them through ReplicaSets, and
+`Pod` is for a pod with no workload above it.
+"""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -90,7 +94,7 @@ class WithReplicaSets(Workload):
 
 class Pod(Workload):
     def pods(self, state: ClusterState, obj: Object) -> list[Object]:
-        """With the others of its operator's resource, which are all that it can be compared with."""
+        """The pod itself or, if an operator made it, all pods of that resource, to compare it with."""
         owner = owner_of(obj)
         return state.owned_by(owner, "Pod") if owner and custom_owner_of(obj) else [obj]
 
@@ -99,7 +103,10 @@ class Pod(Workload):
 
 
 def refused_pod(state: ClusterState, owner: Object, wanted: int) -> str | None:
-    """A refusal shows only in events, which outlive the trouble. So a pod must still be missing."""
+    """The API server's reason for refusing a pod.
+
+    Events outlive the trouble, so a pod must still be missing.
+    """
     if len(state.owned_by(ref_of(owner), "Pod")) >= wanted:
         return None
     refusals = (event for event in state.events_of(owner) if event.get("reason") == "FailedCreate")
