@@ -3,6 +3,8 @@
 import json
 import os
 import socket
+import subprocess
+import sys
 import threading
 from itertools import count
 
@@ -344,3 +346,16 @@ def test_a_throttled_read_is_sent_again_within_limits(api, cluster, monkeypatch,
         with pytest.raises(ClusterError, match="answered 429"):
             cluster.objects("shop", "Pod")
     assert slept == waits
+
+
+def test_a_live_investigation_loads_no_client_that_is_not_configured(shop, api):
+    program = (
+        "import sys; from warden.cli.main import cli; cli(sys.argv[1:], standalone_mode=False); "
+        "unwanted = ('google.cloud', 'google.adk', 'google.genai', 'grpc', 'github', 'openai', 'httpx'); "
+        "print([name for name in unwanted if name in sys.modules])"
+    )
+    arguments = ["investigate", WORKLOAD, "--repo", shop.repo, "--kubeconfig", api.kubeconfig]
+
+    printed = subprocess.check_output([sys.executable, "-c", program, *arguments], timeout=120)
+
+    assert printed.startswith(b"proposed") and printed.endswith(b"[]\n")

@@ -101,7 +101,10 @@ def cli() -> None:
 
 def main() -> None:
     atexit.register(gc.freeze)  # or Python takes every library's classes apart, a sixth of a cold run
-    gc.set_threshold(20_000)  # the imports make no garbage, and looking for it is a tenth of a cold run
+    # The imports make many objects and no garbage, and looking for it would be a tenth of a cold run.
+    # So the first collection waits until they are over, and the later ones come more often.
+    gc.set_threshold(300_000)
+    gc.callbacks.append(lambda *_: gc.set_threshold(20_000))
     # Warden reports each failure itself, in one line. Its libraries would repeat it with a traceback.
     logging.getLogger().addHandler(logging.NullHandler())
     if not sys.warnoptions:

@@ -8,7 +8,7 @@ from warden.lab.bench.steps import Kubectl
 from warden.lab.images import Image
 from warden.lab.template import Edit
 
-GATEWAY, LOANS, POSTGRES = "Deployment/gateway", "Deployment/loans", "StatefulSet/postgres"
+GATEWAY, LOANS = "Deployment/gateway", "Deployment/loans"
 
 defaults = File("charts/library/values.yaml")
 gateway_template = File("charts/library/templates/gateway.yaml")
