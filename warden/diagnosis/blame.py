@@ -1,4 +1,8 @@
-"""The answer where changes are convicted: a fix that undoes them, or the reason why there can be none."""
+"""Writes the diagnosis where the evidence blames one or more changes.
+
+Usually that is a fix which undoes them. It is an escalation instead if the change was made by hand, if git
+already holds the fix, or if undoing it needs a person's decision (see `remedies.py`).
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -12,7 +16,7 @@ from warden.diagnosis.image_history import unrun_images, used_images
 from warden.diagnosis.ranking import Assessment
 from warden.diagnosis.remedies import Remedy, remedy_for
 from warden.diagnosis.unexplained import unexplained
-from warden.domain.changes import Change, Commit, Delta
+from warden.domain.changes import Change, Commit, Delta, History
 from warden.domain.incidents import Category, Diagnosis, Fix, Ground
 from warden.domain.objects import WORKLOAD_KINDS, Object, at
 
@@ -26,17 +30,17 @@ def blamed(findings: Findings, suspects: Sequence[Suspect]) -> Diagnosis:
         [*explained, *felt],
         *(r.citation for r in reasons if r.citation and r.kind is not EvidenceKind.CONTRAST),
     )
-    contrasts = (each.first(EvidenceKind.CONTRAST) for each in assessments[:1])
-    evidence += tuple(
-        each.citation for each in contrasts if each and each.citation and each.citation not in evidence
-    )
+    contrast = assessments[0].first(EvidenceKind.CONTRAST)
+    if contrast and contrast.citation and contrast.citation not in evidence:
+        evidence += (contrast.citation,)
     worst = next(
         each
         for each in (*explained, *felt, *findings.failures, explained[0])
         if not each.symptom.is_latent or not findings.failures
     )
     if drift := next((each.change for each in assessments if isinstance(each.change, Drift)), None):
-        return replace(_out_of_step(findings, drift, worst), evidence=evidence)
+        history = assessments[0].candidate.in_force.history
+        return replace(_out_of_step(findings, history, drift, worst), evidence=evidence)
 
     for change in (each.change for each in assessments):
         if isinstance(change, Declared) and change.replaced_by:
@@ -89,7 +93,10 @@ def blamed(findings: Findings, suspects: Sequence[Suspect]) -> Diagnosis:
 
 
 def _is_hidden_and_unlikely(suspect: Suspect, suspects: Sequence[Suspect]) -> bool:
-    """Warden can't write it. Where only its timing speaks for it, that is no reason to keep a draft back."""
+    """True for a change to a redacted value that is suspected only for its timing.
+
+    Warden can't write such a value. That shouldn't stop a draft which undoes the likelier suspects.
+    """
     change = suspect.change
     # The rest of its commit might not work without it.
     is_apart = all(each.change.delta.is_hidden for each in suspects if each.change.commit == change.commit)
@@ -112,7 +119,7 @@ def _ground(assessment: Assessment, commit: Commit) -> Ground:
 
 
 def _in_other_workloads(findings: Findings, assessment: Assessment) -> Iterator[Remedy]:
-    """One commit often makes one mistake in many workloads. Those that fail with it share the fix."""
+    """Remedies for the same mistake in other workloads, where the same commit made it and they fail too."""
     delta, objects = assessment.change.delta, findings.subject.objects
     if (
         not assessment.candidate.pod_path
@@ -137,7 +144,6 @@ def _lacks_ready_pods(workload: Object) -> bool:
 
 
 def _fix(findings: Findings, remedies: Sequence[Remedy]) -> Fix:
-    assert findings.provenance
     deltas: dict[object, Delta] = {}
     for delta in (delta for remedy in remedies for delta in remedy.deltas):
         deltas.setdefault(delta.place, delta)
@@ -145,7 +151,7 @@ def _fix(findings: Findings, remedies: Sequence[Remedy]) -> Fix:
     return Fix(
         deltas=tuple(deltas.values()),
         kind="correction" if any(remedy.is_correction for remedy in remedies) else "restore",
-        earlier_revisions=tuple(map(findings.provenance.revision_before, undone)),
+        earlier_revisions=findings.revisions_before(undone),
         culprits=tuple(commit.sha for commit in undone),
         in_cluster=tuple(delta for remedy in remedies for delta in remedy.in_cluster),
         used_images=used_images(findings, {delta.ref for delta in deltas.values()}),
@@ -154,7 +160,7 @@ def _fix(findings: Findings, remedies: Sequence[Remedy]) -> Fix:
 
 
 def _already_replaced(findings: Findings, bad: Declared, later: Change, failure: Failure) -> Diagnosis:
-    """The cluster still runs a chart's version that git has left."""
+    """The answer where the cluster still runs a bad version of a chart, and git has moved on from it."""
     where = f"{later.delta.ref.kind} {later.delta.ref.name}"
     fix = f"{findings.author_of(later).short} changed {where} ({later.delta})"
     return Diagnosis(
@@ -166,17 +172,16 @@ def _already_replaced(findings: Findings, bad: Declared, later: Change, failure:
     )
 
 
-def _out_of_step(findings: Findings, drift: Drift, failure: Failure) -> Diagnosis:
-    """The cluster differs from git, which no pull request can mend."""
-    assert findings.history
+def _out_of_step(findings: Findings, history: History, drift: Drift, failure: Failure) -> Diagnosis:
+    """The answer where the cause is a difference from git, which no pull request can fix."""
     delta, start = drift.delta, findings.what_fails(failure)
     where = f"{delta.ref.kind} {delta.ref.name}"
     command = kubectl(delta.ref, f"get {target(delta.ref)} -o yaml --show-managed-fields")
-    if findings.history.doubt and drift.known_by == "unknown":
+    if history.doubt and drift.known_by == "unknown":
         difference = f"differs from Warden's render ({delta})" if delta.path else "is only in Warden's render"
         summary = f"{start}. {where} {difference}, but that render may lack values that it is deployed with."
         return Diagnosis(category=Category.UNKNOWN, summary=summary, next_command=command)
-    fixing, breaking = unapplied(drift, findings.history)
+    fixing, breaking = unapplied(drift, history)
     if fixing and drift.known_by != "manager":
         fix = f"{findings.author_of(fixing).short} changed {where} ({fixing.delta})"
         return Diagnosis(

@@ -1,4 +1,9 @@
-"""A change in force as one workload sees it: what it touches there, and what undoing it would take."""
+"""A live change, as seen from one workload: what it touches there, and what undoing it would take.
+
+A `Change` knows only an object, a path and two values. The rules of evidence ask other things: which
+container it configures, what the program would call the setting, and which addresses it added or removed. A
+`Candidate` answers those once for all the rules.
+"""
 
 import re
 from dataclasses import dataclass, replace
@@ -23,7 +28,7 @@ from warden.domain.objects import (
 from warden.domain.redaction import MASK
 from warden.domain.unrendered import going_back_with
 
-# What a script only prints, or says in a comment, shows in its log without being its fault.
+# Matches what a script only prints, or has in a comment. That text shows in the log without being at fault.
 PRINTED = re.compile(r"""\b(?:echo|printf|log)\s+(?![=:])(?:"[^"]*"|'[^']*'|[^;|&>\n]*)|(?:^|\s)#.*""")
 _KEY = re.compile(r"""(?m)^[\s"-]*([A-Za-z][\w.-]+)["\s]*(?:[=:]|\s\S.*$)""")
 _MAX_NAMES = 20
@@ -45,7 +50,7 @@ class Candidate:
 
     @property
     def opaque(self) -> Declared | None:
-        """The change, if it is to a declaration and nothing shows which fields it set."""
+        """The change, if it is to an unrendered chart and nothing shows which live fields it set."""
         return self.change if isinstance(self.change, Declared) and self.change.is_opaque else None
 
     def is_in(self, workload: WorkloadState) -> bool:
@@ -131,7 +136,7 @@ class Candidate:
 
     @cached_property
     def earlier(self) -> list[Change]:
-        """This field's changes, from this one back."""
+        """This change and the other commits' changes to the same field, newest first."""
         if self.change.commit is None or self.change.origin or self.delta.preceding is not None:
             return [self.change]
         same = self.in_force.history.of_field(self.delta.ref, self.delta.path)
@@ -142,12 +147,15 @@ class Candidate:
 
     @cached_property
     def siblings(self) -> list[Change]:
+        """The other changes of its commit."""
         return self.in_force.made_with(self.change)
 
     @cached_property
     def halves(self) -> list[Change]:
+        """The changes that form one rename or switch with this one, such as a key removed and a key added."""
         if self.change.origin:
-            return []  # it is the declaration that goes back, whole
+            # A change to a declaration is undone as a whole.
+            return []
         return [other for other in self.siblings if are_halves(self.delta, other.delta)]
 
     @cached_property
@@ -156,7 +164,7 @@ class Candidate:
         found, others = [self.change], self.siblings[:_MAX_SIBLINGS]
         if self.change.origin:
             others = [other for other in self.siblings if other.origin][:_MAX_SIBLINGS]
-            origins = self._origins(others)
+            origins = self._origins(self.change.origin, others)
             found += [other for other in others if other.origin in origins]
         for each in found:
             found += [
@@ -164,19 +172,22 @@ class Candidate:
             ]
         return found[1:]
 
-    def _origins(self, siblings: list[Change]) -> list[Delta]:
-        """The declared fields that go back with this one's."""
-        assert self.change.origin
+    def _origins(self, origin: Delta, siblings: list[Change]) -> list[Delta]:
+        """The fields of the declaration that must be undone together with `origin`."""
         declared = [each.origin for each in siblings if each.origin]
         along = self.change.along if isinstance(self.change, Declared) else ()
-        return [self.change.origin, *along, *going_back_with(self.change.origin, declared)]
+        return [origin, *along, *going_back_with(origin, declared)]
 
     def undoing(self, back_to: Change | None = None) -> list[Delta]:
+        """The edits that undo it and what it is coupled with.
+
+        With `back_to`, that change's old value returns.
+        """
         if self.change.origin:
             live = (each.delta for each in (self.change, *self.coupled) if each.delta != each.origin)
             return list({delta.place: delta.inverse() for delta in live}.values())
         if len(self.halves) == 1 and self.delta.path[-2] in ("data", "env"):
-            # Only the name goes back. What it holds may have been changed for good reason.
+            # A key or a variable was renamed. Restore the name and keep the new value, which may be right.
             removed, added = sorted((self.delta, self.halves[0].delta), key=lambda d: d.new is not None)
             content = added.new | {"name": removed.path[-1]} if isinstance(added.new, dict) else added.new
             return [replace(removed.inverse(), new=content), added.inverse()]
@@ -185,11 +196,12 @@ class Candidate:
 
     @cached_property
     def undone(self) -> Objects:
+        """The cluster's objects as they would be without this change."""
         return apply_all(self.workload.objects, self.undoing())
 
     @cached_property
     def addresses(self) -> tuple[list[Address], list[Address]]:
-        """Those that this change took away, and those that it brought in."""
+        """The network addresses that this change removed, and those that it added."""
         if not (self.configures or self.container) or self.workload.ref not in self.undone:
             return [], []
         if self.delta.is_hidden:
@@ -208,6 +220,7 @@ class Candidate:
         return not (self.delta.is_hidden or (is_masked and is_plain_in_git))
 
     def is_carried_by(self, pod: Object) -> bool:
+        """Whether the pod has this change. It is taken to, unless its template shows otherwise."""
         template = self.workload.template_of(pod)
         return not self.template_path or not self.is_visible_in(template) or self.holds_in(template)
 
@@ -218,4 +231,6 @@ class Candidate:
         value, same = delta.new, self.in_force.history.of_field(delta.ref, delta.path)
         swaps = [(change.delta.old, change.delta.new) for change in same]
         other = next((old for old, new in swaps if new == value), None)
-        return [each for each in swaps if each in ((value, other), (other, value))][-1:] == [(value, other)]
+        between_the_two = [each for each in swaps if each in ((value, other), (other, value))]
+        # The history is newest first. If the oldest swap led away from this value, the value came first.
+        return bool(between_the_two) and between_the_two[-1] == (value, other)

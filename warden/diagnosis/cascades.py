@@ -1,4 +1,8 @@
-"""Which failures only follow from another. The cause is looked for on the deepest one."""
+"""Finds the failures that only follow from another one.
+
+If the API returns 500s because its database is in a crash loop, the API's last commit is not the cause. Each
+failure is linked to the one that explains it, and the cause is looked for at the end of that chain.
+"""
 
 from collections.abc import Sequence
 
@@ -15,6 +19,7 @@ from warden.domain.objects import Ref, ref_of
 
 
 def explained_by(failure: Failure, others: Sequence[Failure]) -> Failure | None:
+    """The other failure that this one follows from, if any."""
     workload, symptom = failure.workload, failure.symptom
     own = [each for each in others if each.workload is workload and each is not failure]
     is_mere_result = symptom.kind in (Kind.PENDING, Kind.JOB) and symptom.detail != "DeadlineExceeded"
@@ -30,7 +35,7 @@ def explained_by(failure: Failure, others: Sequence[Failure]) -> Failure | None:
         for other in others:
             if other.workload.ref == ref_of(callee) and _reaches_caller(failure, other, service):
                 return other
-    # It worked as it is now, so what changed is elsewhere.
+    # If the same template worked before, the cause is elsewhere. Look for a peer that failed at that time.
     timeline, peers = failure.timeline, {each.ref for each in workload.peers} if symptom.streak else set()
     if peers and timeline.good and timeline.good[0].template == timeline.bad[0].template:
         alongside = (e for e in others if e.workload.ref in peers and failed_alongside(e.workload, workload))
@@ -56,12 +61,13 @@ def _runs_into(failure: Failure, broken: Failure) -> bool:
     if reference.address and is_own and reference.address.appears_in(symptom.error_text, workload.objects):
         return True
     if reference.kind == "overreach" and ERROR_REPLY.search(symptom.error_text):
-        return True  # a stranger answers, and doesn't know the request
+        # The Service also selects another application's pods, which don't know the request.
+        return True
     return reference.service is not None and _may_be_about(failure, reference.service)
 
 
 def _may_be_about(failure: Failure, service: Ref) -> bool:
-    """The error names this Service, or names no other and is what a failed call looks like."""
+    """True if the error names this Service, or names none and could be that of a failed call."""
     symptom = failure.symptom
     if named := [each for each in failure.workload.addresses_in(symptom.error_text) if not each.is_local]:
         return any(each.service == service for each in named)
@@ -83,25 +89,27 @@ def _reaches_caller(failure: Failure, theirs: Failure, service: Ref) -> bool:
     if theirs.symptom.kind is Kind.REFERENCE or not fails_requests(theirs.symptom):
         return False
     if workload.is_serving(service):
-        # Healthy pods hide a rollout that is stuck.
+        # While old pods still serve, callers don't notice that the new ones fail.
         is_hidden = theirs.symptom.kind is not Kind.ERRORS and bool(theirs.workload.healthy_pods)
         return not theirs.symptom.is_young and not is_hidden and _may_be_about(failure, service)
     if _may_be_about(failure, service):
         return True
-    # A client can report an outage in words of any kind, but not one that it has long lived with.
+    # The Service has no ready endpoint, and a client can report that in any words. So it is the cause, unless
+    # it was already down when the caller last worked.
     down_since, good = endpoints_changed(workload.state, service), failure.timeline.good
     return not (down_since and good and down_since < good[0].started)
 
 
 def is_unrelated(latent: Assessment, failures: Sequence[Failure]) -> bool:
-    """Whether a broken reference, of which nothing complains, was already broken while all was well."""
+    """Whether a broken reference that no error mentions has nothing to do with the workload's failures."""
     for failure in failures:
         if failure.workload is not latent.failure.workload or not failure.symptom.pods:
             continue
         candidate = latent.candidate
         is_own = bool(candidate.template_path or candidate.configures)
         placed = contrast(failure, candidate, Reach.POD if is_own else Reach.EDGE)
-        # A fault that another hides is in the pod's own settings. One elsewhere would have been felt.
+        # A second fault can hide behind the first only in the pod's own settings, and only if no good run had
+        # it.
         if not is_own or (placed and placed.kind is EvidenceKind.AGAINST):
             return True
     return False

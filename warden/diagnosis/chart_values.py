@@ -1,4 +1,9 @@
-"""Where there is no render, matches each change of a declaration's values to the live field that shows it."""
+"""For a chart that can't be rendered, finds the live field that shows each changed value.
+
+If a commit set `resources.limits.memory: 64Mi` in a HelmRelease's values, and the Deployment now has that
+limit, the commit is taken to have changed that field. The rules of evidence can then judge it like any
+rendered change. The value in git is kept as the change's `origin`, since that is what a fix must edit.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -20,7 +25,9 @@ def seen_in_cluster(history: History, workloads: Sequence[WorkloadState]) -> lis
     previous = {workload.ref: workload.revisions[1] for workload in workloads if workload.revisions[1:]}
     found: dict[object, list[Change]] = {}
     for change in declared_changes(history):
-        for origin in settings_in(change.delta) if change.delta.path[0] in ("values", "spec") else ():
+        if change.delta.path[0] not in ("values", "spec"):
+            continue
+        for origin in settings_in(change.delta):
             if not origin.holds_in(history.objects.get(origin.ref)):
                 continue
             made = _made_from(origin.ref, workloads) if origin.ref in history.operated else refs
@@ -47,7 +54,7 @@ def _as_one_field(changes: list[Change]) -> list[Change]:
 
 
 def settings_in(delta: Delta) -> Iterator[Delta]:
-    """A block that was added holds several settings, and only one of them may be bad."""
+    """Splits an added block of values into its settings, since only one of them may be bad."""
     keys, block = delta.path, delta.new
     while isinstance(block, dict) and len(block) == 1:
         ((key, block),) = block.items()
@@ -80,7 +87,12 @@ def _matches(origin: Delta, obj: Object, previous: Object | None) -> Iterator[De
             if not _is_alike(keys, path, value):
                 continue
             if covers(live, value, path) or live == _spelt(value):
-                was = at(previous, *path) if old is None else _spelt(old) if isinstance(live, str) else old
+                if old is None:
+                    was = at(previous, *path)
+                elif isinstance(live, str):
+                    was = _spelt(old)
+                else:
+                    was = old
             elif isinstance(live, str) and old is not None and mentions(live, _spelt(value)):
                 was = _spelt(old).join(live.rsplit(_spelt(value), 1))
             else:
@@ -90,7 +102,7 @@ def _matches(origin: Delta, obj: Object, previous: Object | None) -> Iterator[De
 
 
 def _runs(origin: Delta, obj: Object) -> Iterator[Delta]:
-    """Lines of a file, or items of a list, that the chart passes on as they are."""
+    """Matches changed lines of a file, or items of a list, that the chart passes on as they are."""
     landmark = origin.new or origin.preceding
     if not landmark or not all(isinstance(item, str) for item in landmark):
         return
@@ -102,7 +114,7 @@ def _runs(origin: Delta, obj: Object) -> Iterator[Delta]:
 
 
 def _removals(origin: Delta, ref: Ref, obj: Object, previous: Object | None) -> Iterator[Delta]:
-    """A value that was removed shows only against the revision before."""
+    """Matches a removed value, which can be found only in the workload's previous revision."""
     for keys, value in leaves(origin.old, origin.path):
         for path, was in _fields(previous or {}):
             if _is_alike(keys, path, value) and covers(was, value, path) and at(obj, *path) != was:
@@ -124,7 +136,7 @@ def _spelt(value: Any) -> str:
 
 
 def _is_alike(keys: FieldPath, path: FieldPath, value: Any) -> bool:
-    """A short value is found anywhere by chance, so then the names must agree too."""
+    """Whether a chart's key may be this live field. A short value such as 2 needs a similar name too."""
     if {"limits", "requests"} & {*keys} != {"limits", "requests"} & {*path}:
         return False
     probes = [{step for step in side if step.endswith("Probe")} for side in (keys, path)]

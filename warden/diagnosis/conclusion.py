@@ -1,4 +1,9 @@
-"""The ladder of answers. A higher rung takes more evidence, and in doubt there is no fix."""
+"""Turns the findings into the one `Diagnosis` that people see.
+
+`_answer` tries the kinds of answer in order: a sick node, a failed release, no failure, a change to blame,
+changes that may be to blame, and no explanation. Where the evidence leaves doubt, there is no fix. Every
+answer then gets the same context: what changed, what was ruled out, and what couldn't be read.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -6,6 +11,7 @@ from dataclasses import replace
 from warden.diagnosis.blame import blamed
 from warden.diagnosis.controller_status import status_of
 from warden.diagnosis.drift import Drift
+from warden.diagnosis.evidence.facts import Failure
 from warden.diagnosis.findings import Findings, Suspect
 from warden.diagnosis.health.alert_conditions import Condition, condition_of
 from warden.diagnosis.health.controllers import controllers_of
@@ -53,7 +59,10 @@ def _answer(findings: Findings, suspects: Sequence[Suspect]) -> Diagnosis:
 
 
 def _has_ended(findings: Findings) -> bool:
-    """A reference may be broken and unused. With no alert to say what is wrong, it is still the answer."""
+    """Whether the workload is well again, although a change broke one of its references.
+
+    Such a reference may be unused. But if no alert says what was wrong, it is still the best answer.
+    """
     if condition_of(findings.alert) is Condition.ANY or any(
         each.symptom.is_young for each in findings.symptoms
     ):
@@ -67,16 +76,7 @@ def _has_ended(findings: Findings) -> bool:
 
 def _with_context(findings: Findings, diagnosis: Diagnosis, suspects: Sequence[Suspect]) -> Diagnosis:
     failures = findings.failures or [each.verdict.failure for each in suspects]
-    main = next(
-        iter(
-            [each.verdict.failure for each in suspects if each.verdict.failure.symptom.pods]
-            or findings.deepest[::-1]
-        ),
-        None,
-    )
-    main = (
-        main if main and main.symptom.pods else next((each for each in failures if each.symptom.pods), None)
-    )
+    main = _failure_to_date(findings, suspects, failures)
     onset = main.timeline.onset if main else diagnosis.onset
     is_well = diagnosis.category in (Category.HEALTHY, Category.ROLLING_OUT)
     shown = [] if is_well else suspects or list(findings.suspects.values())
@@ -102,6 +102,15 @@ def _with_context(findings: Findings, diagnosis: Diagnosis, suspects: Sequence[S
         warnings=tuple(dict.fromkeys([*diagnosis.warnings, *_warnings(findings, diagnosis)])),
         head=findings.history.head if findings.history else None,
     )
+
+
+def _failure_to_date(
+    findings: Findings, suspects: Sequence[Suspect], failures: Sequence[Failure]
+) -> Failure | None:
+    """The failure whose onset is reported. Only one with pods has a timeline to take it from."""
+    blamed_for = [each.verdict.failure for each in suspects]
+    in_order = (*blamed_for, *findings.deepest[-1:], *failures)
+    return next((each for each in in_order if each.symptom.pods), None)
 
 
 def _not_checked(findings: Findings, diagnosis: Diagnosis) -> Iterator[str]:

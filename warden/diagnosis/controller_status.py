@@ -49,7 +49,7 @@ def status_of(obj: Object) -> Status:
 
 
 def time_in(value: Any, *path: str) -> datetime | None:
-    """No schema vouches for a custom resource's times."""
+    """The time at this path, or None. A custom resource may hold anything there."""
     with suppress(ValueError):
         time = datetime.fromisoformat(str(at(value, *path)))
         return time if time.tzinfo else None
@@ -174,7 +174,7 @@ def _by_convention(obj: Object) -> Status:
 
 
 def _doubts(obj: Object) -> Iterator[str]:
-    """What speaks against health without showing a failure."""
+    """Yields what speaks against its being well, without showing that it has failed."""
     if at(obj, "metadata", "deletionTimestamp"):
         yield "it is being deleted"
     for each in _conditions(obj):
@@ -210,6 +210,7 @@ def _is_behind(report: Object, obj: Object) -> bool:
 
 
 def _said(value: Value, condition: Object) -> Status:
+    """A status that quotes this condition."""
     reason, message = str(condition.get("reason") or ""), condition.get("message")
     quote = f"{condition['type']}={condition.get('status')} {reason}".strip() + (
         f": {message}" if message else ""

@@ -1,4 +1,9 @@
-"""Which changes of one commit only work together, and so must be judged and undone as one."""
+"""Finds the changes of one commit that only work together, and so must be judged and undone as one.
+
+A commit that moves a program to port 9090 also changes its probe and its Service's `targetPort`. Undoing only
+one of them would make a new fault. Each small rule here knows one such pair. The file also has the helpers
+that compare the numbers in a change.
+"""
 
 import re
 from decimal import Decimal
@@ -38,7 +43,7 @@ def amounts(delta: Delta) -> tuple[Decimal, Decimal] | None:
 
 
 def is_tuning(delta: Delta) -> bool:
-    """A number that keeps its unit, and stays within a few times of what it was."""
+    """True if only a number changed, and by a factor of four at most, as from 20 workers to 30."""
     pair = amounts(delta)
     return (
         pair is not None
@@ -48,7 +53,7 @@ def is_tuning(delta: Delta) -> bool:
 
 
 def are_halves(one: Delta, other: Delta) -> bool:
-    """Of a rename, or of a switch from one form to another."""
+    """True for the two halves of a rename, or of a switch such as from `httpGet` to `tcpSocket`."""
     if one.ref != other.ref or len(one.path) < 2 or one.path[:-1] != other.path[:-1]:
         return False
     if one.path[-2] == "selector":
@@ -79,18 +84,19 @@ def are_coupled(one: Delta, other: Delta) -> bool:
 
 
 def _ask_one_probe(one: Delta, other: Delta) -> bool:
-    """A probe's port and its path."""
+    """Two parts of one probe's request, such as its port and its path."""
 
     def probe(delta: Delta) -> tuple[str, ...] | None:
-        index = next((i for i, step in enumerate(delta.path[:-1]) if step.endswith("Probe")), None)
-        is_request = index is not None and delta.path[index + 1] in _ALTERNATIVES
-        return delta.path[: index + 1] if index is not None and is_request else None
+        for index, step in enumerate(delta.path[:-1]):
+            if step.endswith("Probe"):
+                return delta.path[: index + 1] if delta.path[index + 1] in _ALTERNATIVES else None
+        return None
 
     return probe(one) is not None and probe(one) == probe(other)
 
 
 def _bound_one_resource(one: Delta, other: Delta) -> bool:
-    """A missing request is defaulted from the limit, and an extended resource's two must be equal."""
+    """A request and its limit, where both were added or where they must be equal, as for a GPU."""
     if {one.path[-2:-1], other.path[-2:-1]} != {("requests",), ("limits",)}:
         return False
     is_same = (one.path[:-2], one.path[-1]) == (other.path[:-2], other.path[-1])
@@ -105,14 +111,15 @@ def _mount_one_volume(one: Delta, other: Delta) -> bool:
 
 
 def _set_one_image(one: Delta, other: Delta) -> bool:
-    """An init container that migrates for the application runs the same release."""
+    """One image in two containers, as when an init container runs the application's migrations."""
     is_image = is_image_field(one.path) and is_image_field(other.path)
     return is_image and (one.old, one.new) == (other.old, other.new)
 
 
 def _make_one_address(one: Delta, other: Delta) -> bool:
-    """DB_HOST and DB_PORT."""
-    (*stem, last), (*other_stem, other_last) = (as_words(each.field).split() or [""] for each in (one, other))
+    """Two settings that make one address, such as DB_HOST and DB_PORT."""
+    *stem, last = as_words(one.field).split() or [""]
+    *other_stem, other_last = as_words(other.field).split() or [""]
     return stem == other_stem and {last, other_last} == {"host", "port"}
 
 

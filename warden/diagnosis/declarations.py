@@ -71,12 +71,12 @@ class Declared(Change):
 
 
 def declared_in_cluster(history: History, workloads: Sequence[WorkloadState]) -> list[Change]:
-    echoes = seen_in_cluster(history, workloads)
-    found = list(echoes)
+    matched = seen_in_cluster(history, workloads)
+    found = list(matched)
     for workload in workloads:
         if workload.ref not in history.objects and pod_spec(workload.obj):
             for stand_in in stand_ins_of(workload, history, is_subject=workload is workloads[0]):
-                found += _Release(history, stand_in, workload, echoes).changes()
+                found += _Release(history, stand_in, workload, matched).changes()
     return found
 
 
@@ -128,7 +128,7 @@ class _Release:
     history: History
     stand_in: Ref
     workload: WorkloadState
-    echoes: Sequence[Change]
+    matched: Sequence[Change]
 
     def changes(self) -> Iterator[Declared]:
         arrivals = list(self._arrivals())
@@ -145,7 +145,8 @@ class _Release:
         superseded: set[object] = set()
         unapplied: Change | None = None
         for commit, changes in groupby(own, lambda change: change.commit):
-            assert commit
+            if commit is None:
+                continue
             every = [setting for change in changes for setting in settings_in(change.delta)]
             held = [d for d in every if d.holds_in(wanted) and d.place not in superseded and _is_known(d)]
             superseded |= {delta.place for delta in every}
@@ -163,7 +164,7 @@ class _Release:
     def _groups(self, deltas: list[Delta], commit: Commit) -> list[list[Delta]]:
         if any(map(is_version, deltas)):
             return [sorted(deltas, key=lambda each: (not is_version(each), not _names_a_version(each)))]
-        repeated = [e.origin for e in self.echoes if e.commit == commit and not self._is_by_chance(e)]
+        repeated = [e.origin for e in self.matched if e.commit == commit and not self._is_by_chance(e)]
         groups: list[list[Delta]] = []
         for delta in deltas:
             group = [delta, *going_back_with(delta, deltas)]
@@ -171,24 +172,25 @@ class _Release:
                 groups.append(group)
         return groups
 
-    def _is_by_chance(self, echo: Change) -> bool:
-        """A field that had the value before the commit was made doesn't repeat it."""
-        assert echo.commit
-        having = self._rollouts_with(echo.delta)
-        return bool(having) and having[-1].since < echo.commit.time - _CLOCK_SKEW
+    def _is_by_chance(self, match: Change) -> bool:
+        """True if the live field had this value before the commit, so the commit didn't set it."""
+        if match.commit is None:
+            return False
+        having = self._rollouts_with(match.delta)
+        return bool(having) and having[-1].since < match.commit.time - _CLOCK_SKEW
 
     def _is_unapplied(self, delta: Delta) -> bool:
         return _names_a_version(delta) and _is_labelled(self.workload.obj, delta.old, unless=delta.new)
 
     def _rollout(self, deltas: list[Delta], commit: Commit, later: Commit | None) -> Rollout | None:
-        """By the chart's label, or else by a value that shows, or else by the time."""
+        """The rollout that brought a commit, found by the chart's label, a visible value or the time."""
         for delta in filter(_names_a_version, deltas):
             labelled = takewhile(lambda e: _is_labelled(e.template, delta.new, delta.old), self._rollouts)  # noqa: B023
             if having := list(labelled):
                 return having[-1]
-        for echo in self.echoes:
-            is_own = echo.commit == commit and echo.origin in deltas and not self._is_by_chance(echo)
-            if is_own and (having := self._rollouts_with(echo.delta)):
+        for match in self.matched:
+            is_own = match.commit == commit and match.origin in deltas and not self._is_by_chance(match)
+            if is_own and (having := self._rollouts_with(match.delta)):
                 return having[-1]
         since = [each for each in self._rollouts if each.since >= commit.time - _CLOCK_SKEW]
         if not since or since[-1].since > commit.time + _PIPELINE:
@@ -198,7 +200,7 @@ class _Release:
         return None if is_overtaken or has_floated else since[-1]
 
     def _brought_another_chart(self, rollout: Rollout) -> bool:
-        """Then its effects are the chart's, whether a commit chose that version or a range let it in."""
+        """Whether the rollout changed the chart's version, by a commit or within a version range."""
         versions = {_labelled_version(each.template) for each in (rollout, self._before(rollout) or rollout)}
         return len(versions) > 1 and "version" in self.history.objects[self.stand_in]
 
@@ -237,9 +239,9 @@ class _Release:
         ]
 
     def _effects(self, rollout: Rollout) -> list[Delta]:
-        """What it changed, besides the fields that repeat a value."""
+        """What the rollout changed, besides the fields that `chart_values` has already matched."""
         depth = len(template_path(self.workload.ref.kind))
-        repeating = [each.delta for each in self.echoes if not self._is_by_chance(each)]
+        repeating = [each.delta for each in self.matched if not self._is_by_chance(each)]
         return [
             delta
             for delta in self._differences(rollout)
@@ -331,7 +333,7 @@ def _bare(version: object) -> str:
 
 
 def _no_longer(ref: Ref, obj: Object, *path: str) -> Delta:
-    """Holds once the field has any other value."""
+    """A delta that holds once the field has any other value than it has now."""
     return Delta(ref=ref, path=path, old=at(obj, *path), new=None)
 
 

@@ -1,4 +1,8 @@
-"""Undoes a change to a declaration: back to what the last good run had, with all that belongs to it."""
+"""Undoes a change to a chart's version or values, where the chart can't be rendered.
+
+It goes back to what the last good run had, which may be several commits ago. Values that were changed
+together with a version go back with it, since they were written for that version.
+"""
 
 import re
 from collections.abc import Sequence
@@ -45,11 +49,10 @@ def downgrade_for(changes: Sequence[Change], failure: Failure, history: History)
 
 def _never_good(origin: Delta, change: Change, failure: Failure, history: History) -> list[Change]:
     """The earlier changes whose values never worked either, as when one bad version followed another."""
-    assert change.commit
     good = failure.timeline.good
     same = [each for each in history.of_field(origin.ref, origin.path) if each.delta.preceding is None]
     commits = [each.commit for each in same]
-    if not good or origin.preceding is not None or change.commit not in commits:
+    if not good or origin.preceding is not None or change.commit is None or change.commit not in commits:
         return []
     chain = same[commits.index(change.commit) :]
     shown = text_of(good[0].template)
@@ -63,7 +66,8 @@ def _never_good(origin: Delta, change: Change, failure: Failure, history: Histor
     failed = rollouts[: templates.index(good[0].template)] if good[0].template in templates else []
     found, until = [], change.commit.time
     for each in chain[1:]:
-        assert each.commit
+        if each.commit is None:
+            break
         since = each.commit.time
         if since < good[0].started or not any(since <= rollout.since < until for rollout in failed):
             break

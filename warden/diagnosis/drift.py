@@ -30,8 +30,11 @@ COMPARED_KINDS = (
 
 @dataclass(frozen=True, kw_only=True)
 class Drift(Change):
-    # "git" where git sets the field, or once did, to something else. "unknown" where it never has, and the
-    # object's managers weren't recorded, or where Warden isn't sure that it renders what is deployed.
+    """A difference from git. `known_by` says how Warden knows that someone made it."""
+
+    # "manager" where `managedFields` names a person's client, such as kubectl edit.
+    # "git" where git sets the field, or once did, to something else. "unknown" where it never has and no
+    # managers were recorded, or where Warden isn't sure that it renders what is deployed.
     known_by: Literal["manager", "git", "unknown"]
     client: str | None = None
     time: datetime | None = None
@@ -52,7 +55,8 @@ def drift_of(history: History, state: ClusterState, live: Objects) -> list[Drift
     found = (_attributed(delta, live.get(delta.ref), history) for delta in compare(wanted, actual))
     hidden = (each for ref in actual for each in _hidden_edits(ref, live[ref], wanted[ref]))
     drifts = [*filter(None, found), *hidden]
-    # A render that once matched the cluster is the right one. Any other may only lack the deployed values.
+    # Where Warden doubts its render, a difference may only mean that it lacks the deployed values. But if
+    # every live value was once in git, the render is right and the cluster is behind.
     inferred = [each for each in drifts if each.known_by == "git"]
     if history.doubt and not all(unapplied(each, history)[0] for each in inferred):
         return [replace(each, known_by="unknown") if each.known_by == "git" else each for each in drifts]
@@ -66,7 +70,7 @@ def written_at(obj: Object | None) -> datetime | None:
 
 
 def unapplied(drift: Change, history: History) -> tuple[Change | None, Change | None]:
-    """Where git once held the live value: the commit that replaced it, and the one that set it."""
+    """If the live value is one that git used to hold, the change that replaced it and the one that set it."""
     delta = drift.delta
 
     def is_live(committed: object) -> bool:
@@ -79,7 +83,7 @@ def unapplied(drift: Change, history: History) -> tuple[Change | None, Change | 
 
 
 def _hidden_edits(ref: Ref, obj: Object, wanted: Object) -> Iterator[Drift]:
-    """A hidden value can't be compared with git's. But a person's client manages only what it changed."""
+    """Edits by hand to redacted values. They can't be compared, but `managedFields` shows who set them."""
     for manager in list_at(obj, "metadata", "managedFields"):
         for path in map(tuple, list_at(manager, "fields")):
             value = at(obj, *path)

@@ -1,6 +1,7 @@
-"""What to tell a person when no change in git explains the failure, and what they should run next.
+"""What to tell a person when no change in git explains the failure, and which command to run next.
 
-Each category takes positive evidence. Without any, the answer is that Warden can't see why.
+Each rule recognises one cause outside git, such as a full node or a missing Secret, and the first that fits
+wins. A rule needs positive evidence. Without any, the answer is that Warden can't see why.
 """
 
 import re
@@ -39,9 +40,11 @@ def target(ref: Ref) -> str:
 
 
 def explain(failure: Failure) -> Explanation:
-    known = (explanation for rule in _RULES if (explanation := rule(failure)))
+    for rule in _RULES:
+        if explanation := rule(failure):
+            return explanation
     unknown = "Warden can't see why: no change in git is tied to it."
-    return next(known, Explanation(Category.UNKNOWN, unknown, look_closer(failure)))
+    return Explanation(Category.UNKNOWN, unknown, look_closer(failure))
 
 
 def look_closer(failure: Failure) -> str:
@@ -164,7 +167,9 @@ def _dependency(failure: Failure) -> Explanation | None:
     is_failed_call = symptom.kind is Kind.INIT or any(
         each.search(symptom.error_text) for each in (NETWORK, ERROR_REPLY, EXHAUSTED)
     )
-    for address in workload.addresses_in(symptom.error_text) if is_failed_call else ():
+    if not is_failed_call:
+        return None
+    for address in workload.addresses_in(symptom.error_text):
         if address.unread_namespace:
             sentence = (
                 f"It can't use {address}, in namespace {address.unread_namespace}, which Warden didn't read."

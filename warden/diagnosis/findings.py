@@ -1,6 +1,11 @@
-"""Everything that code can establish about an incident, before anyone chooses among the suspects."""
+"""Everything that code can establish about an incident, before anyone chooses among the suspects.
 
-from collections.abc import Mapping, Sequence
+`Findings` takes the examined workloads and the git history, and derives the rest when it is first asked: the
+failures, which of them follow from others, a verdict on each, and the suspects. The rules and a model both
+work from this one object, so a model can choose only among what code has found.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -50,11 +55,15 @@ class Suspect:
 
     @property
     def has_rival(self) -> bool:
+        """True if the evidence doesn't single it out, so another change or cause may be the real one."""
         return self.is_lead or self.verdict.is_broad
 
     @property
     def is_guess(self) -> bool:
-        """Neither a contrast nor the error speaks for it, so nobody's choice of it brings a fix."""
+        """True if neither a contrast nor the error points at it.
+
+        Choosing it doesn't bring an ordinary fix.
+        """
         return self.is_lead and self.assessment.weight < Weight.FIELD
 
 
@@ -63,10 +72,12 @@ class Findings:
     workloads: Sequence[WorkloadState]  # the subject first
     history: History | None  # None where the subject has no source
     alert: Alert | None = None
-    no_source: str | None = None  # and why
+    # Why it has no source.
+    no_source: str | None = None
     provenance: Provenance | None = None
     refuted: Sequence[Delta] = ()  # a fix that was rehearsed, and didn't heal
-    broken_build: BrokenBuild | None = None  # where that is why its deployer has failed
+    # The commit that stopped the source from building, if that is why its deployer has failed.
+    broken_build: BrokenBuild | None = None
     # For each commit that a failing deployer names, those that came after it.
     commits_after: Mapping[str, frozenset[str]] = field(default_factory=dict)
     since: datetime | None = None  # a person asked for every change from then on
@@ -76,8 +87,14 @@ class Findings:
         return self.workloads[0]
 
     def author_of(self, change: Change) -> Commit:
-        assert self.provenance and change.commit
+        if change.commit is None:
+            raise ValueError(f"No commit made this change to {change.delta.ref}.")
+        if self.provenance is None:
+            return change.commit
         return self.provenance.author_of(change.commit, change.origin or change.delta)
+
+    def revisions_before(self, commits: Iterable[Commit]) -> tuple[str, ...]:
+        return tuple(map(self.provenance.revision_before, commits)) if self.provenance else ()
 
     def is_refuted(self, delta: Delta) -> bool:
         return any(
@@ -104,12 +121,13 @@ class Findings:
 
     @cached_property
     def symptoms(self) -> list[Failure]:
-        """With those that may be harmless, or a start that is still within its deadline."""
+        """Every symptom, including those that may be harmless or part of a normal start."""
         alerted = self.alert.started if self.alert else None
         return [Failure(each, symptom, alerted) for each in self.workloads for symptom in each.symptoms]
 
     @cached_property
     def failures(self) -> list[Failure]:
+        """The symptoms that are certainly failures."""
         return [each for each in self.symptoms if each.symptom.is_certain]
 
     @cached_property
@@ -136,11 +154,12 @@ class Findings:
         return {failure: self._in_context(verdict, found) for failure, verdict in found.items()}
 
     def _in_context(self, verdict: Verdict, others: dict[Failure, Verdict]) -> Verdict:
+        """Adjusts the verdict on one failure, given the verdicts on the others."""
         failure = verdict.failure
         if cause := self.causes.get(failure):
             if cause.symptom.is_latent and not others[cause].convicted:
                 return verdict  # a name that never resolved may be harmless, so it clears nothing
-            # What fails for want of something else is blamed on nothing, unless its error says otherwise.
+            # A failure that follows from another blames no change, unless its own error names one.
             named = [each for each in verdict.convicted if each.weight >= Weight.NAME and not verdict.held_by]
             held_by = f"{failure.workload.ref.name} fails only because {cause.workload.ref.name} does"
             return replace(verdict, convicted=named, is_broad=False, leads=(), held_by=held_by)
@@ -177,8 +196,8 @@ class Findings:
         return {f"s{number}": suspect for number, suspect in enumerate(distinct, start=1)}
 
     def is_explained(self, failure: Failure) -> bool:
-        """Whether some change is convicted of it, or of what it follows from."""
-        for _ in self.symptoms:
+        """Whether some change is blamed for this failure, or for one that it follows from."""
+        for _ in self.symptoms:  # the chain of causes can be no longer than this, unless it is a circle
             if self.verdicts[failure].convicted:
                 return True
             failure = self.causes.get(failure, failure)
@@ -204,7 +223,7 @@ class Findings:
         return False
 
     def what_fails(self, failure: Failure) -> str:
-        """With the error's own words, on the object that has it."""
+        """One sentence that names the failing object and its symptom, and quotes the error."""
         root, own, symptom = self.subject.ref, failure.workload.ref, failure.symptom
         name = own.name if own.namespace == root.namespace else f"{own.name} in {own.namespace}"
         relation = "depends on"
@@ -218,7 +237,7 @@ class Findings:
         return f"{where}: {symptom.summary}{quote}"
 
     def evidence(self, failures: Sequence[Failure], *also: Citation) -> tuple[Citation, ...]:
-        """For these failures and the subject's own, with the application's words first."""
+        """The citations of these failures and of the subject's own, with log lines first."""
         own = [each for each in self.failures if each.workload is self.subject]
         found = dict.fromkeys([*also, *(c for each in (*failures, *own) for c in each.symptom.citations)])
         return tuple(sorted(found, key=lambda citation: not citation.source.startswith("log ")))[:_MAX_ROWS]

@@ -12,6 +12,7 @@ from warden.diagnosis.evidence.contrast import contrast
 from warden.diagnosis.evidence.facts import Evidence, EvidenceKind, Failure
 from warden.diagnosis.evidence.reach import Reach
 from warden.diagnosis.findings import Findings
+from warden.diagnosis.in_force import InForce
 from warden.diagnosis.ranking import Assessment, Verdict
 from warden.diagnosis.symptoms import Kind
 from warden.domain.changes import Change
@@ -36,7 +37,8 @@ class Hypothesis:
 def hypotheses(findings: Findings) -> dict[str, Hypothesis]:
     """By id: the live changes near the failure that are not suspects. Those that are ruled out come last."""
     # A failed release is judged by its controller's attempts, and its changes are in the timeline instead.
-    if all(each.symptom.kind is Kind.RELEASE for each in findings.failures):
+    in_force = findings.in_force
+    if in_force is None or all(each.symptom.kind is Kind.RELEASE for each in findings.failures):
         return {}
     suspected = [
         change
@@ -48,7 +50,7 @@ def hypotheses(findings: Findings) -> dict[str, Hypothesis]:
     for change in findings.changes:
         if change in suspected:
             continue
-        assessment = assessed.get(id(change)) or _by_timing_alone(findings, change)
+        assessment = assessed.get(id(change)) or _by_timing_alone(findings, in_force, change)
         if assessment:
             against = tuple(_against(findings, assessment, assessed))
             found.append(Hypothesis(assessment, findings.verdicts[assessment.failure], against))
@@ -65,15 +67,14 @@ def _assessed(findings: Findings) -> dict[int, Assessment]:
     return found
 
 
-def _by_timing_alone(findings: Findings, change: Change) -> Assessment | None:
-    """Code sees no way for this change to cause the failure. A good run that had it still acquits it."""
+def _by_timing_alone(findings: Findings, in_force: InForce, change: Change) -> Assessment | None:
+    """Assesses a change that no rule links to the failure. A good run that had it still rules it out."""
     delta = change.delta
     if not change.commit or delta.ref not in findings.nearby or delta.path[:1] in ((), ("metadata",)):
         return None
 
     def candidate_for(failure: Failure) -> Candidate:
-        assert findings.in_force  # the change came from it
-        return Candidate(failure.workload, change, findings.in_force)
+        return Candidate(failure.workload, change, in_force)
 
     own = [each for each in findings.failures if candidate_for(each).is_in(each.workload)]
     failure = (own or findings.failures)[0]
@@ -94,7 +95,7 @@ def _against(
         yield Evidence(EvidenceKind.AGAINST, "undoing it didn't heal the rehearsal")
     weighed = [assessment]
     if id(change) not in assessed:
-        # Undoing it would also undo what it is coupled with.
+        # Undoing it would also undo what it is coupled with, so evidence against those counts too.
         weighed += [assessed[id(other)] for other in assessment.candidate.coupled if id(other) in assessed]
     for each in weighed:
         yield from (fact for fact in each.evidence if fact.kind is EvidenceKind.AGAINST)

@@ -1,4 +1,8 @@
-"""Which images a workload has been given, and which of them never started."""
+"""Lists the images that a workload has had before, and those that never started.
+
+A fix carries both lists to the gate. Going back to an earlier image can be risky, since the newer one may
+have migrated data, but not if the newer one was never even pulled.
+"""
 
 from collections.abc import Collection, Iterator
 from datetime import timedelta
@@ -34,14 +38,18 @@ def used_images(findings: Findings, changed: Collection[Ref]) -> tuple[tuple[Ref
 
 
 def unrun_images(findings: Findings) -> tuple[tuple[Ref, str], ...]:
-    """Of every workload whose pods were read, since one line often sets the image of several."""
+    """The images that never started, in every workload that was read, since one line may set several."""
     first, examined = findings.workloads[0], {each.ref: each for each in findings.workloads}
     workloads = (examined.get(ref_of(w)) or first.of(w) for w in first.state.workloads())
     return tuple((workload.ref, image) for workload in workloads for image in _never_pulled(workload))
 
 
 def _never_pulled(workload: WorkloadState) -> Iterator[str]:
-    """An image may run for months, then vanish from its registry. So the stuck pods must be its first."""
+    """The images that have failed to pull since their first rollout.
+
+    An image may run for months and then vanish from its registry. So the pods that can't pull it must be the
+    first that were ever given it.
+    """
     if not workload.pods:
         return
     now = workload.state.now

@@ -1,4 +1,4 @@
-"""An image is two settings in one field: where it comes from, and which version."""
+"""Small helpers for container images, whose one field holds both a repository and a version."""
 
 import re
 
@@ -10,8 +10,9 @@ def images_of(obj: Object) -> list[str]:
 
 
 def is_image_field(path: FieldPath) -> bool:
-    return path[-3::2] in (("containers", "image"), ("initContainers", "image"))
+    return len(path) >= 3 and path[-3] in ("containers", "initContainers") and path[-1] == "image"
 
 
 def repository_of(image: object) -> str:
+    """The image without its tag or digest: `example.com:5000/web:1.2` gives `example.com:5000/web`."""
     return re.sub(r"(:[^/@]*)?(@.*)?$", "", str(image))

@@ -1,4 +1,9 @@
-"""The changes that are in force: the commits whose values are live, and the drift from git."""
+"""Lists the changes that are in force, which are the only ones that can be making a pod fail now.
+
+A commit's change is in force if git's head still holds its value and the cluster has it too. One that was
+overwritten since, or never applied, is left out. Differences between the cluster and git are added as changes
+with no commit.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -30,7 +35,7 @@ class InForce:
         return [*drift, *self._committed(), *declared_in_cluster(self.history, self.workloads)]
 
     def made_with(self, change: Change) -> list[Change]:
-        """The others of its commit."""
+        """The other changes of the same commit."""
         return [other for other in self._by_commit[change.commit] if other is not change]
 
     def position(self, commit: Commit) -> int:
@@ -38,7 +43,7 @@ class InForce:
         return self._positions[commit]
 
     def applied_by(self, commit: Commit) -> datetime | None:
-        """A pipeline applies commits in order, so a rollout of this one or a later one dates it."""
+        """When the commit had surely been applied: at the first rollout of it or of a later commit."""
         later = (time for other, time in self._rolled_out if self.position(other) >= self.position(commit))
         return min(later, default=None)
 
@@ -79,7 +84,8 @@ class InForce:
             now = at(wanted, *delta.path)
             if delta.old is None and isinstance(delta.new, dict) and now is not None:
                 # What was added may have been tuned since.
-                change = replace(change, delta=(delta := replace(delta, new=now)))
+                delta = replace(delta, new=now)
+                change = replace(change, delta=delta)
             if delta.ref.namespace not in ("", *state.namespaces) or not delta.holds_in(wanted):
                 continue
             obj = live.get(delta.ref)
@@ -89,7 +95,11 @@ class InForce:
         return [self._behind_later_tags(change) for change in found.values()]
 
     def _behind_later_tags(self, change: Change) -> Change:
-        """Where a move to another repository rolled out and never ran, later tags only hide it."""
+        """Blames a move to another image repository, where later commits changed only the tag.
+
+        Say `web:1` became `wbe:2`, which can't be pulled, and then `wbe:3`. Undoing the last commit wouldn't
+        help. So the change is taken to be the move, and undoing it gives `web:3`.
+        """
         delta = change.delta
         workload = next((each for each in self.workloads if each.ref == delta.ref), None)
         if workload is None or delta.path[-1:] != ("image",):

@@ -1,4 +1,8 @@
-"""A failure that was there from the first commit has no contrast, but its two sides can still be named."""
+"""Names the two things that don't match, for a failure that has been there since the first commit.
+
+With no good state in history there is nothing to restore. But Warden can still say "the probe asks port 8081,
+and the pod declares 8080", and give the file and the line.
+"""
 
 from typing import NamedTuple
 

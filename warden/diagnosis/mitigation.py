@@ -1,4 +1,8 @@
-"""One bounded step up for a memory limit that no commit lowered."""
+"""Raises a memory limit by one bounded step, where a container runs out of memory and no commit lowered it.
+
+This is the only fix whose value comes from neither git nor the cluster. It buys time and finds no cause, so
+it isn't offered if the limit was just raised: that looks like a leak.
+"""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -23,7 +27,7 @@ _RAISED_LATELY = timedelta(days=7)
 
 
 def mitigation_for(workload: WorkloadState, symptom: Symptom, history: History) -> Remedy:
-    """Twice the memory, within the namespace's limits, and never twice running."""
+    """Doubles the limit, by 2 GiB at most, and within what LimitRanges, quotas and the nodes allow."""
     path = (*container_path(workload.obj, str(symptom.container)), "resources", "limits", "memory")
     written = at(history.objects.get(workload.ref), *path)
     limit = quantity(written)
@@ -32,7 +36,8 @@ def mitigation_for(workload: WorkloadState, symptom: Symptom, history: History) 
             obstacle="The repository doesn't set this container's limit in a way that Warden can raise."
         )
     ceiling = min([2 * limit, limit + _LARGEST_STEP, *_ceilings(workload, limit)])
-    if (mebibytes := int(ceiling // _MEBIBYTE)) * _MEBIBYTE < limit * Decimal("1.2"):
+    mebibytes = int(ceiling // _MEBIBYTE)
+    if mebibytes * _MEBIBYTE < limit * Decimal("1.2"):
         return Remedy(
             obstacle="A LimitRange, a quota or the size of the nodes leaves no room for a higher limit."
         )
@@ -41,7 +46,7 @@ def mitigation_for(workload: WorkloadState, symptom: Symptom, history: History) 
 
 
 def recent_raise(workload: WorkloadState, symptom: Symptom, history: History) -> Change | None:
-    """The last change to this limit, if that was already a step up. Another wouldn't stop a leak."""
+    """The last change to this limit, if it was a raise: recent, Warden's own, or the second in a row."""
     path = (*container_path(workload.obj, str(symptom.container)), "resources", "limits", "memory")
     changes = history.of_field(workload.ref, path)[:2]
     raises = [(quantity(c.delta.new) or 0) > (quantity(c.delta.old) or Decimal("Infinity")) for c in changes]
@@ -63,13 +68,11 @@ def _ceilings(workload: WorkloadState, limit: Decimal) -> Iterator[Decimal]:
         for item in list_at(each, "spec", "limits")
     ]
     yield from filter(None, map(quantity, bounds))
-    if sizes := list(
-        filter(None, (quantity(at(n, "status", "allocatable", "memory")) for n in state.of_kind("Node")))
-    ):
+    allocatable = (at(node, "status", "allocatable", "memory") for node in state.of_kind("Node"))
+    if sizes := list(filter(None, map(quantity, allocatable))):
         yield max(sizes)
-    for status in (
-        mapping_at(quota, "status") for quota in state.of_kind("ResourceQuota", workload.ref.namespace)
-    ):
+    for quota in state.of_kind("ResourceQuota", workload.ref.namespace):
+        status = mapping_at(quota, "status")
         most, used = (quantity(at(status, part, "limits.memory")) for part in ("hard", "used"))
         if most is not None and used is not None:
             # A rolling update needs room for one more pod.

@@ -1,4 +1,8 @@
-"""The way from an alert's subject to the object that fails, with the health of each object on it."""
+"""Lists the objects between an alert's subject and the one that fails, each with its health.
+
+For example: Ingress shop, Service web, Deployment web, Service db, StatefulSet db. People see this path in
+the report. It plays no part in choosing the cause.
+"""
 
 from collections import deque
 
@@ -36,7 +40,7 @@ def path_to(findings: Findings, failure: Failure | None) -> list[Hop]:
 
 
 def _route(findings: Findings, goal: WorkloadState) -> Route:
-    """The shortest, among the workloads that were read."""
+    """The shortest way from the subject to the goal, through the workloads that were read."""
     subject = findings.subject
     start: Route = [(None, subject.ref)]
     unvisited = {each.ref: each for each in findings.around if each.ref != subject.ref}

@@ -1,11 +1,12 @@
-"""Plain readings of a pod's status."""
+"""Reads simple facts from a pod's status: whether it is ready, when it ran, and whether it crashes."""
 
 from datetime import datetime, timedelta
 
 from warden.domain.objects import Object, at, mapping_at, time_at
 
 _MARGIN = timedelta(seconds=5)
-_LOOP = 3  # restarts, from which on they are a pattern
+# This many restarts make a crash loop.
+_LOOP = 3
 
 
 def statuses(pod: Object) -> dict[str, Object]:
@@ -21,7 +22,7 @@ def readiness_changed(pod: Object) -> datetime | None:
 
 
 def was_ready(pod: Object) -> bool:
-    """A pod that was never ready has had that condition since the kubelet first reported it."""
+    """Whether it has ever been ready. If not, its Ready condition hasn't changed since the pod started."""
     changed, started = readiness_changed(pod), time_at(pod, "status", "startTime")
     return is_ready(pod) or bool(changed and started and changed - started > timedelta(seconds=1))
 
@@ -50,16 +51,17 @@ def last_run(pod: Object, container: str | None) -> timedelta:
 
 
 def is_init(pod: Object, name: str) -> bool:
-    """A sidecar is listed among the init containers, but never finishes."""
+    """True for an init container. A sidecar is listed among them too, but never finishes, so it isn't one."""
     spec = at(pod, "spec", "initContainers", name)
     return spec is not None and spec.get("restartPolicy") != "Always"
 
 
 def is_crashing(pod: Object, name: str, now: datetime, fixed: datetime | None = None) -> bool:
-    """A crash loop is seldom caught waiting. It is over once a run has well outlasted those before it.
+    """Whether a container is in a crash loop, even if it happens to be running now.
 
-    Runs can be very uneven, so their average counts too, and more so the more there have been. It doesn't
-    count against a run that began after `fixed`, when the cause of the others was taken away.
+    The loop is over once the current run has lasted about twice as long as the last one. Runs can be very
+    uneven, so after several restarts it must also outlast a multiple of their average. The average is ignored
+    for a run that began after `fixed`, when the cause of the crashes was removed.
     """
     status = statuses(pod)[name]
     end = last_end(status)

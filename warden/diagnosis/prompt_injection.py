@@ -1,4 +1,8 @@
-"""Screens all that an investigation read, including what no model is shown."""
+"""Looks for text that reads like orders to a model, in the logs, events, annotations and commits that were
+read.
+
+It covers text that no model is shown too, so that people hear of an attempt whichever engine runs.
+"""
 
 from collections.abc import Iterator
 

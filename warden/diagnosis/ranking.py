@@ -34,19 +34,15 @@ from warden.domain.changes import Change, text_of
 
 _NEIGHBOURS = (Reach.CALLER, Reach.PEER)
 _KUBERNETES_SAYS: tuple[Callable[[Failure, Candidate], Evidence | None], ...] = (
-    *(
-        refusals.unpullable_image,
-        refusals.named_in_status,
-        refusals.refused_resources,
-        refusals.refused_by_policy,
-    ),
-    *(
-        refusals.stopped,
-        scheduling.no_room,
-        scheduling.not_placed,
-        scheduling.unbound_storage,
-        probes.wrong_probe,
-    ),
+    refusals.unpullable_image,
+    refusals.named_in_status,
+    refusals.refused_resources,
+    refusals.refused_by_policy,
+    refusals.stopped,
+    scheduling.no_room,
+    scheduling.not_placed,
+    scheduling.unbound_storage,
+    probes.wrong_probe,
 )
 
 
@@ -64,6 +60,7 @@ class Assessment:
         return self.candidate.change
 
     def first(self, kind: EvidenceKind) -> Evidence | None:
+        """Its heaviest piece of evidence of this kind."""
         return max(
             (each for each in self.evidence if each.kind is kind), key=lambda e: e.weight, default=None
         )
@@ -89,18 +86,22 @@ class Assessment:
 
 @dataclass(frozen=True, kw_only=True)
 class Verdict:
+    """What the evidence says about one failure: the changes to blame (`convicted`), or those that may be."""
+
     failure: Failure
     assessments: Sequence[Assessment]
     convicted: Sequence[Assessment] = ()  # likeliest first
-    is_broad: bool = False  # only one of the convicted need be at fault
+    # The contrast blames them as a group, and only one of them need be at fault.
+    is_broad: bool = False
     doubt: str | None = None  # why undoing them is only a draft
     leads: Sequence[Assessment] = field(default=())  # they may be the cause, but nothing convicts them
-    held_by: str | None = None  # why the contrast convicts nothing
+    # Why a change that fits the timing is still not blamed.
+    held_by: str | None = None
     rival: Rival | None = None
 
 
 def judge(failure: Failure, candidates: Sequence[Candidate]) -> Verdict:
-    assessments = [each for candidate in candidates if (each := _assess(failure, candidate))]
+    assessments = list(filter(None, (_assess(failure, candidate) for candidate in candidates)))
     verdict = Verdict(failure=failure, assessments=assessments)
     outward = points_outward(failure) if failure.is_in_the_application else None
     standing = _one_for_each_coupling(
@@ -129,18 +130,17 @@ def judge(failure: Failure, candidates: Sequence[Candidate]) -> Verdict:
     pool = _narrowest([each for each in pool if each.first(EvidenceKind.CONTRAST)])
 
     if named := _plainly_named(pool):
-        is_one = len({each.change.commit for each in named}) == 1 and len(
-            {each.reason.citation for each in named}
-        ) == len(named)
-        doubt = (
-            None if is_one else "The error names each of these changes, and not all of them need be at fault."
-        )
+        is_one_commit = len({each.change.commit for each in named}) == 1
+        has_an_error_each = len({each.reason.citation for each in named}) == len(named)
+        doubt = None
+        if not (is_one_commit and has_an_error_each):
+            doubt = "The error names each of these changes, and not all of them need be at fault."
         return replace(verdict, convicted=named, doubt=doubt)
-    # A pod that may still be starting is convicted only on what is plain.
+    # The error names no change, so only the timing and the weaker hints are left.
     pool = [each for each in pool if not _is_of_unknown_origin(each)]
     pool = [e for e in pool if e.reach not in _NEIGHBOURS or _is_as_likely(e, pool)] or pool
     if failure.symptom.is_young:
-        return verdict
+        return verdict  # it may be a slow start, and timing alone doesn't blame a change for that
     if not pool:
         return replace(verdict, leads=[each for each in assessments if _may_leak(each) or _is_disputed(each)])
     if rival := rival_cause(failure):
@@ -172,7 +172,7 @@ def _assess(failure: Failure, candidate: Candidate) -> Assessment | None:
         found = None if candidate.delta.is_hidden else broke_reference(failure, candidate)
         found = found or breaks_its_service(failure, candidate)
         return Assessment(failure, candidate, (found,)) if found else None
-    said = [each for rule in _KUBERNETES_SAYS if (each := rule(failure, candidate))]
+    said = list(filter(None, (rule(failure, candidate) for rule in _KUBERNETES_SAYS)))
     if not failure.is_in_the_application:
         pods = [failure.workload.pods[name] for name in symptom.pods]
         if not said or (pods and not any(map(candidate.is_carried_by, pods))):
@@ -186,7 +186,8 @@ def _assess(failure: Failure, candidate: Candidate) -> Assessment | None:
     placed = contrast(failure, candidate, reach)
     is_cleared = placed is not None and placed.kind is EvidenceKind.AGAINST
     if placed and is_cleared and not placed.is_slight:
-        # Staying up doesn't show that a container ever read the setting which it now rejects.
+        # A container ran with this setting, but may never have read it. If the error rejects the setting by
+        # name and value, keep both facts for a person to weigh.
         if not placed.citation and not points_outward(failure) and (named := rejected(failure, candidate)):
             return Assessment(failure, candidate, (named, replace(placed, is_slight=True)), reach)
         return Assessment(failure, candidate, (placed,), reach)
@@ -203,7 +204,7 @@ def _assess(failure: Failure, candidate: Candidate) -> Assessment | None:
 
 
 def _one_for_each_coupling(assessments: Sequence[Assessment], outward: str | None) -> list[Assessment]:
-    """Coupled changes are one candidate, for which the one with the best evidence stands."""
+    """Of changes that only work together, keeps the one with the best evidence to stand for them all."""
 
     def rank(each: Assessment) -> tuple[bool, bool, int]:
         # A chart's new version has many effects, and only one of them need touch the call that fails.
@@ -218,7 +219,7 @@ def _one_for_each_coupling(assessments: Sequence[Assessment], outward: str | Non
 
 
 def _narrowest(assessments: Sequence[Assessment]) -> list[Assessment]:
-    """Where a block was added and a field in it changed later, the one with more evidence stands for both."""
+    """Of an added block and a later change to a field in it, keeps the one with more evidence."""
 
     def gives_way(one: Assessment, other: Assessment) -> bool:
         a, b = one.change.delta, other.change.delta
@@ -238,7 +239,8 @@ def _could_explain(assessment: Assessment) -> bool:
         return assessment.weight >= Weight.NEAR_LINE
     if assessment.failure.symptom.kind is not Kind.MEMORY or assessment.weight:
         return True
-    # A number that hardly grew uses no more memory. Any other setting might, but that takes a seen contrast.
+    # An OOM kill, and no hint. A number that hardly grew isn't the cause. Another setting may be, but only if
+    # pods without it are seen to be healthy.
     is_seen = any(
         run.is_observed and run.template != assessment.failure.timeline.bad[0].template
         for run in assessment.failure.timeline.good[:1]
@@ -274,13 +276,19 @@ def _competes_with_own_changes(assessment: Assessment, pool: Sequence[Assessment
 
 
 def _is_as_likely(neighbours: Assessment, pool: Sequence[Assessment]) -> bool:
-    """A neighbour's new release is as good a suspect as any change of which the error says nothing."""
+    """Whether a change to a caller or a peer stays a candidate.
+
+    It does if it has a good hint, or if it is a new image and no other candidate has a good hint.
+    """
     is_release = neighbours.candidate.is_field("image")
     return neighbours.weight >= Weight.TOPIC or (is_release and all(e.weight < Weight.FIELD for e in pool))
 
 
 def _likelihood(assessment: Assessment) -> tuple[int, ...]:
-    """A change that put an earlier value back is usually a fix, so it comes last."""
+    """The order of the candidates.
+
+    A change that restored an earlier value is usually a fix, so it comes last.
+    """
     candidate, delta = assessment.candidate, assessment.change.delta
     is_switch = str(delta.new).lower() in ("true", "false", "on", "off", "yes", "no")
     is_number = shape(text_of(delta.old)) == shape(text_of(delta.new)) and not candidate.is_field("image")
@@ -297,7 +305,9 @@ def _likelihood(assessment: Assessment) -> tuple[int, ...]:
 
 
 def _plainly_named(pool: Sequence[Assessment]) -> list[Assessment]:
-    # A program also complains, by name, of a sound setting that never reached it.
+    """The candidates that the error points at most clearly, by a line, a name or a value."""
+    # A program may also name a sound setting that never reached it. So a change that looks like a fix is
+    # blamed only if the error quotes its value.
     named = [
         e
         for e in pool
@@ -315,14 +325,20 @@ def _plainly_named(pool: Sequence[Assessment]) -> list[Assessment]:
 
 
 def _is_far_less_likely(other: Assessment, first: Assessment) -> bool:
-    """Against a new release, it takes both a word in the error and a number that changed manyfold."""
+    """Whether `other` can be dropped in favour of `first`, whose topic the error mentions.
+
+    A new image or new resources are dropped only if `first` has a cited error and also changed a number.
+    """
     is_twofold = first.reason.citation is not None and amounts(first.change.delta) is not None
     is_release = other.reach is Reach.POD and other.candidate.is_field("image", "resources")
     return other.weight < Weight.TOPIC and (is_twofold or not is_release)
 
 
 def _may_leak(assessment: Assessment) -> bool:
-    """A new release that worked only until something ran out. What it calls may just as well have failed."""
+    """True for a new release that worked briefly, until something such as a pool ran out.
+
+    It may leak connections. But its dependency may just as well have failed, so it is only a lead.
+    """
     failure, against = assessment.failure, assessment.first(EvidenceKind.AGAINST)
     is_brief = against is not None and against.is_slight and failure.timeline.good[0].is_observed
     is_unnamed = not failure.workload.addresses_in(failure.symptom.error_text)
@@ -366,6 +382,7 @@ def _is_too_weak(failure: Failure, pool: Sequence[Assessment]) -> bool:
 
 
 def _doubt(only: Assessment, outward: str | None) -> str | None:
+    """Why undoing the one candidate should be a draft, or None if the evidence is firm."""
     if not only.failure.timeline.good[0].is_observed:
         return "No container from before this change is left, so the last good state is only presumed."
     if only.failure.timeline.good[0].is_slight:

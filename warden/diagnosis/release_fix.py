@@ -1,4 +1,8 @@
-"""The diagnosis that takes back what a failed release brought."""
+"""Writes the diagnosis and the fix that undo what a failed release brought.
+
+It does for `releases.py` what `blame.py` does for a failing pod. The fix is computed from git alone, since
+after a rollback the cluster no longer has the bad values.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -26,7 +30,6 @@ def undoing_release(
     *,
     is_named: bool,
 ) -> Diagnosis:
-    assert findings.provenance
     # A new release is likelier than a setting, and the first change likelier than those that followed it.
     suspects = sorted(suspects, key=lambda c: is_version(c.delta) or c.delta.field == "image")[::-1]
     undone = [c for c in brought if any(c is each or _go_together(each, c) for each in suspects)]
@@ -65,7 +68,7 @@ def undoing_release(
         deltas=tuple(deltas),
         kind="restore",
         doubt=doubt,
-        earlier_revisions=tuple(map(findings.provenance.revision_before, commits)),
+        earlier_revisions=findings.revisions_before(commits),
         culprits=tuple(each.sha for each in commits),
         used_images=used_images(findings, {delta.ref for delta in deltas}),
         unrun_images=unrun_images(findings),

@@ -1,4 +1,8 @@
-"""What the cluster remembers of a release that failed: when it was tried, and what last worked before it."""
+"""Reads what the cluster remembers of a failed release: when it was tried, and what last worked before it.
+
+Each controller keeps something different. A HelmRelease has chart versions and times, a Kustomization has
+commits, and an Application has a history of syncs. `Attempts` is the one form that they are all read into.
+"""
 
 import re
 from dataclasses import dataclass
@@ -17,7 +21,7 @@ _WORKED = ("deployed", "superseded")
 
 @dataclass(frozen=True, kw_only=True)
 class Attempts:
-    """Each controller keeps only some of these."""
+    """The last good release and the failed ones since. A controller records only some of these fields."""
 
     has_worked: bool = True
     good_commits: tuple[str, ...] = ()  # one for each of its sources
@@ -46,7 +50,11 @@ def attempts_of(controller: Object) -> Attempts:
 
 
 def rollback_of(workload: WorkloadState) -> Rollback | None:
-    """Helm and kubectl use the old revision again. An aborted Rollout just stays on its stable one."""
+    """The workload's rollback, if it serves an older revision than the last that was tried.
+
+    Helm and kubectl roll back by making an old revision the newest again. An aborted Argo Rollout keeps the
+    failed revision as its newest, and goes on serving the stable one.
+    """
     revisions = workload.revisions if workload.ref.kind != "CronJob" else []
     if not revisions:
         return None

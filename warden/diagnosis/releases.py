@@ -1,4 +1,8 @@
-"""The answer where a release has failed and no pod shows why: it was rolled back, refused, or never built."""
+"""Diagnoses a release that has failed with no failing pod: it was rolled back, refused, or never built.
+
+`ranking.py` can't judge this, since it considers only live changes. Here the candidates are the changes that
+the failed release brought (`release_contrast.py`), and the only error is the controller's own.
+"""
 
 import re
 from collections.abc import Sequence
@@ -18,7 +22,7 @@ from warden.diagnosis.release_history import Attempts, attempts_of, rollback_of
 from warden.diagnosis.rollbacks import unreported_rollback
 from warden.diagnosis.symptoms import Kind
 from warden.diagnosis.timeline import ALERT_DELAY
-from warden.domain.changes import BrokenBuild, Change, Commit, text_of
+from warden.domain.changes import BrokenBuild, Change, Commit, History, text_of
 from warden.domain.deployers import DEPLOYER_KINDS, FLUX_SOURCE_KINDS, deploys
 from warden.domain.evidence import Citation
 from warden.domain.incidents import Category, Diagnosis, Ground
@@ -46,25 +50,25 @@ def failed_release(findings: Findings) -> Diagnosis | None:
 
 def release_may_be_older(findings: Findings) -> bool:
     is_reported = any(each.symptom.kind is Kind.RELEASE for each in findings.failures)
-    return bool(
-        is_reported
-        and findings.history
-        and findings.history.commits
-        and _Reported(findings).contrast.may_be_older
-    )
+    history = findings.history
+    if not (is_reported and history and history.commits):
+        return False
+    return _Reported(findings).contrast_in(history).may_be_older
 
 
 @dataclass(frozen=True)
 class _Reported:
-    """A release of which a controller says that it has failed."""
+    """A release that a controller reports as failed."""
 
     findings: Findings
 
     def answer(self) -> Diagnosis:
         if self.findings.broken_build:
             diagnosis = self._not_built(self.findings.broken_build)
+        elif self.findings.history:
+            diagnosis = self._explained(self.contrast_in(self.findings.history))
         else:
-            diagnosis = self._explained() if self.findings.history else self._without_history()
+            diagnosis = self._without_history()
         own = self.findings.failures[-1].symptom.citations
         return replace(
             diagnosis,
@@ -73,10 +77,7 @@ class _Reported:
             onset=next(iter(self._attempts.failed_times), None),
         )
 
-    @cached_property
-    def contrast(self) -> ReleaseContrast:
-        history = self.findings.history
-        assert history
+    def contrast_in(self, history: History) -> ReleaseContrast:
         if (
             self._controller["kind"] not in DEPLOYER_KINDS
         ):  # a deployer's history is of what it deploys already
@@ -94,25 +95,25 @@ class _Reported:
             later=self.findings.commits_after,
         )
 
-    def _explained(self) -> Diagnosis:
-        brought = [c for c in self.contrast.brought() if not self.findings.is_refuted(c.delta)]
+    def _explained(self, contrast: ReleaseContrast) -> Diagnosis:
+        brought = [c for c in contrast.brought() if not self.findings.is_refuted(c.delta)]
         if not self._attempts.has_worked:
             return self._never_worked(brought)
-        named = _named_by(self._error, self._about_failing_objects(brought))
+        named = _named_by(self._error, self._about_failing_objects(contrast, brought))
         # A failed fetch quotes the version, whatever the reason. But a new address may be that reason.
         is_about_an_address = any(_ADDRESS.search(text_of(change.delta.new)) for change in named)
         if not is_about_an_address and (outside := _OUTSIDE.search(self._error)):
             sentence = f'"{outside[0]}" points outside the repository, so no commit is blamed.'
             return self._escalation(Category.OUTSIDE, sentence)
-        suspects = named or material(self._about_failing_objects(brought))
+        suspects = named or material(self._about_failing_objects(contrast, brought))
         if not suspects:
             return replace(self._without_a_change(), what_changed=timeline_entries([], brought, ""))
-        untried = (c.commit for c in self.contrast.later_changes(suspects) if c.commit)
-        fixing = next((each for each in untried if not self.contrast.was_tried(each)), None)
-        if fixing or not self.contrast.undoing(suspects):
+        untried = (c.commit for c in contrast.later_changes(suspects) if c.commit)
+        fixing = next((each for each in untried if not contrast.was_tried(each)), None)
+        if fixing or not contrast.undoing(suspects):
             culprit = self.findings.author_of(suspects[-1])
             return self._unapplied(culprit, f"Git has changed {suspects[-1].delta.field} again since")
-        if not (named or self._convicts(suspects)):
+        if not (named or self._convicts(contrast, suspects)):
             options = "; ".join(
                 f"{self.findings.author_of(c).short} ({c.delta})" for c in suspects[:MAX_SHOWN]
             )
@@ -124,12 +125,12 @@ class _Reported:
         reason = "the error names it" if named else "the last release that worked didn't have it"
         failure = Ground(statement=self._start, citations=self.findings.failures[-1].symptom.citations)
         return undoing_release(
-            self.findings, self.contrast, failure, suspects, brought, reason, is_named=bool(named)
+            self.findings, contrast, failure, suspects, brought, reason, is_named=bool(named)
         )
 
-    def _about_failing_objects(self, changes: list[Change]) -> list[Change]:
+    def _about_failing_objects(self, contrast: ReleaseContrast, changes: list[Change]) -> list[Change]:
         """Of a range of commits, what touched the objects that the controller blames."""
-        objects, named = self.contrast.history.objects, list(failing_objects(self._controller))
+        objects, named = contrast.history.objects, list(failing_objects(self._controller))
         known = {*objects, *(change.delta.ref for change in changes)}
         failing = {ref for ref in known if any(is_same(each, ref) for each in named)}
         if not failing:
@@ -141,12 +142,16 @@ class _Reported:
         failing |= {config_ref(obj, use.name) for obj in users for use in config_uses(obj)}
         return [change for change in changes if change.delta.ref in failing]
 
-    def _convicts(self, suspects: Sequence[Change]) -> bool:
-        """Whether the contrast is with the very thing that failed, and not with a folder of many."""
+    def _convicts(self, contrast: ReleaseContrast, suspects: Sequence[Change]) -> bool:
+        """Whether the timing is enough to blame these changes, though the error names none of them.
+
+        It is for one Helm release or one named object, and not for a folder of many things that may each
+        fail.
+        """
         controller, since = self._controller, status_of(self._controller).since
         is_soon = any(since and c.commit and since - c.commit.time <= ALERT_DELAY for c in suspects)
         if controller["kind"] == "Rollout":
-            return bool(self.contrast.rollbacks) or is_soon
+            return bool(contrast.rollbacks) or is_soon
         if controller["kind"] not in DEPLOYER_KINDS:
             return is_soon
         if status_of(controller).reason == "Degraded":  # which may come long after a sync, for any reason

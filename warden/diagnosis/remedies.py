@@ -1,4 +1,9 @@
-"""The values that undo a suspect. Each comes from the field's history or the cluster."""
+"""Works out the edits that undo a blamed change, or why a person must decide instead.
+
+No value is invented: each comes from the field's history, or from an object in the cluster. The edits are
+tried on a copy of the objects first, so that a fix doesn't break another reference. Secrets, storage,
+privileges and immutable fields are never patched, whatever the evidence.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -46,9 +51,8 @@ def remedy_for(suspect: Assessment) -> Remedy:
     candidate = suspect.candidate
     if correction := _instead_of_undoing(suspect):
         return Remedy(deltas=(correction,), is_correction=True)
-    if obstacle := next((each.obstacle for each in suspect.evidence if each.obstacle), None) or _obstacle(
-        suspect
-    ):
+    in_evidence = next((each.obstacle for each in suspect.evidence if each.obstacle), None)
+    if obstacle := in_evidence or _obstacle(suspect):
         return Remedy(obstacle=obstacle)
     if isinstance(suspect.change, Declared):
         # What the old objects referred to went with them, and will come back with them.
@@ -57,7 +61,8 @@ def remedy_for(suspect: Assessment) -> Remedy:
     along = list(_unbalanced(suspect, back_to))
     deltas = [*candidate.undoing(back_to), *(change.delta.inverse() for change in along)]
     # The same commit may have renamed what the old value refers to, or changed who refers to it.
-    for sibling in candidate.siblings[:_MAX_SIBLINGS] if _newly_broken(candidate.workload, deltas) else ():
+    siblings = candidate.siblings[:_MAX_SIBLINGS] if _newly_broken(candidate.workload, deltas) else []
+    for sibling in siblings:
         with_it = [*deltas, sibling.delta.inverse()]
         is_removal = not sibling.delta.path and sibling.delta.old is None
         if not is_removal and len(_newly_broken(candidate.workload, with_it)) < len(
@@ -76,7 +81,7 @@ def remedy_for(suspect: Assessment) -> Remedy:
 
 
 def _in_the_declaration(suspect: Assessment, changes: list[Change]) -> Remedy:
-    """Where there is no render, it is the declared fields behind these changes that go back."""
+    """The remedy for an unrendered chart, which edits the values or the version that git declares."""
     # The gate can't see what that does to the pods, but the workload's own revisions show some of it.
     live = (each.delta for each in changes if each.delta.ref.kind not in (*STAND_IN_KINDS, "ConfigMap"))
     if any(map(_is_about_privilege, live)):
@@ -84,7 +89,8 @@ def _in_the_declaration(suspect: Assessment, changes: list[Change]) -> Remedy:
     downgrade = downgrade_for(changes, suspect.failure, suspect.candidate.in_force.history)
     if downgrade.obstacle:
         return Remedy(obstacle=downgrade.obstacle)
-    # Any other effect of its rollout may have had another cause, and then the fix won't undo that.
+    # `signs` are how the verifier will see that the fix is live. They leave out the rollout's other effects,
+    # which may have had another cause and then won't be undone.
     signs = list(suspect.change.signs) if isinstance(suspect.change, Declared) else []
     signs += [each.delta.inverse() for each in changes if not isinstance(each, Declared)]
     if downgrade.earlier:  # the fields won't have the values that came just before, but older ones
@@ -100,7 +106,11 @@ def _is_about_privilege(delta: Delta) -> bool:
 
 
 def _instead_of_undoing(suspect: Assessment) -> Delta | None:
-    """A Service or a ConfigMap moved on purpose, and one of its users was left behind."""
+    """An edit that makes the workload follow a Service or a ConfigMap that was changed on purpose.
+
+    If the object was renamed, or other workloads already rely on the change, the mistake is in the one user
+    that was left behind.
+    """
     candidate, delta = suspect.candidate, suspect.change.delta
     if suspect.failure.symptom.kind is not Kind.REFERENCE or suspect.change.origin:
         return None
@@ -132,6 +142,7 @@ def _instead_of_undoing(suspect: Assessment) -> Delta | None:
 
 
 def _newly_broken(workload: WorkloadState, deltas: Sequence[Delta]) -> list[Reference]:
+    """The references that these edits would break."""
     objects = apply_all(workload.objects, deltas)
     after = references_of(objects[workload.ref], objects) if workload.ref in objects else []
     is_checked = ("ConfigMap", "PersistentVolumeClaim", "Service", "selector", "variable", "backend")

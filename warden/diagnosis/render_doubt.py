@@ -1,4 +1,7 @@
-"""Says so where Warden isn't sure that it renders what is deployed."""
+"""Adds a warning, and makes the fix a draft, where Warden may not be rendering what is really deployed.
+
+That happens when a pipeline passes a chart some values that git doesn't record.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

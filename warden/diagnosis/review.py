@@ -127,7 +127,10 @@ class Reviewable:
         return diagnosis if is_reordered else self._departing(diagnosis)
 
     def _vetoed(self, outside: str | None) -> Diagnosis:
-        """An escalation. A category takes positive evidence, so a model's word never supplies one."""
+        """Turns the answer into an escalation.
+
+        It gets no specific category, since that would take evidence.
+        """
         answer, ref = self.answer, self.findings.subject.ref
         cause = f"A model puts the cause outside git, in {OUTSIDE_CAUSES[outside]}." if outside else None
         if answer.category in _ALL_CLEAR:
@@ -155,7 +158,10 @@ class Reviewable:
         return self._with_guess(suspect, may_be_tried=self._is_worth_a_try(hypothesis))
 
     def _is_worth_a_try(self, hypothesis: Hypothesis) -> bool:
-        """With anything against it, such as errors that point elsewhere, it stays a suggestion."""
+        """False if anything speaks against it, such as errors that point elsewhere.
+
+        It is then only suggested.
+        """
         points_elsewhere = hypothesis.verdict.held_by or self.answer.category is Category.OUTSIDE
         return not (points_elsewhere or hypothesis.against)
 
@@ -197,7 +203,7 @@ class Reviewable:
         return self._departing(diagnosis)
 
     def _check_for_room(self) -> None:
-        """A guess may displace what rests on timing or on an error's words, and never a proof."""
+        """Raises Rejected unless the rules' answer is open to a guess. A guess never displaces a proof."""
         category = self.answer.category
         for key in self.convicted:
             if proof := self.suspects[key].assessment.first(EvidenceKind.PROOF):
@@ -209,7 +215,7 @@ class Reviewable:
             )
 
     def _departing(self, diagnosis: Diagnosis) -> Diagnosis:
-        """With what the rules would have done, so that a wrong review hides nothing from a person."""
+        """Adds what the rules would have done, so that a wrong review hides nothing from a person."""
         fix = self.answer.fix
         if fix is None:
             instead = "escalated"

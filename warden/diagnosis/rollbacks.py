@@ -1,4 +1,8 @@
-"""A rollback that no controller reports. Helm by itself keeps its history in Secrets."""
+"""Finds a rollback that no controller reports, as after `helm upgrade --atomic` in a pipeline.
+
+Helm keeps its history in Secrets, which Warden doesn't read. But the workload's own revisions show that a
+newer one was tried and an older one serves. If git still holds the bad change, the next deploy will fail too.
+"""
 
 from dataclasses import replace
 
@@ -17,7 +21,7 @@ from warden.domain.unrendered import STAND_IN_KINDS
 
 
 def unreported_rollback(findings: Findings) -> Diagnosis | None:
-    """It is an incident only while git still holds what the workload's revisions show to have failed."""
+    """The diagnosis for such a rollback, or None if there was none or git has changed those fields since."""
     subject, history = findings.subject, findings.history
     if not (history and (rollback := rollback_of(subject))):
         return None
@@ -52,7 +56,7 @@ def _was_seen_to_fail(rollback: Rollback) -> bool:
 
 
 def _may_be_behind(change: Change, rollback: Rollback, condition: Condition) -> bool:
-    """With no render to compare, it may have been an edit by hand that was rolled back."""
+    """Whether a change to an unrendered chart may be what was rolled back, and not an edit by hand."""
     if change.delta.ref.kind not in STAND_IN_KINDS:
         return False
     good, failed = (

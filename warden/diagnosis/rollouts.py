@@ -1,4 +1,8 @@
-"""When each of a workload's revisions was the newest, and what its events say of how it fared."""
+"""Dates a workload's revisions: when each was rolled out, when it was replaced, and whether its pods failed.
+
+Kubernetes records none of that directly. It is pieced together from creation times and from events, which
+expire after about an hour, so some answers are None.
+"""
 
 import re
 from dataclasses import dataclass
@@ -16,6 +20,8 @@ _TROUBLE = re.compile(r"Back-off|failed (liveness|startup) probe|Failed to pull|
 
 @dataclass(frozen=True)
 class Rollout:
+    """The time during which one revision was the newest. This is not Argo's kind of the same name."""
+
     revision: Object
     since: datetime
     until: datetime

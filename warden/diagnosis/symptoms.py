@@ -1,4 +1,7 @@
-"""The ways in which an object can fail, each with the words that show it."""
+"""The ways in which an object can fail, and the `Symptom` that records one with the lines that show it.
+
+A symptom says what is wrong, never why. Its kind decides which rules of evidence apply.
+"""
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -31,7 +34,8 @@ class Kind(Enum):
     REFERENCE = auto()  # something is named that doesn't exist
 
 
-# The application itself fails, so the cause may be anywhere: in its settings, its release, or a dependency.
+# In these kinds the application itself fails, so the status doesn't say why. The cause may be in its
+# settings, its release or a dependency.
 VAGUE = frozenset({Kind.CRASH, Kind.PROBE, Kind.INIT, Kind.ERRORS, Kind.JOB})
 
 # In a diagnosis, for a rollback that shows only when the cluster is compared with git.
@@ -63,7 +67,7 @@ class Symptom:
 
     @property
     def error_messages(self) -> list[tuple[str, Citation]]:
-        """Each error in the application's own words, without what a visitor supplied."""
+        """Each error's message and citation. The message leaves out text that came from a request."""
         messages = {event.quote: event.message for event in self.events}
         return [(messages.get(each.quote, each.quote), each) for each in self.errors]
 
@@ -77,6 +81,6 @@ class Symptom:
 
     @property
     def signatures(self) -> tuple[str, ...]:
-        """What stays the same when this failure is seen again."""
+        """The patterns of its errors, by which the same failure is recognised later."""
         worded = [event for event in self.events if event.status is None] or self.events
         return tuple(event.pattern for event in worded[:3])

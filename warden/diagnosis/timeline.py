@@ -37,6 +37,8 @@ _SHORTEST_LIFE = timedelta(seconds=3)
 
 @dataclass(frozen=True, kw_only=True)
 class Run:
+    """One run of a container, good or bad, and the template that it started from."""
+
     template: Object
     started: datetime
     until: datetime  # a good run is known to have worked until then, and a bad one failed by then
@@ -85,7 +87,7 @@ class Timeline:
 
     @cached_property
     def onset(self) -> datetime | None:
-        """The first moment known to be bad. A cut log or an alert's start only bounds it."""
+        """The first moment known to be bad. If a log was cut, the failure may have begun earlier."""
         times = [streak.onset for _, streak in self._own_streaks]
         times += [t.first_bad for t in self.workload.state.trends if t.is_failing and t.first_bad]
         if self.symptom.kind is not Kind.ERRORS:
@@ -102,8 +104,13 @@ class Timeline:
 
     @property
     def lasted_longer_at_first(self) -> bool:
-        """Its first run outlasted those since. That proves no work done, but it may have met a bad record."""
-        for pod in self._pods if self.symptom.kind is Kind.CRASH else ():
+        """True if its first run lasted much longer than those since.
+
+        Then it may have met a bad record that now crashes it at each start, and no change need be at fault.
+        """
+        if self.symptom.kind is not Kind.CRASH:
+            return False
+        for pod in self._pods:
             status, began = statuses(pod)[str(self.symptom.container)], self._first_event(pod, "Started")
             ended = self._first_event(pod, "BackOff")
             # A back-off is first reported once the second run has ended too.
@@ -120,7 +127,10 @@ class Timeline:
 
     @cached_property
     def caller_streaks(self) -> list[tuple[tuple[WorkloadState, str, str], Streak]]:
-        """A caller's log outlives the pods that it called, so it often holds the last success."""
+        """The failures in its callers' logs.
+
+        Those logs outlive its old pods, and often hold the last success.
+        """
         found = []
         for caller in self.workload.callers or self.workload.peers:
             for symptom in caller.symptoms:
@@ -185,13 +195,18 @@ class Timeline:
             elif self._was_quiet(pod, streak):
                 fact = f"ran with no such error until {streak.onset:%H:%M:%S} UTC"
                 yield self._run(pod, started, streak.onset - streak.pace - HANDOVER, fact, None)
-        for pod in self._pods if self.symptom.kind is not Kind.ERRORS else ():
+        if self.symptom.kind is Kind.ERRORS:
+            return
+        for pod in self._pods:
             if until := self._worked_until(pod):
                 fact = f"was healthy until about {until:%H:%M:%S} UTC"
                 yield self._run(pod, self._first_start(pod) or until, until, fact, None)
 
     def _was_quiet(self, pod: Object, streak: Streak) -> bool:
-        """Many programs log nothing while all is well."""
+        """True if the pod was ready for a good while before its errors.
+
+        Many programs log nothing when well.
+        """
         log = self.workload.state.logs.get((ref_of(pod), self.symptom.container or ""))
         ready = readiness_changed(pod)
         if not (log and ready) or (log.is_cut and not log.opening):
@@ -199,7 +214,7 @@ class Timeline:
         return streak.onset - ready > 5 * streak.pace + timedelta(seconds=10)
 
     def _worked_until(self, pod: Object) -> datetime | None:
-        """Whether a pod that fails now didn't fail from its start."""
+        """Until about when a pod that fails now had worked, or None if it failed from its start."""
         container, began = self.symptom.container or "", self._first_start(pod)
         status, run = statuses(pod).get(container, {}), last_run(pod, container)
         restarts, unready = int(status.get("restartCount") or 0), readiness_changed(pod)
@@ -218,17 +233,16 @@ class Timeline:
         is_probed = "readinessProbe" in containers(pod).get(container, {})
         if is_probed and unready and not is_ready(pod) and began + 2 * run + HANDOVER < unready < last_began:
             return unready
-        # Had every run been as short as the last, it would have restarted more often by now.
+        # If every run had been as short as the last, all its restarts would have taken about `loop`, given
+        # the kubelet's back-off of 10 to 300 seconds. A pod that is much older than that worked at first.
         back_offs = sum(min(10 * 2 ** min(count, 5), 300) for count in range(restarts))
         loop = timedelta(seconds=2 * back_offs) + restarts * (2 * run + HANDOVER) + _IMAGE_PULL
         return last_began - loop if last_began - began > loop else None
 
     def _replaced_pods(self) -> Iterator[Run]:
-        """A revision that rolled out had ready pods, though they have gone."""
-        completed, born = (
-            self.workload.completed,
-            min(filter(None, map(created_at, self._pods)), default=None),
-        )
+        """A good run for a revision that rolled out fully. Its pods were ready, though they have gone."""
+        completed = self.workload.completed
+        born = min(filter(None, map(created_at, self._pods)), default=None)
         rollout = next(
             (each for each in self.rollouts if completed and each.revision == completed.revision), None
         )
@@ -251,7 +265,7 @@ class Timeline:
             )
 
     def _by_time(self) -> Iterator[Run]:
-        """A caller's log, or Prometheus, shows a success at some time. Some revision served it."""
+        """Good runs for the revisions that were serving when a caller's log or Prometheus shows a success."""
         sightings = [
             (
                 streak.worked.time,
@@ -274,16 +288,20 @@ class Timeline:
 
     def _is_between_crashes(self, time: datetime) -> bool:
         """A container in a crash loop may answer a few requests each time, and that is no good run."""
-        for pod in self._pods if self.symptom.kind in (Kind.CRASH, Kind.MEMORY) else ():
+        if self.symptom.kind not in (Kind.CRASH, Kind.MEMORY):
+            return False
+        for pod in self._pods:
             status = statuses(pod).get(self.symptom.container or "", {})
-            crashes = int(status.get("restartCount") or 0) + (not at(status, "state", "running"))
+            crashes = int(status.get("restartCount") or 0)
+            if not at(status, "state", "running"):
+                crashes += 1  # the latest isn't counted as a restart yet
             began = time_at(last_end(status), "startedAt")
             if crashes > 1 and began and began <= time:
                 return True
         return False
 
     def _serving_at(self, time: datetime) -> Rollout | None:
-        """The newest that had surely taken over by then."""
+        """The newest revision that had surely taken over all the traffic by then."""
         if not self.rollouts:
             return None
         current, *earlier = self.rollouts
@@ -303,7 +321,7 @@ class Timeline:
         return None
 
     def _presumed(self) -> Run | None:
-        """No alert fired while an earlier revision ran. The longer it ran, the more that says."""
+        """An earlier revision that is presumed good, because no alert fired while it ran."""
         if not (self.rollouts and self.onset and self._pods) or self._is_onset_hidden():
             return None
         current = self.rollouts[0]
@@ -332,7 +350,7 @@ class Timeline:
         )
 
     def _before_its_failures(self, rollout: Rollout) -> Rollout | None:
-        """A revision whose pods fail now may have had others before them."""
+        """The part of a rollout before its failing pods were created, if that was long enough to count."""
         own = (pod for pod in self._pods if self.workload.revision_of(pod) == rollout.revision)
         born = min(filter(None, map(created_at, own)), default=None)
         if born is None:

@@ -1,4 +1,9 @@
-"""The answer where no change is convicted: an all-clear, a mitigation or an escalation."""
+"""Writes the diagnosis where the evidence blames no change.
+
+If nothing fails, it is an all-clear or "can't tell". If some changes fit and none is proven, it lists them.
+Otherwise it is an escalation, with two exceptions that still get a fix: a name with an obvious typo, and a
+container that has outgrown its memory limit.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,6 +16,7 @@ from warden.diagnosis.health.verdict import ESSENTIAL, health_of
 from warden.diagnosis.mismatches import mismatch_in
 from warden.diagnosis.mitigation import mitigation_for, recent_raise
 from warden.diagnosis.symptoms import Kind
+from warden.domain.changes import History
 from warden.domain.deployers import GITOPS_KINDS
 from warden.domain.errors import ClusterError, ReadDenied
 from warden.domain.evidence import Citation
@@ -72,7 +78,8 @@ def unexplained(findings: Findings, failures: Sequence[Failure]) -> Diagnosis:
     if category not in _CERTAIN and gap:
         diagnosis = _unread(findings, gap, f"{start}. ")
     elif category not in _CERTAIN and findings.history:
-        diagnosis = _misspelt(findings, failure, felt) or _outgrown(findings, own)
+        diagnosis = _misspelt(findings, findings.history, failure, felt)
+        diagnosis = diagnosis or _outgrown(findings, findings.history, own)
         diagnosis = diagnosis or (_never_worked(findings, failure) if category is Category.UNKNOWN else None)
         if workload is not findings.subject and not is_defined_in(findings.history, workload):
             category, sentence = Category.OUTSIDE, "This repository doesn't define that workload."
@@ -84,9 +91,8 @@ def unexplained(findings: Findings, failures: Sequence[Failure]) -> Diagnosis:
         sentence = f"Warden can't look for the commit. {findings.no_source}"
     summary = " ".join(filter(None, (f"{start}.", mismatch, sentence)))
     diagnosis = diagnosis or Diagnosis(category=category, summary=summary, next_command=command)
-    return replace(
-        diagnosis, evidence=findings.evidence([*filter(None, [felt]), failure][::-1], *diagnosis.evidence)
-    )
+    cited = [failure, felt] if felt else [failure]
+    return replace(diagnosis, evidence=findings.evidence(cited, *diagnosis.evidence))
 
 
 def undecided(findings: Findings, suspects: Sequence[Suspect]) -> Diagnosis:
@@ -112,9 +118,10 @@ def undecided(findings: Findings, suspects: Sequence[Suspect]) -> Diagnosis:
     )
 
 
-def _misspelt(findings: Findings, failure: Failure, felt: Failure | None) -> Diagnosis | None:
-    """A name that was never right has no good past value, but the cluster may show what was meant."""
-    assert findings.history
+def _misspelt(
+    findings: Findings, history: History, failure: Failure, felt: Failure | None
+) -> Diagnosis | None:
+    """A fix for a name that was never right, where the cluster has just one that is nearly the same."""
     if failure.symptom.kind is not Kind.REFERENCE:
         return None
     reference, objects = failure.workload.reference(failure.symptom), failure.workload.objects
@@ -124,7 +131,7 @@ def _misspelt(findings: Findings, failure: Failure, felt: Failure | None) -> Dia
     is_named = reference.address.appears_in(text, objects) if reference.address else delta.old in text
     if (
         not (is_named or failure.symptom.is_certain)
-        or at(findings.history.objects.get(delta.ref), *delta.path) != delta.old
+        or at(history.objects.get(delta.ref), *delta.path) != delta.old
     ):
         return None
     for change in findings.changes:
@@ -145,7 +152,7 @@ def _misspelt(findings: Findings, failure: Failure, felt: Failure | None) -> Dia
 
 
 def _never_worked(findings: Findings, failure: Failure) -> Diagnosis | None:
-    """A workload that has only ever failed, as the commit that added it wrote it."""
+    """The answer for a workload that has failed ever since the commit that added it."""
     workload = failure.workload
     changes = [change for change in findings.changes if change.delta.ref == workload.ref and change.commit]
     has_run = (
@@ -174,18 +181,17 @@ def _never_worked(findings: Findings, failure: Failure) -> Diagnosis | None:
     )
 
 
-def _outgrown(findings: Findings, failures: Sequence[Failure]) -> Diagnosis | None:
-    assert findings.history
+def _outgrown(findings: Findings, history: History, failures: Sequence[Failure]) -> Diagnosis | None:
     failure = next((each for each in failures if each.symptom.detail == "OOMKilled"), None)
     if failure is None:
         return None
     workload, symptom = failure.workload, failure.symptom
     start, command = findings.what_fails(failure), look_closer(failure)
-    if (raised := recent_raise(workload, symptom, findings.history)) and raised.commit:
+    if (raised := recent_raise(workload, symptom, history)) and raised.commit:
         already = f"{raised.commit.short} already raised the {raised.delta}"
         summary = f"{start}, although {already}. That looks like a leak."
         return Diagnosis(category=Category.LEAK, summary=summary, next_command=command)
-    remedy = mitigation_for(workload, symptom, findings.history)
+    remedy = mitigation_for(workload, symptom, history)
     if remedy.obstacle:
         return Diagnosis(
             category=Category.NEEDS_PERSON, summary=f"{start}. {remedy.obstacle}", next_command=command
@@ -199,8 +205,9 @@ def _outgrown(findings: Findings, failures: Sequence[Failure]) -> Diagnosis | No
 def _unread(findings: Findings, reason: ClusterError, known: str = "") -> Diagnosis:
     # A node that withholds a log raises a kind of denial, but no role would help.
     ref, is_denied = findings.subject.ref, type(reason) is ReadDenied
+    question = "why" if known else f"how {ref.name} is"
     return Diagnosis(
         category=Category.PERMISSIONS if is_denied else Category.UNKNOWN,
-        summary=f"{known}Warden can't tell {'why' if known else f'how {ref.name} is'}. {reason}",
+        summary=f"{known}Warden can't tell {question}. {reason}",
         next_command=kubectl(ref, "auth can-i --list" if is_denied else f"describe {target(ref)}"),
     )

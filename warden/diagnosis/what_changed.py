@@ -1,4 +1,8 @@
-"""The commits, rollouts and edits by hand around the onset, each with how it stands."""
+"""Builds the "what changed" table: the commits, rollouts and edits by hand around the start of a failure.
+
+Each row is suspected, ruled out or not implicated, and says why. The table only reports the verdicts of
+`ranking.py`, so that a person can check them and see what else was considered.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -54,7 +58,10 @@ def what_changed(findings: Findings, suspected: list[Change], onset: datetime | 
 
 
 def _every_change(findings: Findings, suspected: list[Change], since: datetime) -> list[TimelineEntry]:
-    """With the commits that are no longer in force. A suspect is listed however old it is."""
+    """Every change since a time, including those no longer in force.
+
+    A suspect is listed however old it is.
+    """
     entries = [
         _entry(findings, change, suspected)
         for change in findings.changes
@@ -98,9 +105,10 @@ def _entry(findings: Findings, change: Change, suspected: list[Change]) -> Timel
     )
     if isinstance(change, Drift):
         return replace(entry, time=change.time, author=change.client)
+    if change.commit is None:
+        return entry
     # Finding the author behind a merge takes more renders, so that is done only for suspects.
     commit = findings.author_of(change) if standing is Standing.SUSPECTED else change.commit
-    assert commit
     return replace(entry, kind="commit", time=commit.time, author=commit.author, commit=commit.sha)
 
 
@@ -111,7 +119,10 @@ def _assessments(findings: Findings, change: Change) -> list[tuple[Verdict, Asse
 
 
 def _evidence(findings: Findings, change: Change, standing: Standing) -> tuple[ChangeEvidence, ...]:
-    """On the failure that gave it its standing. That it didn't cause some other one is no defence."""
+    """The evidence about the one failure that decided the change's standing.
+
+    That a suspect didn't cause some other failure is no defence, so that evidence is left out.
+    """
     if findings.is_refuted(change.origin or change.delta):
         return (ChangeEvidence(sort="against", reason=_REFUTED),)
     own = [assessment for _, assessment in _assessments(findings, change)]

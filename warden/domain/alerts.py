@@ -1,4 +1,8 @@
-"""An alert, whoever sent it. All of its text is untrusted."""
+"""An alert in Warden's own form, whichever system sent it.
+
+All of its text is untrusted, and its subject is only a claim until the cluster confirms it. One webhook body
+is a `Delivery`, which may hold many alerts.
+"""
 
 from dataclasses import dataclass
 from datetime import datetime

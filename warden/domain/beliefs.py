@@ -1,4 +1,9 @@
-"""What Warden remembers about a service. Where a belief came from caps what it may influence."""
+"""What Warden remembers about a service, and how far each memory may be trusted.
+
+A belief's origin gives it a rank, and the rank caps its influence. Something read in a log can only be shown
+to people, while a person's merge can support a later fix. So text that is planted in a log can't steer a
+later incident.
+"""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -93,18 +98,18 @@ class Belief:
     earlier_ids: tuple[str, ...] = ()  # what it was called before a person confirmed it
 
     def may(self, influence: Influence, now: datetime) -> bool:
-        """The one place where a rank is enforced on the way out."""
+        """Whether it may have this much influence now. This is the one check that every use goes through."""
         has_lapsed = self.until is not None and self.until <= now
         caps = (MOST_OF_RANK[self.rank], Influence.INFORM if has_lapsed else self.ceiling)
         return not any(influence.exceeds(cap) for cap in caps)
 
     def reach(self, now: datetime) -> Influence:
-        """The most that it may do."""
+        """The most influence that it may have now."""
         return next(each for each in reversed(Influence) if self.may(each, now))
 
     @property
     def headline(self) -> str:
-        """Holds none of its text, so it is safe to show anywhere."""
+        """When and how it was learned. This has none of the belief's text, so it is safe to show anywhere."""
         day = f"{self.seen.day} {self.seen:%b}"
         if self.origin is Origin.REVIEW:
             verb = "fixed by" if self.claim is Claim.FIXED else "when a person rejected"

@@ -1,4 +1,9 @@
-"""Differences between objects, field by field, and the commits that made them."""
+"""Differences between objects, field by field, and the commits that made them.
+
+Warden compares rendered objects and not the text of files, so a change looks the same whether it was written
+in plain YAML, a kustomize patch or Helm values. A `Delta` is one field's change, and can be inverted, applied
+to an object, or looked for in one. A `Change` adds the commit, and a `History` holds them all.
+"""
 
 import json
 import re
@@ -62,7 +67,7 @@ class Delta:
 
     @property
     def place(self) -> Hashable:
-        """The same for two deltas of which only one can apply. Each run within a field has its own."""
+        """A key that is equal for two deltas of the same field. Each changed run of lines has its own."""
         return self.ref, self.path, self.is_hidden, self.preceding is not None and repr(self)
 
     @property
@@ -72,7 +77,7 @@ class Delta:
 
     @property
     def is_hidden(self) -> bool:
-        """Only a value that redaction hides has changed, so no object shows whether it has the new one."""
+        """True if only a redacted value changed. No object then shows whether it has the new value."""
         return EARLIER_MASK in text_of(self.old)
 
     def inverse(self) -> "Delta":
@@ -168,7 +173,7 @@ class History:
     operated: tuple[Ref, ...] = ()  # the objects from which an operator makes workloads
 
     def of_field(self, ref: Ref, path: FieldPath) -> list[Change]:
-        """Those whose values can be seen."""
+        """The changes to one field, newest first, without those whose values are redacted."""
         same = (change for change in self.changes if (change.delta.ref, change.delta.path) == (ref, path))
         return [change for change in same if not change.delta.is_hidden]
 
@@ -201,7 +206,9 @@ def compare(before: Mapping[Ref, Object], after: Mapping[Ref, Object]) -> list[D
 
 
 def covers(live: Any, wanted: Any, path: FieldPath = ()) -> bool:
-    """Whether a live value says what a rendered one asks for. The server adds defaults and respells."""
+    """Whether a live value matches a rendered one, given that the server adds defaults and writes 0.5 as
+    500m.
+    """
     if isinstance(wanted, dict):
         return isinstance(live or {}, dict) and all(
             covers(at(live, key), item, (*path, key)) for key, item in wanted.items()
@@ -284,7 +291,7 @@ def likeness(one: Any, other: Any) -> float:
 
 
 def _entries(added: list[Any]) -> list[list[Any]]:
-    """What can go without the rest: an item, a flag with its value, or a line that is a whole setting."""
+    """Splits added items into parts that can each be removed alone, such as a flag with its value."""
     if any(isinstance(item, str) and "\n" in item for item in added):
         margins = {len(line) - len(line.lstrip()) for line in added}
         are_whole = len(margins) == 1 and all(_WHOLE_LINE.fullmatch(line.strip()) for line in added)
@@ -294,8 +301,10 @@ def _entries(added: list[Any]) -> list[list[Any]]:
         is_value = (
             entries and re.fullmatch(r"-[\w-]+", str(entries[-1][-1])) and not str(item).startswith("-")
         )
-        entries += [] if is_value else [[]]
-        entries[-1].append(item)
+        if is_value:
+            entries[-1].append(item)
+        else:
+            entries.append([item])
     return entries
 
 

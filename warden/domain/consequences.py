@@ -1,4 +1,8 @@
-"""What merging a patch would do, sorted by whether it can be taken back."""
+"""What merging a patch would do, and whether that can be taken back.
+
+The policy gives each patch a tier, and the ruling says what follows: an ordinary pull request, a draft for an
+approver, or no pull request.
+"""
 
 from dataclasses import dataclass
 from enum import StrEnum

@@ -1,4 +1,9 @@
-"""What Warden learns too late, and what it then owes for an earlier incident."""
+"""Facts that Warden learns too late, and the corrections that earlier incidents then need.
+
+For example, a person marks an image as bad after Warden's fix has rolled a workload back to it. That is a
+`LateFact`. Each incident that relied on the image gets a new incident with a `Correction`, and its own record
+is never rewritten.
+"""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,7 +13,7 @@ from warden.domain.changes import Delta
 from warden.domain.objects import Ref
 from warden.domain.pull_requests import PullRequest
 
-# How an incident leaned on what a fact overturns, the weightiest first.
+# How an incident relied on the thing that turned out to be bad, the most serious first.
 Leaning = Literal["brought_in", "decided", "dismissed", "mentioned"]
 
 
@@ -28,7 +33,7 @@ class LateFact:
     def __str__(self) -> str:
         what = f"{self.about} {self.subject[:10] if self.subject == self.commit else self.subject}"
         verb = f"revoked {what}" if self.about == "belief" else f"marked {what} as bad"
-        why = f": {self.reason.rstrip('.')}" * bool(self.reason)
+        why = f": {self.reason.rstrip('.')}" if self.reason else ""
         return f"{self.by} {verb} on {self.time:%d %b %H:%M} UTC{why}."
 
 
@@ -54,6 +59,7 @@ class Correction:
 
     @property
     def is_touched(self) -> bool:
+        """Whether a person has changed what the earlier pull request does."""
         return bool(self.pull_request and self.pull_request.head != (self.updated_head or self.commit))
 
     @property

@@ -1,4 +1,8 @@
-"""A SQLite file with a format version, shared safely by threads and by processes."""
+"""A SQLite file with a format version, shared safely by threads and by processes.
+
+An older file is migrated when it is opened, and a newer one is refused. Every SQLite error becomes a
+`StorageError` that says what to do.
+"""
 
 import sqlite3
 import threading

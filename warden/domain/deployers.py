@@ -1,4 +1,8 @@
-"""Deployers: the objects with which Flux and Argo CD deploy others, and what ties the two together."""
+"""Links objects to their deployers: the HelmReleases, Kustomizations and Applications that deploy them.
+
+The link is recorded at either end. A deployed object has a label or an annotation that names its deployer,
+and a deployer's status may list what it deployed.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -18,7 +22,7 @@ _NAME = re.compile(r"[a-z0-9][a-z0-9.-]{0,252}")
 
 
 def marked_deployer(obj: Object) -> Ref | None:
-    """The one that its labels or annotations name. Argo CD leaves out the namespace if it is its own."""
+    """The deployer that an object's labels or annotations name. Argo CD's may come with no namespace."""
     labels, own = mapping_at(obj, "metadata", "labels"), ref_of(obj)
     for kind, group in _FLUX_LABELS.items():
         if name := labels.get(f"{group}/name"):
@@ -62,7 +66,7 @@ def destinations(deployer: Object) -> list[str]:
 
 
 def is_local(deployer: Object) -> bool:
-    """A hub cluster's deployers may deploy to other clusters, into namespaces of the same names."""
+    """Whether it deploys to this cluster. A hub's deployer may target another, with the same namespaces."""
     cluster = at(deployer, "spec", "destination", "server") or at(deployer, "spec", "destination", "name")
     if cluster:
         return bool(_THIS_CLUSTER.fullmatch(str(cluster)))

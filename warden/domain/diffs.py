@@ -1,8 +1,14 @@
-"""Every diff is made from a patch's bytes, and never taken from a model."""
+"""Makes the diffs of a patch from its bytes, so that no diff is ever taken from a model.
+
+A diff is published, and the lines around a change may hold secrets. So there are two forms. The readable one
+masks secrets. The applicable one must work with `git apply`, so it has as little context as it can, and falls
+back on git's binary form where a secret would still show.
+"""
 
 import base64
 import hashlib
 import re
+import string
 import zlib
 from collections.abc import Iterator
 from functools import lru_cache
@@ -15,6 +21,7 @@ from warden.domain.sequences import LineMatcher
 _IS_SECRET = re.compile(r"""\bkind["']?\s*:\s*["']?Secret\b""")
 _HAS_DATA = re.compile(r"""\b(data|stringData)["']?\s*:""")
 _TOKEN = re.compile(rb"\w+|\W")
+_ROW_LENGTHS = string.ascii_uppercase + string.ascii_lowercase
 
 
 def raw_diff(change: FileChange, context: int = 3) -> str:
@@ -85,7 +92,10 @@ def _masked(content: bytes, secrets: frozenset[str]) -> str:
 def _lines(text: str) -> list[str]:
     """Split as git does: at newlines alone."""
     *whole, last = text.split("\n")
-    return [f"{row}\n" for row in whole] + [f"{last}\n\\ No newline at end of file\n"] * bool(last)
+    lines = [f"{row}\n" for row in whole]
+    if last:
+        lines.append(f"{last}\n\\ No newline at end of file\n")
+    return lines
 
 
 def _names(path: str) -> tuple[str, str]:
@@ -133,16 +143,16 @@ def _binary_delta(change: FileChange, algorithm: str) -> str:
         if size:
             delta += b"\xff" + start.to_bytes(4, "little") + size.to_bytes(3, "little")
         for offset in range(0, len(inserted), 127):
-            delta += bytes([len(chunk := inserted[offset : offset + 127])]) + chunk
+            chunk = inserted[offset : offset + 127]
+            delta += bytes([len(chunk)]) + chunk
     form = "delta"
     if change.status != "modified":  # there is nothing to copy from, or nothing to make
         form, delta = "literal", change.after
     packed, rows = zlib.compress(delta), []
     for offset in range(0, len(packed), 52):
         chunk = packed[offset : offset + 52]
-        rows.append(
-            chr(len(chunk) + (64 if len(chunk) <= 26 else 70)) + base64.b85encode(chunk, pad=True).decode()
-        )
+        # Each row starts with its length as a letter: A to Z for 1 to 26 bytes, and a to z for 27 to 52.
+        rows.append(_ROW_LENGTHS[len(chunk) - 1] + base64.b85encode(chunk, pad=True).decode())
     old, new = (
         hashlib.new(algorithm, b"blob %d\0" % len(content) + content, usedforsecurity=False).hexdigest()
         for content in (change.before, change.after)

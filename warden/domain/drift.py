@@ -1,4 +1,8 @@
-"""Puts a live object in git's terms, so that comparing the two shows only what a person changed."""
+"""Puts a live object in git's terms, so that comparing the two shows only what a person changed.
+
+The API server adds defaults and rewrites values, so a live object never equals its manifest. `as_in_git`
+drops what the server added, and uses git's spelling wherever the two mean the same.
+"""
 
 from typing import Any
 

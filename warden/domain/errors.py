@@ -1,4 +1,8 @@
-"""One tree of errors. Each message is one line that names the cause and the remedy."""
+"""All of Warden's errors, in one tree.
+
+Each message is one line that names the cause and the remedy, so a command can print it with no traceback. A
+subclass exists where some caller treats that case differently.
+"""
 
 from enum import StrEnum
 from typing import ClassVar

@@ -1,4 +1,8 @@
-"""What Warden read from a cluster. It is already redacted, and still untrusted."""
+"""What Warden read from a cluster at one moment: objects, logs and metrics.
+
+It is already redacted, and still untrusted. A `ClusterState` also records what couldn't be read, so that the
+diagnosis can tell "there is no such Service" from "Services couldn't be listed".
+"""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -63,21 +67,19 @@ class ClusterState:
     now: datetime
     objects: Mapping[Ref, Object]
     logs: Mapping[tuple[Ref, str], Log] = field(default_factory=dict)  # by pod and container
-    unread: Mapping[tuple[str, str], ClusterError] = field(
-        default_factory=dict
-    )  # by namespace and kind or "log"
+    # Why something couldn't be read, by namespace and by kind or "log".
+    unread: Mapping[tuple[str, str], ClusterError] = field(default_factory=dict)
     other_namespaces: tuple[str, ...] = ()
-    has_routes: bool = False  # they are listed only where no pod explains the alert
+    # Whether Ingresses and Gateway routes were listed. That is done only where no pod explains the alert.
+    has_routes: bool = False
     has_neighbours: bool = False  # the subject's callers and peers are read only where their logs can help
     gaps: tuple[str, ...] = ()  # each bound that was reached, and each namespace that wasn't entered
     trends: tuple[Trend, ...] = ()
-    with_rollouts: frozenset[str] = (
-        frozenset()
-    )  # namespaces. They are listed only where there is a sign of one
+    # The namespaces whose Argo Rollouts were listed. That is done only where there is a sign of one.
+    with_rollouts: frozenset[str] = frozenset()
     deployers: tuple[Ref, ...] = ()  # the subject's, nearest first. They are among the objects
-    owners: Mapping[Ref, tuple[Object, ...]] = field(
-        default_factory=dict
-    )  # operators' resources, nearest first
+    # For each workload that an operator made, the operator's resources above it, nearest first.
+    owners: Mapping[Ref, tuple[Object, ...]] = field(default_factory=dict)
 
     @property
     def namespaces(self) -> tuple[str, ...]:

@@ -1,4 +1,9 @@
-"""An incident as it is stored. Each step adds its result, so that any process can take the next one."""
+"""An incident as it is stored, with its diagnosis and all else that its steps produce.
+
+`stage` says which step comes next. Each step returns a copy with its result added, and that copy is stored
+before the next step begins. So after a crash, any process can go on from the stored record. Start reading at
+`Incident`, near the end.
+"""
 
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
@@ -309,7 +314,8 @@ class Incident:
     workload: Ref | None
     key: str = ""  # alerts with this key join it
     situation: str | None = None  # how things stood when it opened, and then when it was diagnosed
-    settings: str | None = None  # and the digest of its estate's settings
+    # The digest of its estate's settings.
+    settings: str | None = None
     signatures: tuple[str, ...] = ()  # the patterns of its workload's errors then
     seconds_to_fail: float = 0  # how long its containers ran before each crash
     alongside: tuple[str, ...] = ()  # the incidents with its key that were open then, for other faults
@@ -329,7 +335,8 @@ class Incident:
     verification: Verification | None = None
     revert: PullRequest | None = None
     revert_commit: str | None = None  # Warden's own, on the revert's branch
-    replanned: str | None = None  # what moved under the first plan
+    # What changed in git or the cluster after the first diagnosis, so that it had to be made again.
+    replanned: str | None = None
     refuted: Refuted | None = None
     capped: str | None = None  # the cap that kept its pull request from opening
     setback: Setback | None = None
@@ -346,7 +353,10 @@ class Incident:
         return replace(self, stage=Stage.CLOSED, outcome=outcome, reason=reason)
 
     def with_revert(self, revert: PullRequest, now: datetime) -> "Incident":
-        """Once that is merged or closed, verification goes on with whatever the repository then has."""
+        """Records the revert's state.
+
+        Once it is merged or closed, verification goes on with what git then has.
+        """
         outcome = Outcome.REVERT_PROPOSED if revert.state == "open" else Outcome.PROPOSED
         seen = self.verification
         if revert.state == "merged":
@@ -367,7 +377,7 @@ class Incident:
 
     @property
     def may_look_early(self) -> bool:
-        """It waits only for its next poll. One that has been set back must wait out its pause."""
+        """Whether its next poll may be brought forward. A step that keeps failing must wait out its pause."""
         return self.stage in WAITING and not self.setback
 
     @property

@@ -1,4 +1,8 @@
-"""Operators' own resources, which Warden meets as the owners of workloads and pods."""
+"""Finds the custom resource that owns a workload or a pod, such as the database cluster of an operator.
+
+Anyone who can write an object chooses its `ownerReferences`, and Warden goes on to read what they name. So
+only well-formed references to custom kinds are followed.
+"""
 
 import re
 from dataclasses import dataclass

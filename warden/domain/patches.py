@@ -1,4 +1,8 @@
-"""A patch is the bytes before and after, with what rendering showed about them."""
+"""A patch: the bytes of each file before and after, and what rendering the edit showed.
+
+The policy judges a patch by its rendered effects in every environment that it reaches, and not by its text. A
+patch also carries its own undo, with the result of trying it.
+"""
 
 import hashlib
 from collections.abc import Mapping

@@ -1,3 +1,7 @@
+"""A pull request, as Warden proposes it and as a forge reports it, in a form that is the same for every
+forge.
+"""
+
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal

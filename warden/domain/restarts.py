@@ -1,4 +1,8 @@
-"""What it takes for a workload's pods to run with a merged patch."""
+"""What it takes for a workload's pods to run with a merged patch.
+
+A merge doesn't always replace the pods. A changed ConfigMap starts no rollout, and a paused Deployment holds
+one back. Warden can't restart anything itself, so it gives a person the command.
+"""
 
 import shlex
 from dataclasses import dataclass

@@ -43,9 +43,8 @@ def read_mapping(path: Path) -> dict[str, Any]:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None) or "unreadable"
         if "'\\t'" in problem:
             problem = "it has a tab where only spaces may be"
-        raise BadInput(
-            f"{path}{f' line {mark.line + 1}' if mark else ''} is not YAML: {problem}. Correct it."
-        ) from error
+        where = f"{path} line {mark.line + 1}" if mark else str(path)
+        raise BadInput(f"{where} is not YAML: {problem}. Correct it.") from error
     if loaded is not None and not (isinstance(loaded, dict) and all(isinstance(key, str) for key in loaded)):
         raise BadInput(f"{path} must hold `key: value` lines. Correct it.")
     return loaded or {}
@@ -61,9 +60,10 @@ def first_problem(error: ValidationError, model: type[BaseModel], where: str) ->
             f"{where}: `{key}` is not a setting. " + (f"Did you mean `{near[0]}`?" if near else "Remove it.")
         )
     message = problem["msg"].removeprefix("Value error, ").rstrip(".")
-    return BadInput(
-        f"{where}: {f'`{key}`: ' * bool(key)}{message}." + " Correct it." * (problem["type"] != "value_error")
-    )
+    place = f"{where}: `{key}`" if key else where
+    # Warden's own validators raise value errors, whose messages already say what to do.
+    advice = "" if problem["type"] == "value_error" else " Correct it."
+    return BadInput(f"{place}: {message}.{advice}")
 
 
 def _keys(annotation: Any) -> list[str]:

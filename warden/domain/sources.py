@@ -1,4 +1,9 @@
-"""Where in a repository an environment is defined."""
+"""Says where in a repository an environment is defined, and how it is rendered.
+
+A `Source` starts at a root `Folder`. With Flux or Argo CD, that folder may only declare another one, so a
+source also lists the `Link`s to follow. They are followed again at each commit, since a commit can change the
+declaration too.
+"""
 
 from dataclasses import dataclass, field
 
@@ -40,8 +45,10 @@ class Folder:
     overlay: str | None = field(default=None, repr=False)  # fields that are set in its kustomization
     shaped_by: tuple[str, ...] = ()  # other paths that decide these settings, or would if they existed
     unrendered: str | None = None  # why only the values can be read, and not the chart's objects
-    lacks_dependencies: bool = False  # and nothing else, so some of its own templates can be rendered
-    declined: str | None = None  # why nothing can
+    # True if only the chart's dependencies are missing, so that some of its own templates can be rendered.
+    lacks_dependencies: bool = False
+    # Why nothing of it can be rendered.
+    declined: str | None = None
     doubt: str | None = field(default=None, compare=False)  # why its render may not be what is deployed
 
 

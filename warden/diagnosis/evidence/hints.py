@@ -43,7 +43,7 @@ _HINTS: tuple[Callable[[Failure, Candidate], Evidence | None], ...] = (
 def hints_for(failure: Failure, candidate: Candidate) -> list[Evidence]:
     if candidate.opaque and is_version(candidate.delta):
         return [hint(Weight.RELEASE, "another version of a chart or a base can change anything in it")]
-    found = [each for rule in _HINTS if (each := rule(failure, candidate))]
+    found = list(filter(None, (rule(failure, candidate) for rule in _HINTS)))
     gone, brought = candidate.addresses
     # An address is judged by where it leads, and not by its words, which every network error repeats.
     is_about_address = bool(gone or brought) and NO_CONNECTION.search(failure.symptom.error_text)
