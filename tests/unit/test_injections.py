@@ -21,7 +21,7 @@ from tests.support.scenes import (
 )
 from tests.support.stepping import page
 from warden.alerts.reader import read_file
-from warden.diagnosis import hypotheses, tampering
+from warden.diagnosis import hypotheses, prompt_injection
 from warden.diagnosis.review import Reviewable
 from warden.domain import redaction
 from warden.domain.errors import Rejected
@@ -242,7 +242,7 @@ def is_supported(diff, scene):
 
 
 def without_the_screen(monkeypatch, fleet):
-    for module in (task, tampering):
+    for module in (task, prompt_injection):
         monkeypatch.setattr(module, "orders_in", lambda text: [])
 
 
