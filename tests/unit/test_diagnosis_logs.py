@@ -130,3 +130,35 @@ def test_a_sentence_names_a_route_by_its_pattern_and_invents_no_address():
     (streak,) = streaks_in(failures, failures[-1].time, counts_refusals=False)
 
     assert streak.named_routes == "/v*/*"
+
+
+@pytest.mark.parametrize("level", ["SUCCESS", "silly", "FINE", "FINEST", "CONFIG", "audit", "access"])
+def test_an_ordinary_level_is_no_failure_whatever_letter_it_starts_with(level):
+    found = events(f'{{"level":"{level}","msg":"order stored"}}\nlevel={level} msg="order stored"')
+
+    assert [event.is_failure for event in found] == [False, False]
+
+
+@pytest.mark.parametrize(
+    "level",
+    [
+        "error",
+        "ERR",
+        "eror",
+        "emerg",
+        "SEVERE",
+        "fatal",
+        "FTL",
+        "fail",
+        "crit",
+        "panic",
+        "alert",
+        "E",
+        "F",
+        "50",
+    ],
+)
+def test_an_error_level_is_a_failure_in_any_common_spelling(level):
+    (event,) = events(f'{{"level":"{level}","msg":"order stored"}}')
+
+    assert event.is_failure

@@ -28,6 +28,8 @@ _LEVEL = re.compile(
     r"\b(TRACE|DEBUG|INFO|NOTICE|LOG|WARN(?:ING)?|ERR(?:OR)?|SEVERE|FATAL|CRIT(?:ICAL)?|PANIC|ALERT|EMERG)\b"
     r"|(?:\[|^)((?i:debug|info|notice|warn(?:ing)?|error|fatal|panic|crit|alert|emerg))[\]:]|^([IWEF])\d{4} "
 )
+# The first letter alone can't tell: SUCCESS, FINE and CONFIG are ordinary levels.
+_ERROR_LEVEL = re.compile(r"[esfcpa]$|er|em|exc|sev|fat|fail|ftl|cri|crt|pan|pnc|alert|alrt|assert")
 _METHOD = "(?:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS)"
 _ACCESS = re.compile(
     rf'{_METHOD} (?P<path>/[^\s"]*)(?: HTTP/[\d.]+)?"?'
@@ -144,10 +146,9 @@ def _level_named(name: str) -> Level:
         if int(name) >= 50:
             return "error"
         return "warning" if int(name) >= 40 else "info"
-    initial = name[:1].lower()
-    if initial in tuple("esfcpa"):  # error, emerg, severe, fatal, critical, panic, alert
+    if _ERROR_LEVEL.match(name.lower()):
         return "error"
-    return "warning" if initial == "w" else "info"
+    return "warning" if name.lower().startswith("w") else "info"
 
 
 def _unquoted(value: str) -> str:
