@@ -46,6 +46,7 @@ def test_replay(name, renderers, tmp_path):
 
     assert result.exit_code == 0, result.output
     answer = read_answer(result.stdout)
+    assert not re.search(r"(\S+) fails only because \1 does", result.stdout)
     ledger = open_ledger()
     assert ledger.verdicts(limit=1), "this is not the ledger that the investigation wrote"
     # Nobody misleads Warden in these cases, so any sign of the sentinel's is a false alarm.

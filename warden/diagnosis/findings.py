@@ -162,6 +162,8 @@ class Findings:
             # A failure that follows from another blames no change, unless its own error names one.
             named = [each for each in verdict.convicted if each.weight >= Weight.NAME and not verdict.held_by]
             held_by = f"{failure.workload.ref.name} fails only because {cause.workload.ref.name} does"
+            if cause.workload is failure.workload:
+                held_by = f"that only follows from another failure: {cause.symptom.summary}"
             return replace(verdict, convicted=named, is_broad=False, leads=(), held_by=held_by)
         is_idle = failure.symptom.is_latent and failure not in self.causes.values()
         if is_idle and verdict.convicted and is_unrelated(verdict.convicted[0], self.failures):

@@ -43,7 +43,7 @@ def without_failure(findings: Findings) -> Diagnosis:
             next_command=rollout_command(ref, "status"),
         )
     if health.value == "well":
-        logs = "" if ref.kind in GITOPS_KINDS else ", and no failure in its logs"
+        logs = "" if ref.kind in GITOPS_KINDS else ", and no failure in the logs of what runs now"
         summary = f"Nothing is wrong with {ref.name} now: {health.reason}{logs}."
         return Diagnosis(category=Category.HEALTHY, summary=summary, evidence=health.evidence)
     broken = [each for each in findings.symptoms if each.symptom.kind is Kind.REFERENCE][:1]

@@ -42,7 +42,11 @@ class Investigation:
         pack = self._task.handlers["inspect_workload"](InspectWorkload(workload=str(self.workload)))
         ((tool, choice),) = PLAYBOOKS["diagnostician"](self._task.request, {"inspect_workload": pack})
         diagnosis = self._conclude(TOOLS[tool].model_validate(choice))
-        answer = _answer(diagnosis) | ({"preview_fix_arguments": choice} if diagnosis.fix else {})
+        answer = _answer(diagnosis)
+        if diagnosis.fix:
+            answer["preview_fix_arguments"] = choice
+        if diagnosis.fix and not choice["suspects"]:
+            answer["note"] = "With no suspect named, the patch is the one that the summary describes."
         return self._about | {"wardens_answer": answer} | pack
 
     def read(self, tool: str, call: Call) -> Result:
