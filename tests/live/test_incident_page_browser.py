@@ -17,6 +17,7 @@ from tests.support.scenes import ERROR, WORKLOAD, broken_shop
 from tests.support.stepping import Stepper
 from tests.support.storage import put
 from tests.support.world import World
+from warden.domain.alerts import Subject
 from warden.domain.errors import ForgeError
 from warden.domain.evidence import Citation
 from warden.domain.incidents import ChangeEvidence, Standing
@@ -170,12 +171,13 @@ def test_both_drawings_read_as_text_and_each_change_has_its_evidence(show, tmp_p
     cleared = replace(culprit, commit="c" * 40, standing=Standing.RULED_OUT, evidence=evidence)
     path = (replace(diagnosis.path[0], detail=HOSTILE), *diagnosis.path[1:])
     diagnosis = replace(diagnosis, what_changed=(*diagnosis.what_changed, cleared), path=path)
-    put(world.fleet.store, replace(incident, diagnosis=diagnosis))
+    alert = replace(incident.alert, subject=Subject(namespace="shop", kind="Ingress", name="shop"))
+    put(world.fleet.store, replace(incident, diagnosis=diagnosis, alert=alert))
 
     page = show(world.service, incident).page
 
     hops = [
-        re.compile("KubePodCrashLooping.*about Pod web-", re.S),
+        re.compile("KubePodCrashLooping.*about Ingress shop", re.S),
         re.compile("leads to.*web Failing", re.S),
         re.compile("calls.*catalg", re.S),
     ]
