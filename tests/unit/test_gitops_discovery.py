@@ -27,6 +27,7 @@ from tests.support.repositories import (
 from tests.support.scenes import warden
 from warden.domain.errors import RenderError
 from warden.domain.objects import VALUES_KIND, Ref
+from warden.gitops.programs import Programs
 
 pytestmark = pytest.mark.usefixtures("renderers")
 TWINS = {"a/web.yaml": DEPLOYMENT, "b/web.yaml": DEPLOYMENT}
@@ -366,3 +367,37 @@ def test_an_edit_to_one_of_many_releases_of_one_build_reaches_no_other(tmp_path)
     repo.change("eu/web.yaml", "1.0.0", "2.0.0")
     patch = repo.case(workload=live(labels={"helm.toolkit.fluxcd.io/name": "web"})).undo("2.0.0")
     assert [effect.environment for effect in patch.effects] == ["HelmRelease web (from eu)"]
+
+
+def many_releases(tmp_path, more=""):
+    """One build of forty releases. web takes its values from a ConfigMap that another folder generates."""
+    web = release("valuesFrom: [{kind: ConfigMap, name: tuning}]", "web", "HelmRepository")
+    files = {f"eu/app{n}.yaml": web.replace("web", f"app{n}") for n in range(40)} | {"eu/web.yaml": web}
+    listing = f"resources: [shared, {', '.join(path.removeprefix('eu/') for path in files)}]\n{more}"
+    files["eu/shared/values.yaml"] = "workers: 2\n"
+    files["eu/shared/kustomization.yaml"] = (
+        "kind: Kustomization\nconfigMapGenerator:\n"
+        "- {name: tuning, namespace: shop, files: [values.yaml], options: {disableNameSuffixHash: true}}\n"
+    )
+    repo = Repo(tmp_path, files | {"eu/kustomization.yaml": listing})
+    return repo, repo.change("eu/shared/values.yaml", "2", "200")
+
+
+def test_commits_to_other_releases_of_one_build_are_read_with_no_build(tmp_path, monkeypatch):
+    repo, culprit = many_releases(tmp_path)
+    for number in range(12):
+        repo.change(f"eu/app{number}.yaml", "1.0.0", "2.0.0")
+    case = repo.case(workload=live(labels={"helm.toolkit.fluxcd.io/name": "web"}))
+    builds, call = [], Programs._call
+    monkeypatch.setattr(Programs, "_call", lambda *args: builds.append(args) or call(*args))
+
+    assert case.change("200").commit.sha == culprit
+    assert len(builds) == 1
+
+
+def test_a_build_whose_patch_needs_another_release_is_built_whole(tmp_path):
+    named = "metadata: {name: app3, namespace: shop}"
+    patch = f"{{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, {named}}}"
+    repo, culprit = many_releases(tmp_path, f"patches: [{{patch: '{patch}'}}]\n")
+    case = repo.case(workload=live(labels={"helm.toolkit.fluxcd.io/name": "web"}))
+    assert case.change("200").commit.sha == culprit

@@ -57,7 +57,7 @@ class Entry:
         if self.problem or not self.folder or not paths.isdisjoint(self.files):
             return False
         try:
-            resolved = resolve(self.source, other, renderer)
+            resolved = resolve(self.source, other, renderer, in_parts=False)
         except RenderError:
             return False
         if resolved is None or resolved.folder != self.folder:

@@ -14,6 +14,7 @@ from warden.domain.errors import Declined, OverLimit, RenderError
 from warden.domain.objects import Object, Ref, at, ref_of
 from warden.domain.sources import Folder, Link, Source
 from warden.gitops.helmfile.sources import release_folder
+from warden.gitops.narrowing import defining
 from warden.gitops.operators.declarations import declared_by, folder_of, references_of
 from warden.gitops.renderers.plain import is_chart
 from warden.gitops.rendering import Render, Renderer
@@ -22,6 +23,7 @@ from warden.gitops.tree import Tree
 # These only lead to a source, and what they say is in its render.
 DECLARATION_KINDS = ("Kustomization", "HelmRelease", "Application", "ApplicationSet")
 NAME_VALUES = "List the chart and its values under `sources`, as `warden init` does."
+_FEW_FILES = 30
 _WRONG_WITH_ANY_VALUES = re.compile(r"(?<!YAML )parse error|cannot load|failed to parse|is not YAML")
 _EXACT_VERSION = re.compile(r"v?\d+\.\d+\.\d+([-+][\w.+-]+)?")
 
@@ -108,8 +110,11 @@ def follow(
     )
 
 
-def resolve(source: Source, tree: Tree, renderer: Renderer) -> Resolved | None:
-    """None where the source doesn't exist at this commit, which is not the same as being broken."""
+def resolve(source: Source, tree: Tree, renderer: Renderer, *, in_parts: bool = True) -> Resolved | None:
+    """None where the source doesn't exist at this commit, which is not the same as being broken.
+
+    Where many releases of one build are asked for, building it whole once is cheaper than `in_parts`.
+    """
     if not all(map(tree.mode, (source.root.path, *source.root.value_files))):
         return None
     folder = release_folder(source.root, tree) if source.root.environment else source.root
@@ -117,12 +122,38 @@ def resolve(source: Source, tree: Tree, renderer: Renderer) -> Resolved | None:
         return None
     resolved = start(folder, tree, renderer)
     for link in source.via:
-        parent = render_of(resolved, tree, renderer)
+        part = _part_that_declares(link, resolved, tree, renderer) if in_parts else None
+        parent = part or render_of(resolved, tree, renderer)
         obj = parent.written.get(link.declaration)
         if not (declaration := obj and declared_by(obj, tree, link).get(link.name)):
             return None
         resolved = follow(resolved, parent, link, declaration, tree, renderer)
     return resolved
+
+
+def _part_that_declares(link: Link, above: Resolved, tree: Tree, renderer: Renderer) -> Render | None:
+    """Builds only a release and what it refers to, of a kustomization that lists many. None where that fails.
+
+    A commit to any other release then leaves the build as it was, so reading past it costs no render.
+    """
+    if link.declaration.kind != "HelmRelease":
+        return None
+    plan = renderer.plan(above.folder, tree)
+    if plan.problem or not plan.members or len(plan.files) <= _FEW_FILES:
+        return None
+
+    def build(refs: list[Ref]) -> Render:
+        return renderer.render(replace(above.folder, only=defining(refs, plan, tree)), tree)
+
+    try:
+        release = build([link.declaration]).written.get(link.declaration)
+        part = release and build([link.declaration, *references_of(release)])
+    except RenderError:
+        return None  # a patch or a replacement may need what was left out
+    if not part:
+        return None
+    files, own_files = (frozenset(map(tree.real, paths)) for paths in (plan.files, plan.own_files))
+    return replace(part, files=files, own_files=own_files)
 
 
 @dataclass(frozen=True)

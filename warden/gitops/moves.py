@@ -11,6 +11,8 @@ from warden.domain.sources import Source
 from warden.gitops.catalog import Entry, catalog
 from warden.gitops.discovery import Finder
 from warden.gitops.environments import Environment
+from warden.gitops.narrowing import may_name, spans
+from warden.gitops.renderers.plain import is_chart
 from warden.gitops.rendering import Render
 from warden.gitops.tree import Tree, is_within
 
@@ -53,7 +55,8 @@ def former_sources(
     entries = [e for e in catalog(parent, environment.renderer, None, focus) if e.reads(traces)]
     found: dict[Source, None] = {}
     for ref in refs:
-        candidates = [entry for entry in entries if _has_let_go(entry, ref, environment, tree)]
+        likely = (entry for entry in entries if _may_define(entry, ref, parent))
+        candidates = [entry for entry in likely if _has_let_go(entry, ref, environment, tree)]
         with suppress(RenderError):  # so the object is new
             finder = Finder(candidates, parent, environment.renderer)
             found[finder.source_of(_as_live(ref, arrived[ref]))] = None
@@ -69,6 +72,19 @@ def _traces(refs: Sequence[Ref], tree: Tree, parent: Tree) -> Iterator[str]:
             before, after = parent.searchable(path), tree.searchable(path)
             if any(before.count(ref.name) > after.count(ref.name) for ref in refs):
                 yield path
+
+
+def _may_define(entry: Entry, ref: Ref, tree: Tree) -> bool:
+    """A commit that moves a whole cluster touches every source, and few of them are worth rendering."""
+    folder = entry.folder
+    if folder is None:
+        return True
+    if folder.unrendered and ref.kind == VALUES_KIND:
+        return folder.release in (None, ref.name)
+    is_templated = not folder.unrendered and (folder.chart or is_chart(tree, folder.path))
+    if is_templated or folder.release in spans(ref.name):
+        return True
+    return any(may_name(tree.searchable(path), ref.name) for path in entry.files)
 
 
 def _has_let_go(entry: Entry, ref: Ref, environment: Environment, tree: Tree) -> bool:

@@ -13,6 +13,7 @@ from typing import TypeVar
 
 from cachetools import LRUCache, cached
 
+from warden.domain.objects import Ref
 from warden.domain.sources import Selection
 from warden.gitops.plans import Plan
 from warden.gitops.tree import Tree, name_of
@@ -21,6 +22,8 @@ Member = TypeVar("Member", bound=Hashable)
 _NAME = re.compile(
     r"""(?m)(?:^  |^ {0,2}- |metadata"?:\s*\{?\s*|^  release)"?[nN]ame"?: *(?:&\S+ +)?["']?([\w.-]+)""",
 )
+_VARIABLE_NAME = re.compile(r"(?m)^ {0,4}(- )?name: .*\$\{")
+_KIND = re.compile(r"""(?m)^kind: *["']?(\w+)""")
 _POLICY = re.compile(r"\b(LimitRange|ResourceQuota|NetworkPolicy|ArtifactGenerator)\b")
 _WORKLOAD = re.compile(r"\b(Deployment|StatefulSet|DaemonSet|CronJob|HelmRelease)\b")
 
@@ -30,6 +33,7 @@ class _Gist:
     names: frozenset[str] = frozenset()
     has_policy: bool = False
     has_workload: bool = False
+    kinds: frozenset[str] = frozenset()  # none where the text doesn't plainly say
 
 
 def spans(name: str) -> list[str]:
@@ -37,6 +41,27 @@ def spans(name: str) -> list[str]:
     parts = name.split("-")[:8]
     ranges = ((start, end) for start in range(len(parts)) for end in range(start + 1, len(parts) + 1))
     return sorted({name, *("-".join(parts[start:end]) for start, end in ranges)}, key=lambda s: (-len(s), s))
+
+
+def may_name(text: str, name: str) -> bool:
+    """Whether a manifest could define an object that ends up with this name."""
+    return any(span in text for span in spans(name)) or bool(_VARIABLE_NAME.search(text))
+
+
+def defining(refs: Sequence[Ref], plan: Plan, tree: Tree) -> Selection:
+    """For each kustomization of a build, the members that may lead to one of these objects."""
+    files = {path for path in plan.files for ref in refs if _may_define(tree, path, ref)}
+    return tuple(
+        (folder, tuple(member for member, reached in members.items() if not files.isdisjoint(reached)))
+        for folder, members in sorted(plan.members.items())
+    )
+
+
+@cached(LRUCache(50_000), key=lambda tree, path, ref: (tree.identity(path), ref), lock=threading.Lock())
+def _may_define(tree: Tree, path: str, ref: Ref) -> bool:
+    kinds = _gist(tree, path).kinds
+    is_of_kind = not kinds or ref.kind in kinds or any(kind.endswith("List") for kind in kinds)
+    return is_of_kind and may_name(tree.searchable(path), ref.name)
 
 
 def selection(plan: Plan, tree: Tree, focus: Sequence[str]) -> Selection:
@@ -67,4 +92,10 @@ def relevant(members: Mapping[Member, Iterable[str]], tree: Tree, focus: Sequenc
 @cached(LRUCache(50_000), key=Tree.identity, lock=threading.Lock())
 def _gist(tree: Tree, path: str) -> _Gist:
     text = tree.searchable(path)
-    return _Gist(frozenset(_NAME.findall(text)), bool(_POLICY.search(text)), bool(_WORKLOAD.search(text)))
+    kinds = _KIND.findall(text)
+    return _Gist(
+        names=frozenset(_NAME.findall(text)),
+        has_policy=bool(_POLICY.search(text)),
+        has_workload=bool(_WORKLOAD.search(text)),
+        kinds=frozenset([*kinds, "ConfigMap"] if kinds and "configmapgenerator" in text.lower() else kinds),
+    )

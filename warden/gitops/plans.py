@@ -20,4 +20,5 @@ class Plan:
     fetched: tuple[bytes, ...] = field(default=(), repr=False)  # charts from elsewhere
     remote_bases: tuple[str, ...] = ()  # their objects are missing from what `run` gives
     left_out: frozenset[str] = frozenset()  # a sentence for each plugin whose objects are missing too
+    members: Mapping[str, Mapping[str, frozenset[str]]] = field(default_factory=dict)  # of each kustomization
     crowds: Mapping[str, Mapping[str, frozenset[str]]] = field(default_factory=dict)  # members' files

@@ -2,9 +2,12 @@
 
 import json
 import posixpath
-from collections.abc import Iterator
+import threading
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any
+
+from cachetools import LRUCache, cached
 
 from warden.domain.errors import Declined, OverLimit, RenderError
 from warden.domain.objects import Object, at, list_at, mapping_at
@@ -21,6 +24,13 @@ from warden.gitops.tree import Tree, is_within, joined, name_of, parent_of
 _MAX_NESTING = 40
 
 
+def _plan_key(folder: Folder, tree: Tree, programs: Programs) -> Hashable:
+    """A kept plan holds on to its programs, so their id isn't given to others meanwhile."""
+    return folder, tree.repository, tree.commit, frozenset(tree.edits.items()), id(programs)
+
+
+# Every release of a build asks for that build's plan, and walking its folders is most of what that costs.
+@cached(LRUCache(32), key=_plan_key, lock=threading.Lock())
 def plan(folder: Folder, tree: Tree, programs: Programs) -> Plan:
     top, inputs = tree.real(folder.path), _Inputs(tree, folder)
     path = kustomization_in(tree, top)
@@ -75,6 +85,7 @@ def plan(folder: Folder, tree: Tree, programs: Programs) -> Plan:
         own_files=frozenset(path for path in inputs.files if is_within(tree.real(path), top)),
         remote_bases=remote_bases,
         left_out=frozenset(inputs.left_out),
+        members=inputs.members,
         crowds=inputs.crowds,
         run=run,
     )
@@ -103,6 +114,7 @@ class _Inputs:
         self.secret_files: set[str] = set()
         self.rewritten: list[tuple[str, Object]] = []
         self.layers: list[Layer] = []
+        self.members: dict[str, dict[str, frozenset[str]]] = {}
         self.crowds: dict[str, dict[str, frozenset[str]]] = {}
         self.problem: RenderError | None = None
         self.left_out: set[str] = set()
@@ -160,8 +172,10 @@ class _Inputs:
                 f"{folder or '.'} applies a remote component or file, and rendering fetches nothing. "
                 "Vendor it."
             )
-        if len(self._reached[folder]) > CROWD and not self.problem:
-            self.crowds[folder] = {joined(folder, member): files for member, files in reached.items()}
+        if not self.problem:
+            self.members[folder] = {joined(folder, member): files for member, files in reached.items()}
+            if len(self._reached[folder]) > CROWD:
+                self.crowds[folder] = self.members[folder]
         if config is not None or chosen != found.members:
             config = mapping_at(first_in(self._tree, path)) if config is None else config
             others = {key: value for key, value in config.items() if key.casefold() not in MEMBER_KEYS}
