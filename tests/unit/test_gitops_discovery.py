@@ -401,3 +401,22 @@ def test_a_build_whose_patch_needs_another_release_is_built_whole(tmp_path):
     repo, culprit = many_releases(tmp_path, f"patches: [{{patch: '{patch}'}}]\n")
     case = repo.case(workload=live(labels={"helm.toolkit.fluxcd.io/name": "web"}))
     assert case.change("200").commit.sha == culprit
+
+
+def test_one_of_many_kustomizations_keeps_its_variables_and_builds_no_other(tmp_path, monkeypatch):
+    files = {f"eu/app{n}.yaml": flux(f"app{n}", "other") for n in range(40)}
+    files["eu/web.yaml"] = flux("web", "web", "postBuild: {substituteFrom: [{kind: ConfigMap, name: eu}]}")
+    files["eu/settings.yaml"] = (
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: eu, namespace: flux-system}\ndata: {MODE: calm}\n"
+    )
+    files["eu/kustomization.yaml"] = f"resources: [{', '.join(path[3:] for path in files)}]\n"
+    repo = Repo(tmp_path, files | {"web/web.yaml": DEPLOYMENT.replace("calm", "${MODE}")})
+    culprit = repo.change("eu/settings.yaml", "calm", "wild")
+    for number in range(12):
+        repo.change(f"eu/app{number}.yaml", "./other", "./another")
+    case = repo.case(workload=live(labels={"kustomize.toolkit.fluxcd.io/name": "web"}))
+    builds, call = [], Programs._call
+    monkeypatch.setattr(Programs, "_call", lambda *args: builds.append(args) or call(*args))
+
+    assert case.change("wild").commit.sha == culprit
+    assert len(builds) == 1

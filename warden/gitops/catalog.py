@@ -13,7 +13,7 @@ from warden.gitops.borrowing import Lender
 from warden.gitops.environments import Resolved, follow, render_of, resolve, start
 from warden.gitops.git import Repository
 from warden.gitops.helmfile.sources import deployed_by, helmfiles_in, is_helmfile
-from warden.gitops.narrowing import relevant, selection
+from warden.gitops.narrowing import named, relevant, selection
 from warden.gitops.operators.declarations import PATTERN, links_to, references_of
 from warden.gitops.plans import CROWD
 from warden.gitops.renderers.plain import is_chart, kustomization_in
@@ -167,10 +167,12 @@ class _Survey:
         for entry in entries:
             if declaring := entry.files & texts.keys():
                 groups[all("kind: HelmRelease" in texts[file] for file in declaring)].append(entry)
-        for group in groups.values():
+        for are_releases, group in groups.items():
             if self._focus and len(group) > _MAX_EXPANDED:
                 files_of = {index: entry.files for index, entry in enumerate(group)}
-                group = [group[index] for index in relevant(files_of, self._tree, self._focus)]
+                # The focus names the workload's dependencies too, so no other release is needed.
+                choose = named if are_releases else relevant
+                group = [group[index] for index in choose(files_of, self._tree, self._focus)]
             yield from group
 
     def _entry(self, source: Source, resolved: Resolved, parent: Render | None = None) -> Entry:

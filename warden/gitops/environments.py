@@ -12,9 +12,9 @@ from operator import or_
 
 from warden.domain.errors import Declined, OverLimit, RenderError
 from warden.domain.objects import Object, Ref, at, ref_of
-from warden.domain.sources import Folder, Link, Source
+from warden.domain.sources import Folder, Link, Selection, Source
 from warden.gitops.helmfile.sources import release_folder
-from warden.gitops.narrowing import defining
+from warden.gitops.narrowing import defining, without_other_declarations
 from warden.gitops.operators.declarations import declared_by, folder_of, references_of
 from warden.gitops.renderers.plain import is_chart
 from warden.gitops.rendering import Render, Renderer
@@ -132,25 +132,30 @@ def resolve(source: Source, tree: Tree, renderer: Renderer, *, in_parts: bool = 
 
 
 def _part_that_declares(link: Link, above: Resolved, tree: Tree, renderer: Renderer) -> Render | None:
-    """Builds only a release and what it refers to, of a kustomization that lists many. None where that fails.
+    """Builds what one Flux declaration needs, of a kustomization that lists many. None where that fails.
 
-    A commit to any other release then leaves the build as it was, so reading past it costs no render.
+    A commit to any other then leaves the build as it was, so reading past it costs no render. What a
+    Kustomization deploys may refer to any object beside it, while a release names all that it needs.
     """
-    if link.declaration.kind != "HelmRelease":
+    if link.declaration.kind not in ("Kustomization", "HelmRelease"):
         return None
     plan = renderer.plan(above.folder, tree)
     if plan.problem or not plan.members or len(plan.files) <= _FEW_FILES:
         return None
 
-    def build(refs: list[Ref]) -> Render:
-        return renderer.render(replace(above.folder, only=defining(refs, plan, tree)), tree)
+    def build(only: Selection) -> Render:
+        return renderer.render(replace(above.folder, only=only), tree)
 
     try:
-        release = build([link.declaration]).written.get(link.declaration)
-        part = release and build([link.declaration, *references_of(release)])
+        if link.declaration.kind == "Kustomization":
+            part = build(without_other_declarations(link.declaration, plan, tree))
+        else:
+            part = build(defining([link.declaration], plan, tree))
+            if release := part.written.get(link.declaration):
+                part = build(defining([link.declaration, *references_of(release)], plan, tree))
     except RenderError:
         return None  # a patch or a replacement may need what was left out
-    if not part:
+    if link.declaration not in part.written:
         return None
     files, own_files = (frozenset(map(tree.real, paths)) for paths in (plan.files, plan.own_files))
     return replace(part, files=files, own_files=own_files)

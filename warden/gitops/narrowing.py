@@ -50,7 +50,17 @@ def may_name(text: str, name: str) -> bool:
 
 def defining(refs: Sequence[Ref], plan: Plan, tree: Tree) -> Selection:
     """For each kustomization of a build, the members that may lead to one of these objects."""
-    files = {path for path in plan.files for ref in refs if _may_define(tree, path, ref)}
+    return _leading_to({path for path in plan.files for ref in refs if _may_define(tree, path, ref)}, plan)
+
+
+def without_other_declarations(declaration: Ref, plan: Plan, tree: Tree) -> Selection:
+    """All but the members that hold only other Flux declarations, to which no render refers."""
+    kinds = {path: _gist(tree, path).kinds for path in plan.files}
+    files = {path for path, own in kinds.items() if not own or not own <= {"Kustomization", "HelmRelease"}}
+    return _leading_to(files | {path for path in kinds if _may_define(tree, path, declaration)}, plan)
+
+
+def _leading_to(files: set[str], plan: Plan) -> Selection:
     return tuple(
         (folder, tuple(member for member, reached in members.items() if not files.isdisjoint(reached)))
         for folder, members in sorted(plan.members.items())
@@ -69,12 +79,21 @@ def selection(plan: Plan, tree: Tree, focus: Sequence[str]) -> Selection:
     return tuple((folder, tuple(relevant(members, tree, focus))) for folder, members in sorted(crowds))
 
 
+def named(members: Mapping[Member, Iterable[str]], tree: Tree, focus: Sequence[str]) -> list[Member]:
+    """Those that define one of the names."""
+    wanted = {span for name in focus for span in spans(name)}
+    return [
+        member
+        for member, files in members.items()
+        if name_of(str(member)) in focus or any(_gist(tree, file).names & wanted for file in files)
+    ]
+
+
 def relevant(members: Mapping[Member, Iterable[str]], tree: Tree, focus: Sequence[str]) -> list[Member]:
     """Those that define one of the names, what these mention, and policies that belong to no workload."""
-    wanted = {span for name in focus for span in spans(name)}
     gists = {member: [_gist(tree, file) for file in files] for member, files in members.items()}
     names = {member: {name for gist in found for name in gist.names} for member, found in gists.items()}
-    core = {member for member in members if names[member] & wanted or name_of(str(member)) in focus}
+    core = set(named(members, tree, focus))
     texts = (tree.searchable(file) for member in core for file in members[member])
     mentioned = {word for text in texts for word in re.findall(r"\w[\w-]*", text)}
     # A name that most of them use, such as a shared base's, ties none of them to these.
