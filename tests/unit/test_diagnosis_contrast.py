@@ -340,6 +340,24 @@ def test_a_worker_that_shares_a_queue_is_followed_when_it_breaks_as_the_errors_b
     assert fixed(story.diagnose(alert="HighErrorRate")) == {"image": "worker:1"}
 
 
+def test_a_neighbour_s_release_is_not_blamed_alone_where_its_setting_changed_too():
+    queue = {"QUEUE": "redis://queue:80"}
+    worker = deployment("worker", env=queue | {"TOPIC": "jobs"})
+    story = Story(deployment(env=queue), worker, deployment("queue"), service("queue"))
+    story.pod(running(), workload="queue", minutes=60)
+    story.gone(workload="worker")
+    story.commit("worker", {IMAGE: "worker:2"})
+    story.commit("worker", variable("TOPIC", "jobs-eu"))
+    story.pod(running(), workload="worker")
+    story.pod(
+        running(), *every(2, request(200), start=400, end=120), *every(2, request(504), start=116), minutes=60
+    )
+
+    diagnosis = story.diagnose(alert="HighErrorRate")
+
+    assert fixed(diagnosis) == {"image": "worker:1", "TOPIC": "jobs"} and diagnosis.fix.doubt
+
+
 def test_a_neighbour_s_release_goes_back_with_a_later_setting_if_no_good_run_was_seen():
     queue = {"QUEUE": "redis://queue:80"}
     web = deployment(env=queue | {"THEME": "light"})

@@ -278,10 +278,17 @@ def _competes_with_own_changes(assessment: Assessment, pool: Sequence[Assessment
 def _is_as_likely(neighbours: Assessment, pool: Sequence[Assessment]) -> bool:
     """Whether a change to a caller or a peer stays a candidate.
 
-    It does if it has a good hint, or if it is a new image and no other candidate has a good hint.
+    It does if it has a good hint. Where no candidate has one, a neighbour's new image stays too. So do that
+    neighbour's other changes of the same period, since the timing speaks for them just as much.
     """
-    is_release = neighbours.candidate.is_field("image")
-    return neighbours.weight >= Weight.TOPIC or (is_release and all(e.weight < Weight.FIELD for e in pool))
+    if neighbours.weight >= Weight.TOPIC:
+        return True
+    has_release = any(
+        each.candidate.is_field("image") and (each is neighbours or each.first(EvidenceKind.CONTRAST))
+        for each in pool
+        if each.candidate.workload.ref == neighbours.candidate.workload.ref
+    )
+    return has_release and all(each.weight < Weight.FIELD for each in pool)
 
 
 def _likelihood(assessment: Assessment) -> tuple[int, ...]:
