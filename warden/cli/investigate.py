@@ -53,8 +53,12 @@ def investigate(target: str, open_pr: bool, show_prompts: bool, as_json: bool, *
     from warden.fleet import investigation
     from warden.fleet.reports import report
 
+    to_investigate = investigation.open_incidents(fleet, alerts)
+    estates = dict.fromkeys(each.estate for each in to_investigate)
+    if is_typed and len(estates) > 1:
+        raise BadInput(f"Estates {', '.join(estates)} all cover {target}. Choose one with --estate.")
     incidents = []
-    for opened in investigation.open_incidents(fleet, alerts):
+    for opened in to_investigate:
         incidents.append(incident := investigation.investigate(fleet, opened))
         if (
             is_typed
