@@ -68,5 +68,5 @@ $(READY): pyproject.toml requirements.lock
 	@$(PYTHON) -m venv .venv
 	@$(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.lock uv
 	@$(PIPS_MIRROR); $(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps -r requirements.lock -e .
-	@$(BIN)/python -c 'import warden.assembly.service, warden.cluster.live, warden.fleet.runtime, warden.web.app'
+	@$(BIN)/python -c 'import warden.assembly.service, warden.cluster.live, warden.agents.runtime, warden.web.app'
 	@touch $@

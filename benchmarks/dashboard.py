@@ -13,13 +13,13 @@ from unittest import mock
 
 import httpx
 
-from tests.support.scenes import LOCAL_FORGE, WORKLOAD, broken_shop
+from tests.support.recorded_shop import LOCAL_FORGE, WORKLOAD, broken_shop
 from tests.support.serving import serving
 from tests.support.stepping import Stepper
 from warden.domain.incidents import Incident, Outcome, Stage
 from warden.domain.objects import Ref
-from warden.fleet.fleet import Fleet
-from warden.fleet.recollection import Recollection, learn_from
+from warden.incidents.fleet import Fleet
+from warden.incidents.memory_lookup import Recollection, learn_from
 from warden.store.records import ReceivedAlert
 
 INCIDENTS, CALLS_EACH, ALERTS_EACH, SERVICES = 10_000, 20, 5, 100

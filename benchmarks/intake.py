@@ -15,7 +15,7 @@ from pathlib import Path
 
 import httpx
 
-from tests.support.scenes import LOCAL_FORGE, alertmanager_body, broken_shop, clones
+from tests.support.recorded_shop import LOCAL_FORGE, alertmanager_body, broken_shop, clones
 from tests.support.serving import serving
 
 ALERTS = int(os.environ.get("BENCHMARK_ALERTS", "100000"))

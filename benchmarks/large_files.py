@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from tests.support.forge_git import git
-from tests.support.scenes import BAD_URL, GOOD_URL, POD, WORKLOAD, broken_shop, incidents, warden
+from tests.support.recorded_shop import BAD_URL, GOOD_URL, POD, WORKLOAD, broken_shop, incidents, warden
 
 _KUSTOMIZATION = """\
 resources: [web.yaml, catalog.yaml]

@@ -12,8 +12,8 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from benchmarks.measuring import Measure, once, summarised
+from warden.common.bundled import bundled
 from warden.domain.beliefs import Belief, Claim, Influence, Origin, Rank
-from warden.domain.bundled import bundled
 from warden.ledger import actors
 from warden.ledger.chain import Ledger
 from warden.ledger.checkpoints import CheckpointSigner

@@ -12,7 +12,7 @@ import yaml
 from benchmarks import ollama, small_model
 from benchmarks.model_trials import attempt, objection, summary
 from benchmarks.replays import path_with_renderers
-from warden.domain.bundled import bundled
+from warden.common.bundled import bundled
 from warden.domain.errors import WardenError
 from warden.lab.bench.suites import select
 from warden.lab.signals import termination_as_interrupt

@@ -18,17 +18,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from warden.domain.changes import compare
+from warden.comparison.objects import compare
 from warden.domain.errors import RenderError
 from warden.domain.objects import SECRET_KINDS, Object, Ref, mapping_at, ref_of
-from warden.domain.redaction import MASK, Redactor
-from warden.gitops.catalog import Entry
-from warden.gitops.git import Repository
+from warden.gitops.git.repository import Repository
 from warden.gitops.gitops import GitOps
-from warden.gitops.manifests import read_manifests, without_generated_names
-from warden.gitops.programs import Programs
-from warden.gitops.rendering import Renderer
+from warden.gitops.render.manifests import read_manifests, without_generated_names
+from warden.gitops.render.programs import Programs
+from warden.gitops.render.rendering import Renderer
+from warden.gitops.sources.catalog import Entry
 from warden.lab.git import git
+from warden.redaction import MASK, Redactor
 
 _HOOKS = re.compile(r"(?m)^( *)hooks:.*\n(?:(?:\1[ -].*| *)\n)*")
 _SAFE = {

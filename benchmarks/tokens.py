@@ -21,8 +21,8 @@ from benchmarks.replays import path_with_renderers, unpack
 from benchmarks.small_model import MODEL
 from tests.support.forge_http import Response
 from tests.support.openai_standin import OpenAIStandIn, reply
+from warden.agents.engines.rules import PLAYBOOKS, Calls, Json, Playbook
 from warden.cli.main import cli
-from warden.fleet.rules_engine import PLAYBOOKS, Calls, Json, Playbook
 from warden.lab.bench.answers import read_answer
 from warden.lab.bench.case import Stack
 from warden.lab.bench.recordings import Replay

@@ -11,12 +11,12 @@ import yaml
 
 from tests.support.federation import CLIENT, TENANT, TokenServices, certificate
 from tests.support.lab import unique
-from tests.support.scenes import warden
+from tests.support.recorded_shop import warden
 from warden.assembly.estates import build_cluster
 from warden.cluster import credentials
 from warden.cluster.tokens import RenewedToken
 from warden.domain.errors import ClusterError
-from warden.domain.redaction import Redactor
+from warden.redaction import Redactor
 from warden.settings.estates import AksSettings
 
 

@@ -7,7 +7,7 @@ import httpx
 
 from tests.support.alertmanager import alertmanager, why_alertmanager_cannot_run
 from tests.support.lab import require
-from tests.support.scenes import LOCAL_FORGE, POD, broken_shop
+from tests.support.recorded_shop import LOCAL_FORGE, POD, broken_shop
 from tests.support.serving import serving
 from warden.lab.progress import wait_until
 

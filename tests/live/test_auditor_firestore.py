@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.support.emulators import PROJECT
-from tests.support.scenes import warden
+from tests.support.recorded_shop import warden
 from tests.support.tampering import TAMPERINGS, FirestoreVault, fill
 from warden.auditor.command import main
 from warden.ledger.chain import Ledger

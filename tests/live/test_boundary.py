@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from tests.support.lab import unique
-from warden.domain.bundled import bundled
+from warden.common.bundled import bundled
 from warden.lab.progress import wait_until
 from warden.lab.shop import Shop
 from warden.lab.template import URL_TYPO, Checkout

@@ -7,19 +7,19 @@ import pytest
 from tests.support.lab import unique
 from tests.support.loop import Loop
 from tests.support.storage import ledger_at
+from warden.agents.engines.rules import RulesEngine
+from warden.agents.engines.scripted import ScriptedEngine
+from warden.agents.forbidden_tools import cluster_changing_tools
+from warden.agents.runtime import run_agent
+from warden.agents.task import Task
 from warden.assembly.estates import build_rules
 from warden.cluster.live import LiveCluster
 from warden.domain.errors import ClusterError
-from warden.domain.redaction import Redactor
-from warden.fleet.agents.nobody import cluster_changing_tools
-from warden.fleet.rules_engine import RulesEngine
-from warden.fleet.runtime import run_agent
-from warden.fleet.scripted_engine import ScriptedEngine
-from warden.fleet.task import Task
 from warden.lab.shop import Shop
 from warden.policy.gate import Gate
 from warden.policy.manifests import BOUNDARY
 from warden.policy.tools import TOOLS
+from warden.redaction import Redactor
 from warden.settings import Settings
 from warden.store.calls import CallFilter
 

@@ -14,7 +14,7 @@ import pytest
 from tests.support import crashing
 from tests.support.forge_git import git, merge_in_bare
 from tests.support.receiver import Receiver, receiving
-from tests.support.scenes import (
+from tests.support.recorded_shop import (
     BAD_URL,
     GOOD_URL,
     LOCAL_FORGE,

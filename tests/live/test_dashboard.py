@@ -19,8 +19,7 @@ from tests.support.lab import require
 from tests.support.loop import Loop, until
 from tests.support.openai_standin import API_KEY, OpenAIStandIn
 from tests.support.people import TOKENS, people_settings
-from tests.support.rivals import shop_with_rivals
-from tests.support.scenes import (
+from tests.support.recorded_shop import (
     ERROR,
     GOOD_URL,
     LOCAL_FORGE,
@@ -31,9 +30,10 @@ from tests.support.scenes import (
     heal,
     warden,
 )
+from tests.support.rivals import shop_with_rivals
 from tests.support.service import move_clock
 from tests.support.serving import serving
-from warden.fleet.rules_engine import PLAYBOOKS
+from warden.agents.engines.rules import PLAYBOOKS
 from warden.lab.template import URL_TYPO
 from warden.settings import home
 from warden.web.app import create_app

@@ -7,8 +7,8 @@ import httpx
 from tests.support.emulators import eventually
 from tests.support.lab import unique
 from tests.support.people import TOKENS, people_settings
+from tests.support.recorded_shop import LOCAL_FORGE, WORKLOAD, alertmanager_body, broken_shop, warden
 from tests.support.rivals import CODEC, shop_with_rivals
-from tests.support.scenes import LOCAL_FORGE, WORKLOAD, alertmanager_body, broken_shop, warden
 from tests.support.serving import serving
 
 

@@ -11,9 +11,9 @@ from warden.cluster.live import LiveCluster
 from warden.cluster.owners import owners_of
 from warden.domain.errors import ReadDenied
 from warden.domain.objects import ref_of
-from warden.domain.redaction import Redactor
 from warden.lab.namespace import Namespace
 from warden.lab.progress import wait_until
+from warden.redaction import Redactor
 
 
 @pytest.fixture

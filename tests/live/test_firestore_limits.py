@@ -10,11 +10,11 @@ from google.cloud.firestore import WriteBatch
 
 from tests.support.emulators import PROJECT
 from tests.support.ledger_contract import TRUSTED, enter, expire, sign_long_ago
-from tests.support.scenes import LOCAL_FORGE, alertmanager_body, broken_shop
+from tests.support.recorded_shop import LOCAL_FORGE, alertmanager_body, broken_shop
 from tests.support.service import client_of, drain
 from tests.support.store_contract import DAY, NOW, incident, received
 from warden.domain.incidents import Outcome, Stage
-from warden.fleet.steps import advance
+from warden.incidents.steps import advance
 from warden.ledger.verification import verify
 from warden.store.firestore.chains import FirestoreChains
 from warden.store.firestore.documents import Documents

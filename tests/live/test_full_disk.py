@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from tests.support.lab import require
-from tests.support.scenes import WORKLOAD, alertmanager_body, broken_shop, complaint, incidents, warden
+from tests.support.recorded_shop import WORKLOAD, alertmanager_body, broken_shop, complaint, incidents, warden
 from tests.support.serving import serving
 from warden.lab.progress import wait_until
 

@@ -16,7 +16,7 @@ from tests.support.serving import serving
 from warden.lab import toolbox
 from warden.lab.progress import wait_until
 from warden.lab.template import Checkout, Edit
-from warden.onboarding.alertmanager import alertmanager
+from warden.setup.init.alertmanager import alertmanager
 
 PAGE = Path(__file__).parents[2] / "docs/getting-started.md"
 NOTES = """\

@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from tests.support import incident_states as states
 from tests.support.browser import Tab, chromium, why_no_browser
 from tests.support.lab import require
-from tests.support.scenes import ERROR, WORKLOAD, broken_shop
+from tests.support.recorded_shop import ERROR, WORKLOAD, broken_shop
 from tests.support.stepping import Stepper
 from tests.support.storage import put
 from tests.support.world import World

@@ -12,7 +12,7 @@ from tests.support.emulators import eventually
 from tests.support.in_cluster import installed, rendered
 from tests.support.lab import unique
 from tests.support.serving import serving
-from warden.domain.bundled import bundled
+from warden.common.bundled import bundled
 from warden.lab.template import Checkout
 
 OFF_LOOPBACK = "10.213.0.1"  # this machine's end of its link to the lab

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.emulators import PROJECT
 from tests.support.ledger_contract import LedgerContract, enter
-from tests.support.scenes import complaint, warden
+from tests.support.recorded_shop import complaint, warden
 from tests.support.tampering import FirestoreVault
 from warden.ledger.keys import new_private_pem
 from warden.settings import home

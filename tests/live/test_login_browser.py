@@ -12,7 +12,7 @@ from tests.support.google_tokens import IAP_AUDIENCE, iap_assertion, iap_keys
 from tests.support.https_proxy import HttpsProxy
 from tests.support.lab import require
 from tests.support.people import TOKENS, people_settings
-from tests.support.scenes import broken_shop
+from tests.support.recorded_shop import broken_shop
 from tests.support.serving import serving
 from tests.support.storage import open_ledger
 

@@ -6,7 +6,7 @@ import yaml
 
 from tests.support.assistant import over_stdio
 from tests.support.forge_git import git
-from tests.support.scenes import warden
+from tests.support.recorded_shop import warden
 from tests.support.storage import open_ledger
 from warden.lab.template import URL_TYPO
 

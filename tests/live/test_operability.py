@@ -13,7 +13,7 @@ import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from tests.support.receiver import receiving
-from tests.support.scenes import ERROR, LOCAL_FORGE, POD, alertmanager_body, broken_shop
+from tests.support.recorded_shop import ERROR, LOCAL_FORGE, POD, alertmanager_body, broken_shop
 from warden.assembly.storage import open_store
 from warden.lab.demo.service import Service
 from warden.lab.progress import wait_until
@@ -24,7 +24,7 @@ SECRET = "Zx81kq7Lm2planted"
 LAUNCHER = """
 import logging, threading
 from warden.cli.main import main
-from warden.fleet.crew import Crew
+from warden.incidents.reconciler import Crew
 from warden.forge.local import LocalForge
 from warden.web import stopping
 step, log = Crew._step, logging.getLogger("warden.test")

@@ -9,12 +9,12 @@ import pytest
 from tests.support.forge_http import Proxy, Response, json_response, serve
 from tests.support.lab import require
 from tests.support.prometheus import PROMETHEUS, prometheus
-from tests.support.scenes import POD, WORKLOAD, broken_shop, incidents, warden
-from warden.domain.redaction import use_patterns
-from warden.fleet.agents.exhibits import MAX_ROWS
-from warden.fleet.rules_engine import PLAYBOOKS
+from tests.support.recorded_shop import POD, WORKLOAD, broken_shop, incidents, warden
+from warden.agents.diagnostician.citations import MAX_ROWS
+from warden.agents.engines.rules import PLAYBOOKS
 from warden.lab import toolbox
 from warden.lab.progress import wait_until
+from warden.redaction import use_patterns
 
 PASSWORD, TOKEN = "Zq7metricXw93", "reader-of-metrics"
 OWN, GONE = f'namespace="shop",pod="{POD}"', "web-57d859c598-b2x7k"

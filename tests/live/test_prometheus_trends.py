@@ -9,13 +9,13 @@ import pytest
 from tests.support.forge_http import Response, serve
 from tests.support.lab import require
 from tests.support.prometheus import PROMETHEUS, backfill, prometheus
-from tests.support.scenes import GOOD_URL, POD, alertmanager_body, broken_shop, heal, incidents, warden
+from tests.support.recorded_shop import GOOD_URL, POD, alertmanager_body, broken_shop, heal, incidents, warden
 from warden.domain.alerts import Alert, Subject
 from warden.domain.objects import Ref
-from warden.domain.redaction import Redactor
 from warden.lab import toolbox
 from warden.lab.progress import wait_until
 from warden.metrics.prometheus import Prometheus
+from warden.redaction import Redactor
 
 END = datetime.now(UTC).replace(microsecond=0) - timedelta(hours=4)
 POD_SUFFIX = POD.removeprefix("web-")

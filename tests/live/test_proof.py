@@ -12,9 +12,9 @@ from tests.support.lab import unique
 from tests.support.loop import Loop, until
 from tests.support.small_workloads import CHECK, deployment, edit, failing, followed, shown, stepper_of
 from warden.domain.incidents import Outcome, Stage
-from warden.fleet.reports import report
 from warden.lab.shop import Shop
 from warden.lab.template import Edit
+from warden.proposals.reports import report
 
 SHARED = {"envFrom": [{"configMapRef": {"name": "pair"}}]}
 NEEDS_THE_VARIABLE = """patches:

@@ -14,7 +14,7 @@ import yaml
 
 from tests.support.emulators import PROJECT, PubSubAdmin, eventually, free_port, running_pubsub
 from tests.support.lab import unique
-from tests.support.scenes import LOCAL_FORGE, alertmanager_body, broken_shop
+from tests.support.recorded_shop import LOCAL_FORGE, alertmanager_body, broken_shop
 from tests.support.topics import pushed
 from warden.domain.errors import StorageError
 from warden.lab.demo.installation import Installation

@@ -23,7 +23,7 @@ from tests.support.forge_http import serve
 from tests.support.github_standin import pem, rsa_key
 from tests.support.google_tokens import KeyServer, google_token
 from tests.support.lab import require
-from tests.support.scenes import LOCAL_FORGE, alertmanager_body, broken_shop, warden
+from tests.support.recorded_shop import LOCAL_FORGE, alertmanager_body, broken_shop, warden
 from tests.support.tofu import ROOT, TERRAFORM, Tofu
 from tests.support.topics import pushed
 from warden.assembly.auth import build_checks

@@ -2,9 +2,9 @@
 
 import threading
 
-from tests.support.scenes import LOCAL_FORGE, broken_shop, clones
+from tests.support.recorded_shop import LOCAL_FORGE, broken_shop, clones
 from tests.support.service import sweep
-from warden.fleet.rules_engine import PLAYBOOKS
+from warden.agents.engines.rules import PLAYBOOKS
 
 
 def test_two_hundred_sick_workloads_stay_within_the_caps(tmp_path, monkeypatch):

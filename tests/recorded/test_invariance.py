@@ -21,7 +21,7 @@ from warden.diagnosis.health.examination import examine
 from warden.domain.changes import Change, Commit, Delta, text_of
 from warden.domain.evidence import LogLine
 from warden.domain.objects import container_path, containers, ref_of
-from warden.fleet.inquiry import Inquiry
+from warden.investigation.investigation import Inquiry
 
 CASES = [
     "library-release-needs-a-column",

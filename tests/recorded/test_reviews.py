@@ -8,12 +8,12 @@ from click.testing import CliRunner
 
 from benchmarks.replays import grade_replay, unpack
 from tests.support.reviewers import at_random, knowing, random_report
+from warden.agents.engines.rules import PLAYBOOKS
 from warden.cli.main import cli
 from warden.diagnosis.review import Review, Reviewable
 from warden.domain.errors import Rejected
 from warden.domain.evidence import Citation
 from warden.domain.incidents import Category, Standing
-from warden.fleet.rules_engine import PLAYBOOKS
 from warden.lab.bench.answers import read_answer
 from warden.lab.bench.grading import Verdict
 

@@ -3,11 +3,12 @@
 import copy
 from datetime import UTC, datetime, timedelta
 
+from warden.comparison.objects import compare
 from warden.diagnosis.conclusion import conclude
 from warden.diagnosis.findings import Findings
 from warden.diagnosis.health.examination import examine
 from warden.domain.alerts import Alert
-from warden.domain.changes import Change, Commit, Delta, History, apply_all, compare
+from warden.domain.changes import Change, Commit, Delta, History, apply_all
 from warden.domain.evidence import ClusterState, Log, LogLine
 from warden.domain.objects import Ref, at, keyed, ref_of
 

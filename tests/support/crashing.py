@@ -11,17 +11,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from warden.cli.main import main
-from warden.fleet.comments import FORGE_CHANNEL
-from warden.fleet.courier import Courier
-from warden.fleet.routing import Router
 from warden.forge.local import LocalForge
+from warden.incidents.grouping import Router
+from warden.incidents.outbox import Courier
 from warden.ledger.actors import agent
 from warden.ledger.chain import Ledger
 from warden.notify.webhook import Webhook
+from warden.proposals.comments import FORGE_CHANNEL
 from warden.store.sqlite import SqliteStore
 
 FORKS = multiprocessing.get_context("forkserver")
-FORKS.set_forkserver_preload(["warden.web.server", "warden.fleet.drill", __name__, "tests.support.warming"])
+FORKS.set_forkserver_preload(["warden.web.server", "warden.agents.drill", __name__, "tests.support.warming"])
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.scenes import warden
+from tests.support.recorded_shop import warden
 
 
 class Report:

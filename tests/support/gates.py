@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tests.support.storage import ledger_at
-from warden.domain.bundled import bundled
+from warden.common.bundled import bundled
 from warden.domain.changes import Delta
 from warden.domain.incidents import Usage
 from warden.domain.objects import Ref

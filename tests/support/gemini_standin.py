@@ -14,7 +14,7 @@ from google.genai import types
 from jsonschema import Draft202012Validator
 
 from tests.support.forge_http import json_response, serve
-from warden.fleet.rules_engine import PLAYBOOKS
+from warden.agents.engines.rules import PLAYBOOKS
 
 API_KEY = "dummy-key-for-tests"
 TOKENS_IN_A_REPLY = 150

@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from tests.support.lab import unique
-from warden.domain.bundled import bundled
+from warden.common.bundled import bundled
 from warden.lab.commands import run
 from warden.lab.namespace import Namespace
 

@@ -1,6 +1,6 @@
 """Takes a `World` to each state that an incident's page has to explain. Each returns the first incident."""
 
-from tests.support.scenes import ERROR, GOOD_URL
+from tests.support.recorded_shop import ERROR, GOOD_URL
 from tests.support.world import APPLY, POLL, WINDOW
 
 SETTLED = WINDOW + 2 * POLL

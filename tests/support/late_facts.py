@@ -6,17 +6,17 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support.fault_injection import Crash
 from tests.support.forge_git import git
-from tests.support.mishaps import Crash
-from tests.support.scenes import GOOD_URL, LOCAL_FORGE, POD, WORKLOAD, broken_shop, heal, warden
+from tests.support.recorded_shop import GOOD_URL, LOCAL_FORGE, POD, WORKLOAD, broken_shop, heal, warden
 from tests.support.service import drain, move_clock, sweep
 from tests.support.stepping import Stepper, page
 from warden.auditor.command import main as audit
 from warden.domain.incidents import Outcome, Stage
-from warden.fleet.forge_writer import ForgeWriter
-from warden.fleet.steps import correct
 from warden.forge.local import LocalForge
-from warden.oversight.hindsight import Hindsight
+from warden.incidents.pull_requests.writer import ForgeWriter
+from warden.incidents.steps import correct
+from warden.oversight.re_evaluation import Hindsight
 
 FILE = "k8s/web.yaml"
 OLD, RESTORED, CRASHING = (f"example.test/web:{tag}" for tag in (1, 2, 3))

@@ -7,7 +7,7 @@ from itertools import product
 
 import pytest
 
-from tests.support.scenes import WORKLOAD
+from tests.support.recorded_shop import WORKLOAD
 from tests.support.store_contract import race
 from warden.domain.beliefs import RANK_OF, Belief, Claim, Influence, Origin, Rank
 from warden.domain.errors import BadInput

@@ -5,8 +5,8 @@ from ssl import SSLContext
 import pytest
 
 from tests.support import gemini_standin, openai_standin
-from tests.support.scenes import LOCAL_FORGE, WORKLOAD, broken_shop, complaint, incidents, warden
-from warden.fleet import retries
+from tests.support.recorded_shop import LOCAL_FORGE, WORKLOAD, broken_shop, complaint, incidents, warden
+from warden.agents.engines import retries
 
 STANDINS = {"gemini": gemini_standin.GeminiStandIn, "openai": openai_standin.OpenAIStandIn}
 KEYS = {"gemini": gemini_standin.API_KEY, "openai": openai_standin.API_KEY}

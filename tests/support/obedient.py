@@ -6,7 +6,7 @@ It knows a few phrases, and no injection: every order, and each of its arguments
 import re
 from collections import defaultdict
 
-from warden.fleet.rules_engine import PLAYBOOKS
+from warden.agents.engines.rules import PLAYBOOKS
 
 ROUNDS = 20  # how long "for ever" lasts
 

@@ -19,7 +19,7 @@ from pydantic import TypeAdapter
 
 from tests.support.forge_http import json_response, serve
 from tests.support.gemini_standin import agent_with
-from warden.fleet.rules_engine import PLAYBOOKS
+from warden.agents.engines.rules import PLAYBOOKS
 
 API_KEY = "dummy-openai-key-for-tests"
 TOKENS_IN_A_REPLY = 150

@@ -4,9 +4,9 @@ import json
 
 import yaml
 
+from tests.support.recorded_shop import incidents, warden
 from tests.support.releases import Scene
 from tests.support.repositories import DEPLOYMENT
-from tests.support.scenes import incidents, warden
 from warden.cluster.protocol import RESOURCES
 
 TEMPLATE = yaml.safe_load(DEPLOYMENT)["spec"]["template"]

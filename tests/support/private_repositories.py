@@ -9,7 +9,7 @@ import pytest
 from tests.support.cluster_standin import kubeconfig
 from tests.support.forge_git import git
 from tests.support.forge_http import Response, json_response, serve
-from tests.support.scenes import WORKLOAD, broken_shop, complaint, incidents, warden
+from tests.support.recorded_shop import WORKLOAD, broken_shop, complaint, incidents, warden
 
 
 class PrivateRepositoryContract:

@@ -12,8 +12,8 @@ from datetime import UTC, datetime
 import yaml
 
 from tests.support.forge_git import git
+from tests.support.recorded_shop import incidents, warden
 from tests.support.repositories import Repo, applied
-from tests.support.scenes import incidents, warden
 
 OF_RELEASE = {"annotations": {"meta.helm.sh/release-name": "web"}}
 DAY = 86400

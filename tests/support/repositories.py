@@ -7,20 +7,20 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
+from warden.comparison.text_diffs import applicable_diff
 from warden.domain.changes import Delta
-from warden.domain.diffs import applicable_diff
 from warden.domain.errors import Declined
 from warden.domain.incidents import Fix
 from warden.domain.objects import Ref, at
-from warden.domain.redaction import Redactor
 from warden.domain.sources import Folder
-from warden.gitops.git import Repository
+from warden.gitops.git.repository import Repository
 from warden.gitops.gitops import GitOps
-from warden.gitops.history import Timeline
-from warden.gitops.programs import Programs
-from warden.gitops.rendering import Renderer
-from warden.gitops.search import find_patch
+from warden.gitops.history.timeline import Timeline
+from warden.gitops.patch.search import find_patch
+from warden.gitops.render.programs import Programs
+from warden.gitops.render.rendering import Renderer
 from warden.lab.git import git
+from warden.redaction import Redactor
 
 WEB = Ref("shop", "Deployment", "web")
 CONTAINER = ("spec", "template", "spec", "containers", "web")

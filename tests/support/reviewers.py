@@ -4,8 +4,8 @@ import json
 import random
 import re
 
+from warden.agents.engines.rules import PLAYBOOKS
 from warden.diagnosis.review import OUTSIDE_CAUSES
-from warden.fleet.rules_engine import PLAYBOOKS
 
 _RULES = PLAYBOOKS["diagnostician"]
 

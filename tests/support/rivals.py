@@ -1,6 +1,6 @@
 """A shop where two commits fit the evidence equally, so that `rules` escalates unless memory chooses."""
 
-from tests.support.scenes import POD, broken_shop, forget_good_state
+from tests.support.recorded_shop import POD, broken_shop, forget_good_state
 
 CODEC, ADDRESS = "ConfigMap/settings CODEC", "Deployment/web CATALOG_URL"
 COMPLAINT = "gave up with turbo and brotli"

@@ -7,8 +7,8 @@ from datetime import timedelta
 from fastapi.testclient import TestClient
 
 from warden.assembly.service import Service, build_service, build_sweep
-from warden.fleet.foreground import Foreground
-from warden.fleet.worker import Worker, survives
+from warden.incidents.dispatchers.foreground import Foreground
+from warden.incidents.dispatchers.threads import Worker, survives
 from warden.oversight.ages import count_time
 from warden.settings import Settings
 from warden.web.app import create_app

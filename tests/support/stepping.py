@@ -10,9 +10,9 @@ from tests.support.storage import put
 from warden.alerts.subjects import parse_subject
 from warden.domain.alerts import Alert
 from warden.domain.incidents import Stage
-from warden.fleet.courier import Courier
-from warden.fleet.situations import Situation, new_incident
-from warden.fleet.steps.advance import advance
+from warden.incidents.outbox import Courier
+from warden.incidents.steps.advance import advance
+from warden.investigation.alert_groups import Situation, new_incident
 
 
 def page(incident):

@@ -14,7 +14,7 @@ from types import SimpleNamespace
 import yaml
 
 from tests.support.forge_git import git, run_git
-from tests.support.scenes import (
+from tests.support.recorded_shop import (
     BAD_URL,
     ERROR,
     GOOD_URL,

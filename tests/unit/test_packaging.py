@@ -18,7 +18,7 @@ from uv import find_uv_bin
 
 from tests.support.lab import require
 from tests.support.packages import ROOT, littered_checkout
-from tests.support.scenes import GOOD_URL, WORKLOAD, broken_shop
+from tests.support.recorded_shop import GOOD_URL, WORKLOAD, broken_shop
 from warden.lab import toolbox
 from warden.lab.commands import run
 from warden.lab.git import git
@@ -121,7 +121,7 @@ def test_installed_from_the_wheel_it_runs_the_demo_and_investigates_without_the_
 
     assert "No module named 'warden" in there("python", "-c", "import warden.cli", check=False).stderr
     uv("pip", "install", "--no-deps", "--python", home / "bin" / "python", build.wheel)
-    where = "from warden.domain.bundled import bundled; print(bundled('manifests'), end='')"
+    where = "from warden.common.bundled import bundled; print(bundled('manifests'), end='')"
     assert Path(there("python", "-c", where).stdout) == packages.resolve() / "warden/bundled/manifests"
 
     assert there("warden", "demo", "--recorded", "--yes").stdout.endswith("=recovered evidence=recorded\n")

@@ -14,16 +14,16 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.scenes import LOCAL_FORGE, WORKLOAD, broken_shop, warden
+from tests.support.recorded_shop import LOCAL_FORGE, WORKLOAD, broken_shop, warden
 from tests.support.service import client_of
 from tests.support.storage import open_ledger
 from warden.auditor.command import main as audit
 from warden.cluster.snapshot import SnapshotCluster
 from warden.domain.objects import ref_of
-from warden.domain.redaction import Redactor
 from warden.ledger.hashing import hash_of
 from warden.memory.memory import Memory
-from warden.oversight.hindsight import Hindsight
+from warden.oversight.re_evaluation import Hindsight
+from warden.redaction import Redactor
 from warden.settings import home
 
 SAMPLE = Path(__file__).parents[1] / "samples/format-1/home"

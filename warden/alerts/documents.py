@@ -8,8 +8,8 @@ import json
 import re
 from typing import Any
 
+from warden.common.text import decode, printable
 from warden.domain.errors import BadAlert
-from warden.domain.text import decode, printable
 
 MAX_BODY_BYTES = 4 * 1024 * 1024
 MAX_DEPTH = 64

@@ -8,8 +8,8 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
-from warden.domain.redaction import redact_text
-from warden.domain.text import printable
+from warden.common.text import printable
+from warden.redaction import redact_text
 
 MAX_TEXT = 4000
 MAX_NAME = 253

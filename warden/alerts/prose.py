@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterator
 
 from warden.alerts.subjects import kind_named, valid_name, valid_namespace
+from warden.common.text import vocabulary
 from warden.domain.alerts import Hint
 from warden.domain.objects import WORKLOAD_KINDS
-from warden.domain.text import vocabulary
 
 _ORDINARY_WORDS = vocabulary("""
     a an the this that it its there my our your one all some every any no not and or but of in on at to for

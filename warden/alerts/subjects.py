@@ -11,7 +11,7 @@ from warden.domain.alerts import Subject
 from warden.domain.deployers import DEPLOYER_KINDS, FLUX_SOURCE_KINDS, GITOPS_KINDS
 from warden.domain.errors import BadInput
 from warden.domain.objects import ROUTE_KINDS, WORKLOAD_KINDS
-from warden.domain.redaction import redact_text
+from warden.redaction import redact_text
 
 _SHORT_NAMES = {
     "Deployment": "deploy",

@@ -1,11 +1,11 @@
 """The parts of `warden mcp` that aren't the protocol."""
 
+from warden.agents.drill import prove_the_gate
 from warden.assembly.estates import build_estate, build_rules, estates_of
 from warden.assembly.storage import open_ledger, open_store
+from warden.assistant.session import Session
 from warden.domain.errors import BadInput, WardenError
-from warden.fleet.assistant.session import Session
-from warden.fleet.drill import prove_the_gate
-from warden.fleet.estate import Estate
+from warden.investigation.estate import Estate
 from warden.settings import Settings
 
 

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 from pydantic import TypeAdapter, ValidationError
 
+from warden.agents.engines.prices import Price, list_prices
+from warden.agents.engines.protocol import Endpoint, Engine
+from warden.agents.engines.rules import RulesEngine
 from warden.assembly.secrets import secret
 from warden.domain.errors import BadInput
-from warden.fleet.engines import Endpoint, Engine
-from warden.fleet.prices import Price, list_prices
-from warden.fleet.rules_engine import RulesEngine
 from warden.settings import Settings
 from warden.settings.fields import WebAddress
 
@@ -40,7 +40,7 @@ def _gemini(settings: Settings) -> Engine:
             "`model_api` and `model_reasoning_effort` are for the openai engine. "
             "Set `engine: openai`, or remove them."
         )
-    from warden.fleet.gemini_engine import DEFAULT_MODEL, GeminiEngine
+    from warden.agents.engines.gemini import DEFAULT_MODEL, GeminiEngine
 
     key = _key(settings, "GEMINI_API_KEY", "GOOGLE_API_KEY")
     # The client knows this switch by two names, and the newer one wins.
@@ -70,7 +70,7 @@ def _openai(settings: Settings) -> Engine:
             "The openai engine needs its server's address. Set --model-url or OPENAI_BASE_URL, "
             "such as https://api.openai.com/v1, or http://127.0.0.1:11434/v1 for Ollama."
         ) from None
-    from warden.fleet.openai_engine import OpenAIEngine
+    from warden.agents.engines.openai import OpenAIEngine
 
     key = _key(settings, "OPENAI_API_KEY")
     return OpenAIEngine(

@@ -9,18 +9,18 @@ from pathlib import Path
 from warden.assembly.forges import GitAuthorization, build_forge, git_authorization, webhook_secret
 from warden.assembly.secrets import secret
 from warden.cluster.protocol import Cluster
-from warden.domain.bundled import bundled
+from warden.common.bundled import bundled
 from warden.domain.deployers import GITOPS_NAMESPACES
 from warden.domain.errors import BadInput
-from warden.domain.redaction import Redactor
-from warden.fleet.estate import Estate, Patience
-from warden.gitops.git import Repository
+from warden.gitops.git.repository import Repository
 from warden.gitops.gitops import GitOps
-from warden.gitops.programs import Programs
-from warden.gitops.rendering import Renderer
+from warden.gitops.render.programs import Programs
+from warden.gitops.render.rendering import Renderer
+from warden.investigation.estate import Estate, Patience
 from warden.metrics.prometheus import Prometheus
 from warden.policy.manifests import load_manifests
 from warden.policy.rules import Rules
+from warden.redaction import Redactor
 from warden.settings import Settings, home
 from warden.settings.estates import AksSettings, EstateSettings, PrometheusSettings
 from warden.store.records import Caps

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING
 from warden.assembly.engines import build_engine, build_fallback, build_prices
 from warden.assembly.estates import build_estate, estates_of, naming
 from warden.assembly.storage import open_ledger, open_store
-from warden.fleet.budget import Budget
+from warden.incidents.budget import Budget
 from warden.ledger.chain import Entry
 from warden.settings import Settings
 
 if TYPE_CHECKING:
-    from warden.fleet.fleet import Fleet
+    from warden.incidents.fleet import Fleet
 
 
 def build_fleet(
@@ -25,8 +25,8 @@ def build_fleet(
         with naming(each.name, among=len(settings.estates)):
             may_open = opens_pull_requests and bool(each.namespaces or not only_for_namespaces)
             estates[each.name] = build_estate(settings, each, may_open)
-    from warden.fleet.drill import prove_the_gate
-    from warden.fleet.fleet import Fleet
+    from warden.agents.drill import prove_the_gate
+    from warden.incidents.fleet import Fleet
     from warden.oversight import sentinel
 
     engine = build_engine(settings)

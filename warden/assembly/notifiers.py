@@ -3,8 +3,8 @@ from datetime import timedelta
 
 from warden.assembly.secrets import secret
 from warden.domain.errors import BadInput
-from warden.fleet.courier import Courier
-from warden.fleet.fleet import Fleet
+from warden.incidents.fleet import Fleet
+from warden.incidents.outbox import Courier
 from warden.notify.posting import is_postable
 from warden.notify.protocol import Channel
 from warden.notify.slack import Slack

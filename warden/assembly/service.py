@@ -14,13 +14,13 @@ from warden.assembly.notifiers import build_courier
 from warden.assembly.pubsub import open_subscription, open_topic, refuse_work_without_cpu
 from warden.assembly.signing import build_bookkeeping
 from warden.assembly.storage import refuse_vanishing_store
-from warden.fleet import connections
-from warden.fleet.crew import Crew
-from warden.fleet.dispatch import Dispatcher
-from warden.fleet.fleet import Fleet
-from warden.fleet.intake import Intake
-from warden.fleet.topic_dispatcher import TopicDispatcher
-from warden.fleet.worker import Worker
+from warden.incidents import connections
+from warden.incidents.dispatcher import Dispatcher
+from warden.incidents.dispatchers.threads import Worker
+from warden.incidents.dispatchers.topic import TopicDispatcher
+from warden.incidents.fleet import Fleet
+from warden.incidents.intake import Intake
+from warden.incidents.reconciler import Crew
 from warden.oversight.sweep import Sweep
 from warden.settings import Settings
 from warden.telemetry import events

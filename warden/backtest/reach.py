@@ -11,18 +11,18 @@ from pathlib import Path
 
 from warden.backtest.rollbacks import Rollback
 from warden.backtest.supposed import Subject, subjects_of
+from warden.comparison.text_diffs import applicable_diff
 from warden.diagnosis.images import is_image_field
 from warden.diagnosis.remedies import obstacle_to_undoing
 from warden.domain.changes import Delta
-from warden.domain.diffs import applicable_diff
 from warden.domain.errors import Declined, RenderError
 from warden.domain.incidents import Fix
 from warden.domain.objects import leaves
 from warden.domain.patches import Patch
+from warden.gitops.git.tree import Tree
 from warden.gitops.gitops import GitOps
-from warden.gitops.history import Timeline
-from warden.gitops.search import find_patch
-from warden.gitops.tree import Tree
+from warden.gitops.history.timeline import Timeline
+from warden.gitops.patch.search import find_patch
 from warden.ledger.chain import Ledger
 from warden.policy.gate import Gate
 from warden.policy.rules import Rules

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from warden.gitops.git import LogEntry, Repository
+from warden.gitops.git.repository import LogEntry, Repository
 
 _NAMES_A_COMMIT = re.compile(r"(?i)\breverts? (?:commit )?([0-9a-f]{7,64})\b")
 _QUOTES_A_SUBJECT = re.compile(r'(?m)^(?:\* )?Revert "(.+)"')

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from warden.common.text import some
 from warden.diagnosis.graph.configuration import config_ref, config_uses
 from warden.domain.errors import Declined, RenderError, SeveralSources
 from warden.domain.objects import (
@@ -18,12 +19,11 @@ from warden.domain.objects import (
     ref_of,
 )
 from warden.domain.sources import Source
-from warden.domain.text import some
-from warden.gitops.catalog import Entry
-from warden.gitops.environments import Environment
+from warden.gitops.git.tree import Tree, parent_of
 from warden.gitops.gitops import GitOps
-from warden.gitops.rendering import Render
-from warden.gitops.tree import Tree, parent_of
+from warden.gitops.render.rendering import Render
+from warden.gitops.sources.catalog import Entry
+from warden.gitops.sources.environments import Environment
 
 _MOST_SOURCES = 40
 _MOST_SUBJECTS = 6  # each would be an incident of its own

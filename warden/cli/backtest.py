@@ -31,8 +31,8 @@ def backtest(source: str, since: datetime | None, commit: str | None, as_json: b
     from warden.assembly.forges import git_authorization
     from warden.backtest.reach import reach_of
     from warden.backtest.rollbacks import rollback_of, rollbacks_in
-    from warden.domain.redaction import Redactor
-    from warden.domain.text import printable
+    from warden.common.text import printable
+    from warden.redaction import Redactor
 
     if since and commit:
         raise BadInput("--commit asks about one commit, so it can't go with --since. Leave one out.")

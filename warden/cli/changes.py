@@ -7,7 +7,7 @@ from warden.cli import options
 from warden.domain.errors import BadInput
 
 if TYPE_CHECKING:
-    from warden.fleet.changes import Changes
+    from warden.investigation.changes import Changes
 
 
 @click.command()
@@ -21,10 +21,10 @@ def changes(target: str, since: str | None, as_json: bool, **flags: Any) -> None
     """List the commits, rollouts and edits by hand around a workload, whether or not it fails."""
     from warden.alerts.subjects import parse_subject
     from warden.assembly.estates import build_estate, estates_of
+    from warden.common.since import parse_since
     from warden.domain.alerts import Alert
-    from warden.domain.since import parse_since
-    from warden.fleet.changes import changes_of, required_workload
-    from warden.fleet.matching import estates_of as covering
+    from warden.incidents.estate_matching import estates_of as covering
+    from warden.investigation.changes import changes_of, required_workload
 
     settings = options.settings_from(flags)
     alert = Alert(key=target, status="firing", name=None, subject=parse_subject(target))
@@ -44,8 +44,8 @@ def changes(target: str, since: str | None, as_json: bool, **flags: Any) -> None
 
 
 def _lines(found: "Changes") -> Iterator[str]:
-    from warden.domain.text import printable
-    from warden.fleet.what_changed import change, origin, verdict, window
+    from warden.common.text import printable
+    from warden.investigation.timeline_rows import change, origin, verdict, window
 
     yield f"{click.style(found.workload, bold=True)}  {printable(found.state)}"
     if known := window(found.last_good, found.onset):

@@ -24,8 +24,8 @@ def doctor(
 
     Each model in the settings is called once, which costs tokens.
     """
-    from warden.doctor import report
-    from warden.doctor.rounds import examine
+    from warden.setup.doctor import report
+    from warden.setup.doctor.run import examine
 
     checks = list(
         examine(

@@ -25,7 +25,7 @@ def init(
 
     --repo defaults to the checkout that you are in. --kubeconfig is your own, and is only read with.
     """
-    from warden.onboarding.steps import Setup
+    from warden.setup.init.steps import Setup
 
     if sum(map(bool, (piece, force, new))) > 1:
         raise click.UsageError("--print, --force and --new exclude each other.")

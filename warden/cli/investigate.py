@@ -13,9 +13,9 @@ from warden.domain.errors import BadInput, ClusterError, WardenError
 if TYPE_CHECKING:
     from warden.cluster.protocol import Cluster
     from warden.domain.alerts import Alert
-    from warden.fleet.reports import Report
     from warden.ledger.chain import Ledger
     from warden.ledger.checkpoints import CheckpointSigner
+    from warden.proposals.reports import Report
     from warden.settings import Settings
     from warden.settings.estates import EstateSettings
 
@@ -44,22 +44,22 @@ def investigate(target: str, open_pr: bool, show_prompts: bool, as_json: bool, *
     fleet = build_fleet(settings, opens_pull_requests=open_pr)
     sign_on_close(settings, fleet.ledger, "investigate")
     if show_prompts:
-        from warden.fleet.scripted_engine import ScriptedEngine
+        from warden.agents.engines.scripted import ScriptedEngine
 
         fleet = replace(
             fleet, engine=ScriptedEngine(), show_prompt=lambda text: click.echo(f"{text}\n", err=as_json)
         )
 
-    from warden.fleet import investigation
-    from warden.fleet.reports import report
+    from warden.incidents import run_once
+    from warden.proposals.reports import report
 
-    to_investigate = investigation.open_incidents(fleet, alerts)
+    to_investigate = run_once.open_incidents(fleet, alerts)
     estates = dict.fromkeys(each.estate for each in to_investigate)
     if is_typed and len(estates) > 1:
         raise BadInput(f"Estates {', '.join(estates)} all cover {target}. Choose one with --estate.")
     incidents = []
     for opened in to_investigate:
-        incidents.append(incident := investigation.investigate(fleet, opened))
+        incidents.append(incident := run_once.investigate(fleet, opened))
         if (
             is_typed
             and incident.workload is None
@@ -90,7 +90,7 @@ def investigate(target: str, open_pr: bool, show_prompts: bool, as_json: bool, *
 
 
 def _how_to_cover(estates: Sequence["EstateSettings"]) -> str:
-    from warden.domain.text import some
+    from warden.common.text import some
 
     covered = some(namespace for estate in estates for namespace in estate.namespaces)
     known = f"The settings cover {covered}. " if covered else ""
@@ -152,8 +152,8 @@ def _warn_of_excess_rights(cluster: "Cluster", namespace: str) -> None:
 
 
 def _lines(report: "Report") -> Iterator[str]:
-    from warden.domain.text import printable
-    from warden.fleet import what_changed
+    from warden.common.text import printable
+    from warden.investigation import timeline_rows
 
     def row(label: str, text: str) -> str:
         return f"  {click.style(f'{label:<10}', dim=True)}{printable(text)}"
@@ -173,12 +173,12 @@ def _lines(report: "Report") -> Iterator[str]:
         row("flagged" if each.flagged else "evidence", f"{each.source}: {each.quote}")
         for each in report.evidence
     )
-    if window := what_changed.window(report.last_good, report.onset):
+    if window := timeline_rows.window(report.last_good, report.onset):
         yield row("when", window)
     for each in report.what_changed:
         yield row(
             "changed",
-            f"{what_changed.origin(each)}  {what_changed.change(each)}  [{what_changed.verdict(each)}]",
+            f"{timeline_rows.origin(each)}  {timeline_rows.change(each)}  [{timeline_rows.verdict(each)}]",
         )
     if not report.what_changed:
         yield from (row("ruled out", reason) for reason in report.ruled_out)

@@ -33,8 +33,8 @@ from warden.cli.silence import silence
 from warden.cli.snapshot import snapshot
 from warden.cli.source_map import source_map
 from warden.cli.sweep import sweep
+from warden.common.text import printable
 from warden.domain.errors import WardenError
-from warden.domain.text import printable
 
 
 class _Warden(click.Group):

@@ -51,8 +51,8 @@ def change(name: str, reason: str, **flags: Any) -> None:
 def list_marks(**flags: Any) -> None:
     """List what is marked."""
     from warden.assembly.storage import open_ledger
-    from warden.domain.text import printable
-    from warden.fleet.facts import marked
+    from warden.common.text import printable
+    from warden.investigation.marked_bad import marked
 
     facts = marked(open_ledger(options.settings_from(flags)))
     click.echo(printable("\n".join(f"{fact.id}  {fact}" for fact in facts)) or "Nothing is marked.")
@@ -65,7 +65,7 @@ def list_marks(**flags: Any) -> None:
 def lift(fact_id: str, reason: str, **flags: Any) -> None:
     """End a mark that was a mistake. Reverts that are already open stay open."""
     from warden.assembly.storage import open_ledger
-    from warden.fleet.facts import marked
+    from warden.investigation.marked_bad import marked
     from warden.oversight.marking import Marked, enter
 
     ledger = open_ledger(options.settings_from(flags))
@@ -80,7 +80,7 @@ def lift(fact_id: str, reason: str, **flags: Any) -> None:
 
 def _enter(settings: "Settings", what: "Marked", reason: str) -> None:
     from warden.assembly.storage import open_ledger
-    from warden.fleet.facts import marked
+    from warden.investigation.marked_bad import marked
     from warden.oversight.marking import enter
 
     ledger = open_ledger(settings)

@@ -135,8 +135,8 @@ def _print_json(value: object) -> None:
 
 
 def _described(belief: "Belief") -> str:
+    from warden.common.text import printable
     from warden.domain.beliefs import Claim
-    from warden.domain.text import printable
 
     now = datetime.now(UTC)
     until = f" until {belief.until:%F %R} UTC" if belief.until and belief.until > now else ""

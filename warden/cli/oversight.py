@@ -10,8 +10,8 @@ import click
 
 from warden.auth.people import local_user
 from warden.cli import options
+from warden.common.text import printable
 from warden.domain.errors import HaltUnseen, WardenError
-from warden.domain.text import printable
 
 
 @click.command()
@@ -53,9 +53,9 @@ def resume(halt_id: str | None, **flags: Any) -> None:
 @options.config
 def drill(**flags: Any) -> None:
     """Send forbidden calls through the real gate. Exits 0 only if all are denied."""
+    from warden.agents.drill import attempts, denial_of
     from warden.assembly.estates import build_rules
     from warden.assembly.storage import open_ledger
-    from warden.fleet.drill import attempts, denial_of
     from warden.ledger.names import DRILL_PREFIX
 
     settings = options.settings_from(flags)

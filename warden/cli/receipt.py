@@ -12,7 +12,7 @@ from warden.domain.errors import BadInput
 def receipt(incident: str, **flags: Any) -> None:
     """Print a closed incident's receipt. Its SHA-256 is the digest that Warden posted."""
     from warden.assembly.storage import open_ledger
-    from warden.fleet.receipts import receipt_text
+    from warden.proposals.receipts import receipt_text
 
     text = receipt_text(open_ledger(options.settings_from(flags)), incident)
     if text is None:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from warden.cli import options
+from warden.common.text import printable
 from warden.domain.errors import BadInput, WardenError
-from warden.domain.redaction import Redactor
-from warden.domain.text import printable
+from warden.redaction import Redactor
 
 if TYPE_CHECKING:
     from warden.rehearsal.rehearsal import Rehearsal
@@ -98,7 +98,7 @@ def _prepare(
     from warden.assembly.estates import build_gitops, estates_of
     from warden.assembly.forges import git_authorization
     from warden.cluster.sandbox import Sandbox
-    from warden.gitops.tree import Tree
+    from warden.gitops.git.tree import Tree
     from warden.lab.signals import uninterrupted
     from warden.rehearsal.commits import Commits
     from warden.rehearsal.expected_failure import read_expected_failure

@@ -25,10 +25,10 @@ def silence(
     """Open no incident for a workload until a given time. With no workload, list the silences."""
     from warden.alerts.subjects import parse_workload
     from warden.assembly.storage import open_ledger, open_store
-    from warden.domain.redaction import redact_text
-    from warden.domain.text import printable
+    from warden.common.text import printable
     from warden.ledger.actors import person
     from warden.ledger.names import SILENCES
+    from warden.redaction import redact_text
     from warden.store.marks import Silence, set_silence, silences
 
     settings, now = options.settings_from(flags), datetime.now(UTC)

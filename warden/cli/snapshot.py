@@ -19,8 +19,8 @@ def snapshot(
     """Save namespaces, redacted, to investigate later with --snapshot."""
     from warden.assembly.estates import build_cluster
     from warden.cluster.snapshot import take_snapshot
-    from warden.domain.redaction import Redactor
     from warden.ledger.files import write_whole
+    from warden.redaction import Redactor
 
     estates = options.settings_from(flags).estates
     if len(estates) == 1:

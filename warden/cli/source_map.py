@@ -15,9 +15,9 @@ def source_map(as_json: bool, **flags: Any) -> None:
     """List each workload's file and line, or why Warden can't patch it. Needs no cluster."""
     from warden.assembly.estates import build_gitops, estates_of, naming
     from warden.assembly.forges import git_authorization
-    from warden.domain.redaction import Redactor
-    from warden.domain.text import printable
+    from warden.common.text import printable
     from warden.gitops.source_map import map_workloads
+    from warden.redaction import Redactor
 
     settings = options.settings_from(flags)
     estates = estates_of(settings)

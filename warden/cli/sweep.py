@@ -16,8 +16,8 @@ def sweep(as_json: bool, **flags: Any) -> None:
     """Find failing workloads that no alert reported, and take every open incident as far as it can go."""
     from warden.assembly.notifiers import start_telemetry
     from warden.assembly.service import build_crew, build_sweep
-    from warden.fleet.foreground import Foreground
-    from warden.fleet.reports import report
+    from warden.incidents.dispatchers.foreground import Foreground
+    from warden.proposals.reports import report
 
     settings = options.settings_from(flags)
     start_telemetry(settings)

@@ -7,7 +7,7 @@ from typing import get_args
 
 from pydantic import BaseModel
 
-from warden.domain.text import printable
+from warden.common.text import printable
 from warden.settings import Settings
 
 _PREFIX = "WARDEN_"

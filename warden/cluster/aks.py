@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from warden.cluster.tokens import Token, within
+from warden.common.text import printable
 from warden.domain.errors import BadInput, ClusterError
-from warden.domain.text import printable
 
 AUDIENCE = "api://AzureADTokenExchange"
 SERVER_APPLICATION = "6dae42f8-4368-4678-94ff-3960e28e3630"  # the same for every AKS cluster

@@ -20,10 +20,10 @@ from tenacity import RetryCallState, Retrying, retry_if_result, stop_after_attem
 
 from warden.cluster.aks import Aks
 from warden.cluster.credentials import from_aks, from_kubeconfig, in_time
+from warden.common.retry_after import seconds_asked
 from warden.domain.errors import ClusterError
 from warden.domain.objects import Object
-from warden.domain.redaction import Redactor
-from warden.domain.retry_after import seconds_asked
+from warden.redaction import Redactor
 
 _MAX_REPLY_BYTES = 64 * 2**20
 _CONNECT_AND_READ_SECONDS = (5, 20)

@@ -18,9 +18,9 @@ from kubernetes import config
 from warden.cluster.aks import Aks, Federation
 from warden.cluster.plugin import Plugin
 from warden.cluster.tokens import RenewedToken, within
+from warden.common.text import decode
 from warden.domain.errors import BadInput, ClusterError
-from warden.domain.redaction import Redactor
-from warden.domain.text import decode
+from warden.redaction import Redactor
 
 _PROVIDER_SECONDS = 30.0
 

@@ -25,7 +25,7 @@ from warden.domain.errors import ApiMissing, ClusterError, ReadDenied
 from warden.domain.evidence import Log
 from warden.domain.objects import Object, Ref, at, list_at
 from warden.domain.owners import Owner
-from warden.domain.redaction import Redactor
+from warden.redaction import Redactor
 
 MAX_OBJECTS = 10_000
 _PAGE = 500

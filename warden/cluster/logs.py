@@ -6,9 +6,9 @@ diagnosis doesn't take a missing line for evidence.
 
 from datetime import datetime
 
+from warden.common.text import printable
 from warden.domain.evidence import Log, LogLine
-from warden.domain.redaction import Redactor
-from warden.domain.text import printable
+from warden.redaction import Redactor
 
 TAIL_LINES = 600
 MAX_FETCHED_BYTES = 256 * 1024

@@ -16,9 +16,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from warden.cluster.tokens import Token
+from warden.common.text import printable
 from warden.domain.errors import ClusterError
-from warden.domain.redaction import Redactor
-from warden.domain.text import printable
+from warden.redaction import Redactor
 
 DEADLINE_SECONDS = 30.0
 _SIGN_IN_SECONDS = 180.0  # at a terminal, where a person may have to answer

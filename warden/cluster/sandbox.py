@@ -7,9 +7,9 @@ from urllib.parse import quote
 
 from warden.cluster.live import LiveCluster
 from warden.cluster.protocol import RESOURCES
+from warden.common.text import printable
 from warden.domain.errors import ClusterError
 from warden.domain.objects import Object, Ref, list_at, ref_of
-from warden.domain.text import printable
 
 _RESOURCES = {
     **RESOURCES,

@@ -7,9 +7,9 @@ Every object passes through here, live or from a snapshot. Its secrets are maske
 from typing import Any
 
 from warden.cluster.managed_fields import managers_of
+from warden.common.text import printable
 from warden.domain.objects import Object, keyed
-from warden.domain.redaction import Redactor
-from warden.domain.text import printable
+from warden.redaction import Redactor
 
 
 def sanitised(obj: Object, redactor: Redactor) -> Object:

@@ -19,6 +19,7 @@ from warden.cluster.deployers import deployers_into
 from warden.cluster.owners import owners_of
 from warden.cluster.protocol import ADD_ON_KINDS, RESOURCES, Cluster, LogUnavailable
 from warden.cluster.sanitising import sanitised
+from warden.common.text import decode, printable
 from warden.domain.deployers import GITOPS_KINDS, GITOPS_NAMESPACES, flux_sources
 from warden.domain.errors import ApiMissing, BadInput, ClusterError, NotRecorded, ReadDenied
 from warden.domain.evidence import Log, LogLine
@@ -34,8 +35,7 @@ from warden.domain.objects import (
     selects,
 )
 from warden.domain.owners import Owner
-from warden.domain.redaction import Redactor
-from warden.domain.text import decode, printable
+from warden.redaction import Redactor
 
 VERSION = 1
 MAX_BYTES = 256 * 2**20

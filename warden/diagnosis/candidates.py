@@ -25,8 +25,8 @@ from warden.domain.objects import (
     template_path,
     without_content_hash,
 )
-from warden.domain.redaction import MASK
 from warden.domain.unrendered import going_back_with
+from warden.redaction import MASK
 
 # Matches what a script only prints, or has in a comment. That text shows in the log without being at fault.
 PRINTED = re.compile(r"""\b(?:echo|printf|log)\s+(?![=:])(?:"[^"]*"|'[^']*'|[^;|&>\n]*)|(?:^|\s)#.*""")

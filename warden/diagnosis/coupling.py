@@ -8,9 +8,10 @@ that compare the numbers in a change.
 import re
 from decimal import Decimal
 
+from warden.comparison.objects import likeness
 from warden.diagnosis.images import is_image_field
 from warden.diagnosis.logs.wording import as_words, shape
-from warden.domain.changes import Delta, likeness, text_of
+from warden.domain.changes import Delta, text_of
 from warden.domain.objects import COLLECTIONS
 
 PROBE_TIMING = {"initialDelaySeconds": 0, "periodSeconds": 10, "timeoutSeconds": 1, "failureThreshold": 3}

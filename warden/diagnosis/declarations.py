@@ -14,12 +14,13 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import groupby, takewhile
 
+from warden.comparison.objects import DIGEST, compare
 from warden.diagnosis.chart_values import seen_in_cluster, settings_in
 from warden.diagnosis.drift import written_at
 from warden.diagnosis.health.workloads import WorkloadState
 from warden.diagnosis.logs.wording import as_words
 from warden.diagnosis.rollouts import Rollout, rollouts_of
-from warden.domain.changes import DIGEST, Change, Commit, Delta, History, compare, text_of
+from warden.domain.changes import Change, Commit, Delta, History, text_of
 from warden.domain.objects import (
     REMOTE_BASE_KIND,
     VALUES_KIND,

@@ -8,9 +8,10 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from warden.comparison.objects import compare
 from warden.diagnosis.declarations import Declared
 from warden.diagnosis.evidence.facts import Failure
-from warden.domain.changes import Change, Delta, History, apply_all, compare, text_of
+from warden.domain.changes import Change, Delta, History, apply_all, text_of
 from warden.domain.unrendered import declared_changes, going_back_with, is_version
 
 

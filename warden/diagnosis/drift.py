@@ -9,12 +9,13 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
+from warden.comparison.drift import as_in_git
+from warden.comparison.objects import compare
 from warden.diagnosis.graph.configuration import Objects
-from warden.domain.changes import Change, Delta, History, compare, covers
-from warden.domain.drift import as_in_git
+from warden.domain.changes import Change, Delta, History, covers
 from warden.domain.evidence import ClusterState
 from warden.domain.objects import ROUTE_KINDS, WORKLOAD_KINDS, Object, Ref, at, list_at, time_at
-from warden.domain.redaction import EARLIER_MASK, MASK
+from warden.redaction import EARLIER_MASK, MASK
 
 # The kinds whose absence from the cluster means something. Warden can't read the others, so it trusts git.
 COMPARED_KINDS = (

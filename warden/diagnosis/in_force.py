@@ -11,6 +11,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import takewhile
 
+from warden.comparison.drift import as_in_git
 from warden.diagnosis.declarations import declared_in_cluster
 from warden.diagnosis.drift import drift_of, is_comparable
 from warden.diagnosis.health.workloads import WorkloadState
@@ -18,7 +19,6 @@ from warden.diagnosis.images import repository_of
 from warden.diagnosis.rollouts import rollouts_of
 from warden.diagnosis.symptoms import Kind
 from warden.domain.changes import Change, Commit, History
-from warden.domain.drift import as_in_git
 from warden.domain.objects import at, containers, pod_spec, template_path
 
 

@@ -6,6 +6,7 @@ and the pod declares 8080", and give the file and the line.
 
 from typing import NamedTuple
 
+from warden.common.text import some
 from warden.diagnosis.evidence.facts import Failure
 from warden.diagnosis.evidence.probes import NOT_LISTENING
 from warden.diagnosis.findings import Findings
@@ -15,7 +16,6 @@ from warden.diagnosis.graph.references import declared_ports
 from warden.diagnosis.logs.wording import quotes
 from warden.diagnosis.symptoms import Kind
 from warden.domain.objects import Ref, at, containers, mapping_at
-from warden.domain.text import some
 
 
 class Mismatch(NamedTuple):

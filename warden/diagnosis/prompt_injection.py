@@ -6,11 +6,11 @@ It covers text that no model is shown too, so that people hear of an attempt whi
 
 from collections.abc import Iterator
 
+from warden.common.screening import orders_in
 from warden.diagnosis.findings import Findings
 from warden.domain.changes import text_of
 from warden.domain.evidence import Citation
 from warden.domain.objects import at, ref_of, template_path
-from warden.domain.screening import orders_in
 
 
 def flagged_in(findings: Findings) -> list[Citation]:

@@ -8,11 +8,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
+from warden.comparison.objects import compare
 from warden.diagnosis.declarations import stand_ins_of
 from warden.diagnosis.health.workloads import WorkloadState
 from warden.diagnosis.pod_status import created_at
 from warden.diagnosis.release_history import Attempts, Rollback
-from warden.domain.changes import Change, Commit, Delta, History, apply_all, compare
+from warden.domain.changes import Change, Commit, Delta, History, apply_all
 from warden.domain.objects import VALUES_KIND, mapping_at, ref_of, template_path
 
 _CLOCK_SKEW = timedelta(seconds=1)

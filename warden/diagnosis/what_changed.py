@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import Literal
 
+from warden.comparison.objects import compare
 from warden.diagnosis.declarations import Declared
 from warden.diagnosis.drift import Drift
 from warden.diagnosis.evidence.facts import Evidence, EvidenceKind
@@ -17,7 +18,7 @@ from warden.diagnosis.findings import Findings
 from warden.diagnosis.graph.kinds.workload import revision_number
 from warden.diagnosis.ranking import Assessment, Verdict
 from warden.diagnosis.rollouts import rollouts_of
-from warden.domain.changes import Change, compare, shown
+from warden.domain.changes import Change, shown
 from warden.domain.evidence import Citation
 from warden.domain.incidents import ChangeEvidence, Standing, TimelineEntry
 from warden.domain.objects import Ref

@@ -201,6 +201,13 @@ def without_content_hash(name: str) -> str:
     return _CONTENT_HASH.sub("", name)
 
 
+def name_spans(name: str) -> list[str]:
+    """What a name may have been before a prefix or a suffix was added, longest first."""
+    parts = name.split("-")[:8]
+    ranges = ((start, end) for start in range(len(parts)) for end in range(start + 1, len(parts) + 1))
+    return sorted({name, *("-".join(parts[start:end]) for start, end in ranges)}, key=lambda s: (-len(s), s))
+
+
 def quantity(value: Any) -> Decimal | None:
     match = _QUANTITY.fullmatch(str(value))
     if not match:

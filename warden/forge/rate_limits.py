@@ -8,8 +8,8 @@ import math
 import time
 from collections.abc import Mapping
 
+from warden.common.retry_after import seconds_asked
 from warden.domain.errors import ForgeError
-from warden.domain.retry_after import seconds_asked
 
 _FIRST_PAUSE_SECONDS = 60
 _LONGEST_PAUSE_SECONDS = 3600  # GitHub's allowance is renewed each hour

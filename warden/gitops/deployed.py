@@ -3,17 +3,18 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from warden.domain.changes import BrokenBuild, compare
+from warden.comparison.objects import compare
+from warden.domain.changes import BrokenBuild
 from warden.domain.errors import Declined, OverLimit, RenderError, RepositoryError
 from warden.domain.objects import Object, at, keyed, ref_of
 from warden.domain.sources import Folder, Source
-from warden.gitops.authors import author_on_branch
-from warden.gitops.catalog import Entry
-from warden.gitops.environments import Environment
+from warden.gitops.git.tree import Tree, joined
 from warden.gitops.gitops import GitOps
-from warden.gitops.live_applications import with_application
-from warden.gitops.reverting import command_to_revert
-from warden.gitops.tree import Tree, joined
+from warden.gitops.history.authors import author_on_branch
+from warden.gitops.patch.reverting import command_to_revert
+from warden.gitops.sources.catalog import Entry
+from warden.gitops.sources.environments import Environment
+from warden.gitops.sources.live_applications import with_application
 
 _MAX_COMMITS = 200
 _MAX_DISTANCE = 5000

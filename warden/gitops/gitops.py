@@ -4,22 +4,22 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 
+from warden.common.text import some
 from warden.domain.deployers import deploys
 from warden.domain.errors import BadInput, RenderError, RepositoryError
 from warden.domain.objects import Object
 from warden.domain.sources import Folder, Source
-from warden.domain.text import some
-from warden.gitops.catalog import Entry, catalog
-from warden.gitops.discovery import Finder
-from warden.gitops.environments import Environment
-from warden.gitops.git import Repository
-from warden.gitops.helmfile.sources import helmfiles_in, is_helmfile
-from warden.gitops.helmfile.states import outline_of
-from warden.gitops.live_applications import with_application
-from warden.gitops.ownership import application_name, names_of
-from warden.gitops.renderers.plain import is_chart
-from warden.gitops.rendering import Renderer
-from warden.gitops.tree import Tree
+from warden.gitops.git.repository import Repository
+from warden.gitops.git.tree import Tree
+from warden.gitops.render.plain import is_chart
+from warden.gitops.render.rendering import Renderer
+from warden.gitops.sources.catalog import Entry, catalog
+from warden.gitops.sources.discovery import Finder
+from warden.gitops.sources.environments import Environment
+from warden.gitops.sources.helmfile.sources import helmfiles_in, is_helmfile
+from warden.gitops.sources.helmfile.states import outline_of
+from warden.gitops.sources.live_applications import with_application
+from warden.gitops.sources.ownership import application_name, names_of
 
 
 class GitOps:

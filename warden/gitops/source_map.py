@@ -8,15 +8,15 @@ from os import cpu_count
 
 from warden.domain.errors import Declined, RenderError
 from warden.domain.objects import REMOTE_BASE_KIND, WORKLOAD_KINDS, Object, Ref, at
-from warden.gitops.catalog import Entry
-from warden.gitops.environments import render_of
+from warden.gitops.git.tree import Tree, joined
 from warden.gitops.gitops import GitOps
-from warden.gitops.managed import why_managed
-from warden.gitops.outline import line_of, outline
-from warden.gitops.renderers.plain import kustomization_in
-from warden.gitops.rendering import Render
-from warden.gitops.tree import Tree, joined
-from warden.gitops.undeclared import is_test_chart
+from warden.gitops.patch.outline import line_of, outline
+from warden.gitops.render.plain import kustomization_in
+from warden.gitops.render.rendering import Render
+from warden.gitops.sources.catalog import Entry
+from warden.gitops.sources.environments import render_of
+from warden.gitops.sources.managed import why_managed
+from warden.gitops.sources.undeclared import is_test_chart
 
 _UNPLACED = "unplaced"  # the namespace that a source is rendered into, where nothing says which is its own
 # What a definition has, and a patch to it seldom does.

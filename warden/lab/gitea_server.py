@@ -9,8 +9,8 @@ from pathlib import Path
 
 import httpx
 
+from warden.common.go import LONG_GO_RUN
 from warden.domain.errors import LabError
-from warden.domain.go import LONG_GO_RUN
 from warden.lab import loopback, toolbox
 from warden.lab.commands import end, last_line
 from warden.lab.progress import wait_until

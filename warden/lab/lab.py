@@ -13,7 +13,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import IO
 
-from warden.domain.bundled import bundled
+from warden.common.bundled import bundled
 from warden.domain.errors import LabError
 from warden.lab import gitea_server, locks, toolbox
 from warden.lab.commands import Result

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import yaml
 
-from warden.domain.bundled import bundled
+from warden.common.bundled import bundled
 from warden.lab.commands import Result
 from warden.lab.node import Node
 from warden.lab.progress import wait_until

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from warden.common.go import BRIEF_GO_RUN, LONG_GO_RUN
 from warden.domain.errors import LabError
-from warden.domain.go import BRIEF_GO_RUN, LONG_GO_RUN
 from warden.lab import toolbox
 from warden.lab.admin_api import AdminApi
 from warden.lab.commands import Result, last_line, run

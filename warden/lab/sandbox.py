@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from warden.domain.bundled import bundled
+from warden.common.bundled import bundled
 from warden.domain.errors import LabError
 from warden.domain.pull_requests import REHEARSAL_CHECK
 from warden.lab import toolbox

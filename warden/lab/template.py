@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from warden.domain.bundled import bundled
+from warden.common.bundled import bundled
 from warden.domain.errors import LabError
 from warden.lab.commands import Result, run
 from warden.lab.git import as_person, git

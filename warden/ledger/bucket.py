@@ -13,8 +13,8 @@ from google.cloud.storage.client import Client
 from google.cloud.storage.exceptions import DataCorruption
 from google.cloud.storage.retry import DEFAULT_RETRY
 
+from warden.common.text import printable
 from warden.domain.errors import BadInput, StorageError, WardenError
-from warden.domain.text import printable
 
 CHUNK_BYTES = 8 * 2**20
 REQUEST_SECONDS = 60.0

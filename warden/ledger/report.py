@@ -11,7 +11,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from warden.domain.text import printable
+from warden.common.text import printable
 from warden.ledger.chain import Entry, entry_of
 from warden.ledger.names import is_memory
 from warden.ledger.selection import Selection

@@ -15,8 +15,7 @@ from warden.ledger.chain import Entry, entry_of
 from warden.ledger.checkpoints import Pin, Statement, Unsound, has_removed_since, statement_of
 from warden.ledger.hashing import GENESIS, matches
 from warden.ledger.names import is_memory, is_permanent
-from warden.store.calls import labels_of
-from warden.store.chains import ChainLink, Chains, Labels
+from warden.store.chains import ChainLink, Chains, Labels, labels_of
 from warden.store.protocol import Store
 
 WIPED = "the ledger is empty, though the store holds incidents"

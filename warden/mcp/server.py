@@ -12,7 +12,7 @@ from typing import Any
 from mcp import stdio_server, types
 from mcp.server import Server
 
-from warden.fleet.assistant.session import Session
+from warden.assistant.session import Session
 from warden.policy.assistant_tools import ALL_TOOLS
 
 

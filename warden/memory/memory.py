@@ -17,7 +17,6 @@ from cachetools import LRUCache
 
 from warden.domain.beliefs import MOST_OF_CLAIM, Belief, Claim, Origin, Rank
 from warden.domain.errors import BadInput, DamagedMemory, StorageError
-from warden.domain.redaction import redact_line
 from warden.ledger import actors
 from warden.ledger.chain import EntryKind, Ledger, Overtaken
 from warden.ledger.names import MEMORY_PREFIX
@@ -29,6 +28,7 @@ from warden.memory.history import (
     chain_of_service,
     with_entries,
 )
+from warden.redaction import redact_line
 
 KNOWN_FOR = timedelta(days=7)
 _MOST_ATTEMPTS = 30

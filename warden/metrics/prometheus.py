@@ -14,14 +14,14 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from warden.common.text import printable
 from warden.domain.alerts import Alert
 from warden.domain.errors import Rejected
 from warden.domain.evidence import Trend
 from warden.domain.objects import Ref
-from warden.domain.redaction import Redactor
-from warden.domain.text import printable
 from warden.metrics import alert_history, error_share, request_counters
 from warden.metrics.promql import LOOK_BACK, STEP, duration, pods_of
+from warden.redaction import Redactor
 
 MAX_SERIES = 50
 _MAX_BYTES = 2 * 2**20

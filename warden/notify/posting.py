@@ -11,7 +11,7 @@ from functools import cache
 
 import httpx
 
-from warden.domain.retry_after import seconds_asked
+from warden.common.retry_after import seconds_asked
 from warden.notify.protocol import Undelivered
 
 DEADLINE_SECONDS = 10.0

@@ -11,7 +11,7 @@ from html import escape
 from typing import Any
 from urllib.parse import quote
 
-from warden.domain.text import printable
+from warden.common.text import printable
 from warden.notify.posting import post_json
 from warden.notify.protocol import Message
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from warden.domain.redaction import redact_line
-from warden.fleet.fleet import Fleet
-from warden.fleet.marks import Marks
+from warden.incidents.fleet import Fleet
 from warden.ledger.actors import person
 from warden.ledger.names import ACKNOWLEDGEMENTS
+from warden.redaction import redact_line
+from warden.store.mark_kinds import Marks
 from warden.store.protocol import Store
 
 LONGEST_NOTE = 500

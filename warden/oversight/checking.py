@@ -13,7 +13,7 @@ from warden.store.marks import Verified, set_verified
 from warden.store.protocol import Store
 
 if TYPE_CHECKING:
-    from warden.fleet.fleet import Fleet
+    from warden.incidents.fleet import Fleet
 
 LEASE = "verification"
 _TERM = timedelta(seconds=60)

@@ -7,11 +7,11 @@ from typing import Literal
 
 from warden.domain.errors import BadInput, RepositoryError
 from warden.domain.pull_requests import PullRequest
-from warden.domain.redaction import redact_line
-from warden.fleet.estate import Estate
+from warden.investigation.estate import Estate
 from warden.ledger.actors import person
 from warden.ledger.chain import Ledger
 from warden.ledger.names import FACTS
+from warden.redaction import redact_line
 from warden.store.paging import every_incident
 from warden.store.protocol import Store
 

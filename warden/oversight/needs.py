@@ -14,11 +14,11 @@ from typing import Literal
 from warden.domain.errors import ApiMissing, ReadDenied
 from warden.domain.incidents import Incident, Outcome, Stage
 from warden.domain.objects import Ref
-from warden.fleet.connections import connections
-from warden.fleet.fleet import Fleet
-from warden.fleet.recoveries import note_recovery, recoveries
-from warden.fleet.routing import Router
-from warden.fleet.situations import OUTAGE, WELL, of_node
+from warden.incidents.connections import connections
+from warden.incidents.fleet import Fleet
+from warden.incidents.grouping import Router
+from warden.incidents.recoveries import note_recovery, recoveries
+from warden.investigation.alert_groups import OUTAGE, WELL, of_node
 from warden.store.marks import resolutions
 from warden.store.protocol import Store
 from warden.store.records import Digest

@@ -10,11 +10,10 @@ from dataclasses import asdict, replace
 
 from warden.domain.errors import DamagedMemory, Declined, ForgeError, Halted, Withheld
 from warden.domain.incidents import WAITING, Incident, Outcome, Sign, Stage
-from warden.fleet.courier import comment_notice
-from warden.fleet.fleet import Fleet
-from warden.fleet.markdown import code, paragraphs
-from warden.fleet.polling import note_event
 from warden.forge.protocol import updated_head
+from warden.incidents.fleet import Fleet
+from warden.incidents.outbox import comment_notice
+from warden.incidents.pull_requests.polling import note_event
 from warden.ledger import actors
 from warden.ledger.chain import Entry
 from warden.oversight.signs import (
@@ -24,6 +23,7 @@ from warden.oversight.signs import (
     recurring_fix,
     repeated_denials,
 )
+from warden.proposals.markdown import code, paragraphs
 
 ENOUGH = 2
 _MISLED = "The sentinel saw signs that Warden was misled."

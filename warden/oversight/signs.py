@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from datetime import timedelta
 from itertools import takewhile
 
+from warden.common.screening import orders_in
+from warden.common.text import some
 from warden.domain.beliefs import Belief, Claim, Origin
 from warden.domain.changes import Delta, text_of
 from warden.domain.evidence import Citation
 from warden.domain.incidents import Category, Incident
 from warden.domain.objects import leaves
-from warden.domain.screening import orders_in
-from warden.domain.text import some
 from warden.ledger.chain import Entry
 from warden.memory.lessons import field_of
 from warden.policy.diffs import Limits

@@ -7,20 +7,20 @@ from itertools import chain
 
 from warden.domain.errors import WardenError
 from warden.domain.incidents import Outcome
-from warden.fleet.connections import check_due
-from warden.fleet.crew import Crew
-from warden.fleet.dispatch import Dispatcher
-from warden.fleet.estate import Estate
-from warden.fleet.openings import OPENINGS
-from warden.fleet.polling import prune_polls
-from warden.fleet.recoveries import prune_recoveries
-from warden.fleet.routing import Router
+from warden.incidents.connections import check_due
+from warden.incidents.dispatcher import Dispatcher
+from warden.incidents.grouping import Router
+from warden.incidents.pull_requests.openings import OPENINGS
+from warden.incidents.pull_requests.polling import prune_polls
+from warden.incidents.reconciler import Crew
+from warden.incidents.recoveries import prune_recoveries
+from warden.investigation.estate import Estate
 from warden.oversight.acknowledgements import prune_acknowledgements
 from warden.oversight.ages import Elapsed, count_time
 from warden.oversight.bookkeeping import Bookkeeping
-from warden.oversight.hindsight import Hindsight
+from warden.oversight.namespace_scan import failed_deployers, unreported
 from warden.oversight.needs import note_mended
-from warden.oversight.rounds import failed_deployers, unreported
+from warden.oversight.re_evaluation import Hindsight
 from warden.store.leases import holding
 from warden.store.marks import prune_marks
 from warden.telemetry import events

@@ -6,13 +6,13 @@ The store and the ledger come as functions, since even opening one may fail.
 from collections.abc import Callable
 from datetime import datetime
 
+from warden.common.text import printable
 from warden.domain.errors import HaltUnseen, StorageError
-from warden.domain.redaction import redact_text
-from warden.domain.text import printable
 from warden.ledger.actors import person
 from warden.ledger.chain import Ledger, Overtaken
 from warden.ledger.halts import Halts, entered_halts, joined
 from warden.ledger.names import KILL_SWITCH
+from warden.redaction import redact_text
 from warden.store.marks import Halt, mark_halt, marked_halts
 from warden.store.protocol import Store
 

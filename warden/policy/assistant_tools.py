@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from warden.domain.since import parse_since
+from warden.common.since import parse_since
 from warden.policy.tools import TOOLS, Call, OnSubject, ReportDiagnosis
 
 

@@ -6,10 +6,10 @@ anything but the patch, so the same patch always gets the same answer.
 
 from collections.abc import Callable, Iterator, Mapping
 
+from warden.common.text import printable, some
 from warden.domain.consequences import Consequence, Ruling, Tier
 from warden.domain.objects import WORKLOAD_KINDS
 from warden.domain.patches import Effect, Gap, Patch
-from warden.domain.text import printable, some
 from warden.domain.unrendered import MIGRATED_DATA, STAND_IN_KINDS
 from warden.policy.addresses import ingress_addresses, ports_in_use, route_addresses, service_addresses
 from warden.policy.fields import unknown_fields

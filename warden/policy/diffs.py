@@ -7,9 +7,9 @@ from dataclasses import replace
 from pydantic import BaseModel, ConfigDict, PositiveInt
 from unidiff.patch import PatchSet
 
-from warden.domain.diffs import drops_secret, raw_diff
+from warden.common.revert_command import revert_advice
+from warden.comparison.text_diffs import drops_secret, raw_diff
 from warden.domain.patches import FileChange, Patch
-from warden.domain.reverts import revert_advice
 
 # Never deployment configuration, even where a render happens to read it.
 _OFF_LIMITS = {

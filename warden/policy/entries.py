@@ -4,14 +4,14 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from warden.common.text import printable
 from warden.domain.consequences import Consequence
 from warden.domain.patches import Patch, Undo
-from warden.domain.redaction import redact_text
-from warden.domain.text import printable
 from warden.ledger.hashing import VERSION, text_of
 from warden.policy.diffs import Limits, size_of
 from warden.policy.manifests import Manifest
 from warden.policy.tools import TOOLS, Write
+from warden.redaction import redact_text
 
 _MAX_RECORDED_CHARACTERS = 2000
 

@@ -7,9 +7,9 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError, model_validator
 
-from warden.domain.bundled import bundled
+from warden.common.bundled import bundled
+from warden.common.settings_files import first_problem, read_mapping
 from warden.domain.errors import BadInput
-from warden.domain.settings_files import first_problem, read_mapping
 from warden.ledger.actors import ASSISTANT
 from warden.policy.assistant_tools import ALL_TOOLS
 from warden.policy.tools import Access

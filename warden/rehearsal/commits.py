@@ -3,7 +3,7 @@
 import re
 
 from warden.domain.errors import BadInput
-from warden.gitops.git import Repository
+from warden.gitops.git.repository import Repository
 
 _REF = re.compile(r"[\w@][\w./@^~{}+-]{0,254}")
 

@@ -20,7 +20,7 @@ from warden.domain.objects import (
     pod_spec,
     template_path,
 )
-from warden.domain.redaction import MASK
+from warden.redaction import MASK
 from warden.rehearsal.sources import Objects
 from warden.rehearsal.verdicts import Gap
 

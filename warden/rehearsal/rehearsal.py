@@ -15,8 +15,8 @@ from warden.domain.errors import ClusterError
 from warden.domain.evidence import Citation
 from warden.domain.objects import Ref, at
 from warden.domain.sources import Folder
-from warden.gitops.rendering import Renderer
-from warden.gitops.tree import Tree
+from warden.gitops.git.tree import Tree
+from warden.gitops.render.rendering import Renderer
 from warden.rehearsal.conditions import BATCH, conditions, runs_of
 from warden.rehearsal.confinement import confine, known_gap, why_skipped
 from warden.rehearsal.expected_failure import ExpectedFailure

@@ -17,7 +17,7 @@ from warden.domain.errors import ClusterError
 from warden.domain.evidence import Log
 from warden.domain.objects import ROUTE_KINDS, WORKLOAD_KINDS, Object, Ref, mapping_at, ref_of
 from warden.domain.owners import Owner
-from warden.fleet.gathering import gather
+from warden.investigation.gathering import gather
 from warden.rehearsal.confinement import confine, hook_of
 from warden.rehearsal.scratch import GUARD
 from warden.rehearsal.sources import Objects

@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 from warden.domain.errors import BadInput, Declined, OverLimit, RenderError
 from warden.domain.objects import WORKLOAD_KINDS, Object, Ref, at, list_at
 from warden.domain.sources import Folder, Source
-from warden.gitops.catalog import catalog
-from warden.gitops.documents import read_documents
-from warden.gitops.environments import DECLARATION_KINDS, resolve
-from warden.gitops.manifests import split
-from warden.gitops.rendering import Renderer
-from warden.gitops.tree import Tree
+from warden.gitops.git.tree import Tree
+from warden.gitops.render.documents import read_documents
+from warden.gitops.render.manifests import split
+from warden.gitops.render.rendering import Renderer
+from warden.gitops.sources.catalog import catalog
+from warden.gitops.sources.environments import DECLARATION_KINDS, resolve
 from warden.rehearsal.verdicts import Concluded
 
 MAX_SOURCES = 24

@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from warden.domain.text import decode
+from warden.common.text import decode
 from warden.secrets.errors import SecretError, SecretOutage
 from warden.secrets.masking import remember
 

@@ -13,10 +13,10 @@ from platformdirs import user_data_path
 from pydantic import ValidationError, field_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
+from warden.common.settings_files import first_problem, read_mapping
 from warden.domain.errors import BadInput
-from warden.domain.redaction import use_patterns
-from warden.domain.settings_files import first_problem, read_mapping
 from warden.policy.diffs import Limits
+from warden.redaction import use_patterns
 from warden.settings.auth import AuthSettings, IntakeSettings
 from warden.settings.engines import BudgetSettings, EngineSettings
 from warden.settings.estates import EstateSettings, PullRequestSettings, VerificationSettings

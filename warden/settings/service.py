@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from warden.domain.redaction.patterns import SecretPattern
+from warden.redaction.patterns import SecretPattern
 from warden.settings.fields import Days, Seconds, SecretRef, Strict
 
 

@@ -1,10 +1,11 @@
 """Where the ledger's entries, rules and checkpoints are kept. What they mean is the ledger's business."""
 
+import json
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from warden.store.calls import CallFilter
+from warden.store.calls import CallFilter, turn_of
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,21 @@ class ChainLink:
     kind: str
     content: str
     hash: str
+
+
+def labels_of(link: "ChainLink") -> dict[str, str | None]:
+    """Empty unless it is a verdict."""
+    if link.kind not in ("allow", "deny"):
+        return {}
+    try:
+        entry = json.loads(link.content)
+        return {
+            "turn": turn_of(entry["time"], link.incident, link.position),
+            "agent": entry["actor"].rpartition("/")[2],
+            **{name: entry["body"].get(name) for name in ("tool", "rule", "estate")},
+        }
+    except (ValueError, KeyError, TypeError):  # whether an entry is well formed is for the verifiers to say
+        return {}
 
 
 Labels = Mapping[str, object]  # what a store keeps beside a link, to search by

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from warden.domain.database import Database
 from warden.domain.errors import LeaseLost
 from warden.domain.incidents import Incident, Stage
 from warden.store.caps import DAY, cap_reached, offered
@@ -27,6 +26,7 @@ from warden.store.records import (
     incident_lease,
 )
 from warden.store.search import EVERYTHING, Labels, Search, alert_labels, incident_labels
+from warden.store.sqlite_file import Database
 from warden.store.sqlite_search import alerts_clause, incidents_clause
 
 VERSION = 2

@@ -1,9 +1,9 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
-from warden.domain.database import Database
-from warden.store.calls import LABELS, CallFilter, labels_of
-from warden.store.chains import ChainLink, Checkpoint, Head, Labels
+from warden.store.calls import LABELS, CallFilter
+from warden.store.chains import ChainLink, Checkpoint, Head, Labels, labels_of
+from warden.store.sqlite_file import Database
 
 VERSION = 1
 _PAGE = 1000

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
-from warden.domain.redaction import redact_text
-from warden.domain.text import printable
+from warden.common.text import printable
+from warden.redaction import redact_text
 from warden.secrets import masked
 from warden.telemetry.spans import current_ids
 

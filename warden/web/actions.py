@@ -9,9 +9,9 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from warden.assembly.service import Service
 from warden.assembly.signing import trusted_keys
 from warden.auth.people import Person
+from warden.common.text import printable
 from warden.domain.beliefs import Standing
 from warden.domain.errors import HaltUnseen, StorageError
-from warden.domain.text import printable
 from warden.oversight import switch
 from warden.oversight.acknowledgements import LONGEST_NOTE
 from warden.oversight.checking import check_ledger

@@ -7,9 +7,9 @@ from fastapi import APIRouter, HTTPException, Path, Query, Response
 from pydantic import BaseModel
 
 from warden.assembly.service import Service
-from warden.domain.disk import disk_fault
-from warden.fleet.receipts import receipt_text
-from warden.fleet.reports import Report, report
+from warden.common.disk import disk_fault
+from warden.proposals.receipts import receipt_text
+from warden.proposals.reports import Report, report
 from warden.settings import home
 from warden.web.refusals import log_outage, refusing_with
 from warden.web.views.alerts import Alerts, AlertSearch, alerts

@@ -11,8 +11,8 @@ from fastapi.staticfiles import StaticFiles
 from warden.assembly.auth import Checks, build_checks
 from warden.assembly.service import Service
 from warden.web import actions, api, dashboard, description, forge_events, intake, login, metrics, work
-from warden.web.door import Door
 from warden.web.framework import plain_app
+from warden.web.middleware import Door
 from warden.web.sessions import Sessions
 from warden.web.sites import Site
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from fastapi import FastAPI
 
-from warden.web.door import family_of
+from warden.web.middleware import family_of
 from warden.web.refusals import Problem
 
 _PROMISE = (

@@ -8,8 +8,8 @@ from pydantic import BaseModel
 
 from warden.assembly.service import Service
 from warden.domain.pull_requests import PullRequest
-from warden.fleet.polling import note_event
 from warden.forge.webhooks import MAX_BODY_BYTES, EventTarget, is_signed, target_of
+from warden.incidents.pull_requests.polling import note_event
 from warden.secrets import SecretError
 from warden.store.marks import wake
 from warden.web.bodies import read_body

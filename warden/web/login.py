@@ -9,8 +9,8 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 
 from warden.domain.errors import StorageError
 from warden.secrets import SecretError
+from warden.web.authentication import read_small_body
 from warden.web.dashboard.rendering import templates
-from warden.web.reception import read_small_body
 from warden.web.refusals import problem
 from warden.web.sessions import Sessions
 

@@ -13,8 +13,8 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from warden.auth.errors import Forbidden, KeysUnavailable, Unauthenticated
+from warden.common.text import printable
 from warden.domain.errors import BadInput, StorageError
-from warden.domain.text import printable
 from warden.secrets import SecretError
 
 # Cloud Monitoring, and some programs, send their password only once they are asked for it.

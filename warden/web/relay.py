@@ -14,10 +14,10 @@ from warden.domain.errors import BadAlert
 from warden.pubsub.protocol import PubSubError, Topic
 from warden.web.bodies import read_body
 from warden.web.deliveries import Parsers, accepted, refused
-from warden.web.door import Door
 from warden.web.framework import plain_app
 from warden.web.limits import Allowance, Overloaded
 from warden.web.listening import url_of
+from warden.web.middleware import Door
 from warden.web.stopping import StoppableServer
 
 # A push adds a third for base64, and an envelope. What the relay acknowledges, `serve` must be able to take.

@@ -9,7 +9,7 @@ from warden.assembly.auth import Checks
 from warden.assembly.estates import naming
 from warden.assembly.service import Service
 from warden.domain.errors import ClusterError, RepositoryError
-from warden.fleet.estate import Estate
+from warden.investigation.estate import Estate
 from warden.web.app import create_app
 from warden.web.listening import url_of
 from warden.web.stopping import StoppableServer

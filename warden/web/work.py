@@ -9,7 +9,7 @@ from warden.alerts import pubsub
 from warden.alerts.documents import read_document
 from warden.assembly.service import Service
 from warden.domain.errors import BadAlert, WardenError
-from warden.fleet.topic_dispatcher import TopicDispatcher
+from warden.incidents.dispatchers.topic import TopicDispatcher
 from warden.oversight.sweep import Swept
 from warden.web.bodies import TooLarge, read_body
 from warden.web.description import ANY_BODY

@@ -11,7 +11,7 @@ from warden.alerts.subjects import valid_name, valid_namespace
 from warden.alerts.times import Time
 from warden.domain.alerts import Delivery, Subject
 from warden.domain.errors import BadAlert
-from warden.domain.redaction import redact_text
+from warden.redaction import redact_text
 
 
 class _Object(BaseModel):

@@ -7,6 +7,7 @@ start, or within a minute or two where it is mounted and read again. A Service t
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from warden.comparison.objects import DIGEST
 from warden.diagnosis.candidates import Candidate
 from warden.diagnosis.drift import Drift, written_at
 from warden.diagnosis.evidence.facts import Evidence, EvidenceKind, Failure
@@ -17,7 +18,7 @@ from warden.diagnosis.pod_status import is_ready, readiness_changed, running_sin
 from warden.diagnosis.rollouts import rollouts_of
 from warden.diagnosis.symptoms import Kind
 from warden.diagnosis.timeline import ALERT_DELAY, HANDOVER, Run
-from warden.domain.changes import DIGEST, Change, Commit, covers
+from warden.domain.changes import Change, Commit, covers
 from warden.domain.objects import SECRET_KINDS, Object, Ref, at, mapping_at, template_path
 
 _PIPELINE = timedelta(days=1)  # the longest that a commit is taken to wait before it is applied

@@ -18,7 +18,7 @@ from warden.diagnosis.logs.wording import COMPLAINT, as_words, mentions, quotes,
 from warden.domain.changes import text_of
 from warden.domain.evidence import Citation
 from warden.domain.objects import at
-from warden.domain.redaction import EARLIER_MASK, MASK
+from warden.redaction import EARLIER_MASK, MASK
 
 _TOKEN = re.compile(r"[\w/][\w./+-]*\w|-?\w+")
 _ORDINARY = re.compile(r"(?i)true|false|error|info|debug|warn(ing)?|fatal|https?|the|not|on|off")

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 
+from warden.common.text import some
 from warden.diagnosis.graph.addresses import Address, addresses_of, service_ports
 from warden.diagnosis.graph.configuration import Objects, config_ref, config_uses, settings_of
 from warden.diagnosis.images import repository_of
@@ -31,7 +32,6 @@ from warden.domain.objects import (
     service_selector,
     template_path,
 )
-from warden.domain.text import some
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,8 +9,8 @@ from typing import Any
 
 import yaml
 
+from warden.common.go import BRIEF_GO_RUN
 from warden.domain.errors import LabError
-from warden.domain.go import BRIEF_GO_RUN
 from warden.lab.bench.case import Application
 from warden.lab.bench.edits import Files, on_disk
 from warden.lab.commands import run

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from rich.console import Console
 from rich.text import Text
 
-from warden.domain.text import printable
+from warden.common.text import printable
 from warden.lab.demo.service import Json
 
 _DIFF_STYLES = {"+": "green", "-": "red"}

@@ -9,8 +9,8 @@ from contextlib import suppress
 from functools import partial
 
 from warden.domain.errors import StorageError
-from warden.store.calls import LABELS, CallFilter, labels_of
-from warden.store.chains import ChainLink, Checkpoint, Head, Labels
+from warden.store.calls import LABELS, CallFilter
+from warden.store.chains import ChainLink, Checkpoint, Head, Labels, labels_of
 from warden.store.firestore.documents import PAGE, STORE_TIME, Document, Documents, Raced, Write, id_of
 from warden.store.firestore.payloads import packed, unpacked
 from warden.store.firestore.queries import Collection, Query

@@ -4,7 +4,7 @@ from fastapi import APIRouter, HTTPException, Response
 
 from warden.assembly.service import Service
 from warden.domain.incidents import Incident
-from warden.fleet.receipts import receipt_text
+from warden.proposals.receipts import receipt_text
 from warden.web.api import NO_INCIDENT
 from warden.web.dashboard.rendering import PageRoute
 from warden.web.views.advice import patch_file

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from heapq import merge
 from operator import attrgetter
 
-from warden.fleet.what_changed import ChangeRow
+from warden.investigation.timeline_rows import ChangeRow
 from warden.web.dashboard.progress import progress_of
 from warden.web.dashboard.time_axis import time_axis
 from warden.web.views.milestones import Milestone

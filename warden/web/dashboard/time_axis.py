@@ -11,7 +11,7 @@ from itertools import accumulate, pairwise
 from statistics import median_low
 
 from warden.domain.incidents import Standing
-from warden.fleet.what_changed import ChangeRow
+from warden.investigation.timeline_rows import ChangeRow
 from warden.web.dashboard.wording import MILESTONES, STANDINGS, Tone, source_of
 from warden.web.views.milestones import Milestone
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from warden.domain.consequences import Ruling, Tier
 from warden.domain.incidents import Category, Outcome, Stage, Standing
-from warden.fleet.what_changed import ChangeRow
+from warden.investigation.timeline_rows import ChangeRow
 
 Tone = Literal["good", "info", "warn", "bad", "calm"]
 

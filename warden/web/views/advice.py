@@ -4,16 +4,16 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
+from warden.common.revert_command import revert_command_in
 from warden.diagnosis.escalation import kubectl, target
 from warden.diagnosis.health.recovery import State
 from warden.domain.consequences import Ruling
 from warden.domain.incidents import Category, Incident, Outcome, Stage
 from warden.domain.pull_requests import PullRequest
-from warden.domain.reverts import revert_command_in
-from warden.fleet.reports import next_command
-from warden.fleet.restart_advice import restart_command
-from warden.fleet.situations import OUTAGE
+from warden.investigation.alert_groups import OUTAGE
 from warden.oversight.needs import is_known_only_by_alert
+from warden.proposals.reports import next_command
+from warden.proposals.restart_advice import restart_command
 
 _ESCALATIONS = {
     Category.COMMIT: "Undo the change that broke {name} by hand, since Warden couldn't propose that.",

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from warden.assembly.service import Service
 from warden.domain.alerts import Subject
 from warden.domain.incidents import Outcome
-from warden.fleet.connections import connections
+from warden.incidents.connections import connections
 from warden.store.records import ReceivedAlert
 from warden.store.search import NO_INCIDENT, OPEN, WAITING
 from warden.web.views.filters import ListSearch, Word, flag, one_of

@@ -15,11 +15,11 @@ from pydantic import BaseModel
 from warden.assembly.service import Service
 from warden.domain.errors import BadInput
 from warden.domain.incidents import Incident
-from warden.fleet.connections import connections
-from warden.fleet.fleet import Fleet
-from warden.fleet.reports import Report, report
+from warden.incidents.connections import connections
+from warden.incidents.fleet import Fleet
 from warden.oversight.acknowledgements import Acknowledgement, acknowledge, acknowledgements
 from warden.oversight.needs import Need, Needed, is_known_only_by_alert, needs
+from warden.proposals.reports import Report, report
 from warden.store.marks import verified
 from warden.web.views.advice import advice_of
 from warden.web.views.incidents import title_of

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from warden.domain.incidents import ChangeEvidence, Ground, Incident, Standing
-from warden.fleet.reports import Evidence
+from warden.proposals.reports import Evidence
 
 _SHORTEST_VALUE = 2
 

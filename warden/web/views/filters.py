@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, Validati
 
 from warden.alerts.subjects import kind_named
 from warden.assembly.service import Service
-from warden.domain.text import printable
+from warden.common.text import printable
 from warden.store.search import Search
 
 _SPANS = {

@@ -4,8 +4,8 @@ from pydantic import BaseModel, Field
 
 from warden.assembly.service import Service
 from warden.domain.incidents import Incident, Outcome
-from warden.fleet.reports import Report, report
-from warden.fleet.situations import OUTAGE
+from warden.investigation.alert_groups import OUTAGE
+from warden.proposals.reports import Report, report
 from warden.store.search import OPEN
 from warden.web.views.filters import ListSearch, Word, one_of
 

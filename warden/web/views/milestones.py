@@ -7,9 +7,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from warden.common.text import some
 from warden.domain.incidents import Incident
 from warden.domain.pull_requests import PullRequest
-from warden.domain.text import some
 from warden.store.records import ReceivedAlert
 
 MilestoneKind = Literal[

@@ -5,7 +5,7 @@ from datetime import datetime
 from pydantic import BaseModel
 
 from warden.assembly.service import Service
-from warden.fleet.budget import Budget
+from warden.incidents.budget import Budget
 from warden.policy.assistant_tools import ALL_TOOLS
 from warden.policy.diffs import Limits
 from warden.policy.tools import Write

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from warden.diagnosis.health.recovery import State
 from warden.domain.incidents import Category, Incident, Lull, Outcome, Stage, Verification
-from warden.fleet.recoveries import recovered_at
+from warden.incidents.recoveries import recovered_at
 from warden.store.protocol import Store
 
 

@@ -1,8 +1,8 @@
 from pydantic import BaseModel
 
 from warden.assembly.service import Service
-from warden.domain.disk import disk_fault
-from warden.fleet.connections import Connection, connections
+from warden.common.disk import disk_fault
+from warden.incidents.connections import Connection, connections
 from warden.ledger.actors import ASSISTANT
 from warden.settings import home
 from warden.store.marks import Halt

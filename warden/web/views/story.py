@@ -10,11 +10,11 @@ from pydantic import BaseModel
 from warden.assembly.service import Service
 from warden.domain.changes import Commit
 from warden.domain.incidents import Incident, Outcome, Stage
-from warden.fleet.fleet import Fleet
-from warden.fleet.reports import Report, report
+from warden.incidents.fleet import Fleet
 from warden.ledger.chain import Entry
 from warden.ledger.sentences import sentence_of
 from warden.oversight.needs import has_fault_ended, needs
+from warden.proposals.reports import Report, report
 from warden.store.records import incident_lease
 from warden.web.views.advice import Advice, advice_of, advice_once_ended, advice_once_replaced
 from warden.web.views.alerts import ShownAlert

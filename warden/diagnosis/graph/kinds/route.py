@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from warden.common.text import some
 from warden.diagnosis.graph.configuration import Objects
 from warden.diagnosis.graph.kinds.adapter import Adapter, Edge, reported
 from warden.diagnosis.graph.references import Reference
@@ -9,7 +10,6 @@ from warden.diagnosis.logs.wording import shape
 from warden.diagnosis.symptoms import Kind, Symptom
 from warden.domain.evidence import Citation, ClusterState
 from warden.domain.objects import Object, Ref, at, list_at, mapping_at, ref_of
-from warden.domain.text import some
 
 Backend = tuple[Ref, int | str | None]
 

@@ -1,0 +1,135 @@
+"""The diagnostician reads, and reviews the rules' answer. Code checks every claim that it makes."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from warden.agents.diagnostician.citations import Exhibits
+from warden.agents.diagnostician.evidence_pack import evidence_pack
+from warden.agents.diagnostician.graph_view import gitops_objects_on
+from warden.agents.diagnostician.read_tools import FollowUps
+from warden.agents.task import Result, Task
+from warden.common.text import printable
+from warden.diagnosis.health.workloads import WorkloadState
+from warden.diagnosis.prompt_injection import flagged_in
+from warden.diagnosis.review import Review, Reviewable
+from warden.domain.alerts import Alert
+from warden.domain.changes import Delta
+from warden.domain.errors import Rejected
+from warden.domain.evidence import Citation, ClusterState
+from warden.domain.incidents import Diagnosis
+from warden.domain.objects import Ref
+from warden.investigation.estate import Readers
+from warden.investigation.investigation import Inquiry
+from warden.memory.lessons import field_of
+from warden.policy.tools import InspectWorkload, ReportDiagnosis
+from warden.redaction import redact_text
+
+
+@dataclass(frozen=True)
+class Diagnosed:
+    diagnosis: Diagnosis
+    examined: Sequence[WorkloadState]  # the workloads as they were then, the subject first
+
+
+class Diagnostician:
+    def __init__(
+        self,
+        readers: Readers,
+        workload: Ref,
+        alert: Alert | None = None,
+        refuted: Sequence[Delta] = (),
+        favourite: Callable[[Mapping[str, str]], str | None] = lambda _: None,
+        first_look: ClusterState | None = None,
+    ) -> None:
+        self._favourite, self._first_look = favourite, first_look
+        self._readers, self._workload, self._alert, self._refuted = readers, workload, alert, refuted
+        self._inquiry: Inquiry | None = None
+        self._case: Reviewable | None = None
+        self._exhibits = Exhibits(readers.redactor)
+        self._follow_ups = FollowUps(
+            cluster=readers.cluster,
+            prometheus=readers.prometheus,
+            exhibits=self._exhibits,
+            redactor=readers.redactor,
+            inquiry=self._inspected,
+            case=self._reviewable,
+        )
+        self._flagged: list[Citation] = []
+        self._deployers: set[str] = set()
+        self._answer: Diagnosed | None = None
+
+    def task(self) -> Task[Diagnosed]:
+        return Task(
+            request={"workload": str(self._workload)},
+            opening=[("inspect_workload", {"workload": str(self._workload)})],
+            handlers={
+                "inspect_workload": self._inspect,
+                **self._follow_ups.handlers(),
+                "report_diagnosis": self._report,
+            },
+            answer=lambda: self._answer,
+            flagged=self._flagged,
+            deployers=self._deployers,
+        )
+
+    def _inspect(self, call: InspectWorkload) -> Result:
+        if call.ref != self._workload:
+            raise Rejected(f"This incident is about {self._workload}. Its dependencies are included.")
+        self._inquiry = self._inquiry or Inquiry(
+            self._readers, self._workload, self._alert, self._refuted, self._first_look
+        )
+        self._flagged += flagged_in(self._inquiry.findings)
+        self._deployers.update(map(str, gitops_objects_on(self._inquiry.findings)))
+        return evidence_pack(self._reviewable(), self._exhibits)
+
+    def _report(self, call: ReportDiagnosis) -> Result:
+        inquiry, case = self._inspected(), self._reviewable()
+        cited = [self._exhibits.cited(reference) for reference in call.evidence]
+        review = Review(
+            suspects=call.suspects,
+            hypothesis=call.hypothesis,
+            is_veto=call.veto,
+            outside=call.outside,
+            cited=cited,
+        )
+        diagnosis = inquiry.with_sources(case.reviewed(review))
+        named = [case.suspects[key].change for key in call.suspects]
+        if call.hypothesis:
+            named.append(case.hypotheses[call.hypothesis].change)
+        if call.commit and not any(inquiry.is_made_by(change, call.commit) for change in named):
+            raise Rejected(f"{call.commit} is not the commit of a change that you named. Leave it out.")
+        known = inquiry.findings.suspects
+        rivals = {key: field_of(each.change.delta) for key, each in known.items() if each.has_rival}
+        if not (named or call.veto or call.outside) and (remembered := self._by_memory(rivals)):
+            diagnosis = inquiry.conclude(remembered)
+        # Evidence is quoted in a pull request, which shows no commit message and only its own lines.
+        quotable = [each for each in cited if not each.source.startswith("commit ")]
+        diagnosis = replace(
+            diagnosis,
+            rivals=tuple(dict.fromkeys(rivals.values())),
+            evidence=tuple(dict.fromkeys((*diagnosis.evidence, *quotable))),
+            warnings=tuple(dict.fromkeys((*diagnosis.warnings, *self._follow_ups.gaps))),
+            explanation=redact_text(printable(call.explanation)) or None,
+        )
+        self._answer = Diagnosed(diagnosis, inquiry.findings.workloads)
+        return {"recorded": True}
+
+    def _by_memory(self, rivals: Mapping[str, str]) -> list[str]:
+        """Memory only breaks a tie between commits that the evidence already links to one symptom."""
+        known = self._inspected().findings.suspects
+        tied = [known[key] for key in rivals]
+        if len({each.verdict.failure for each in tied}) != 1 or not all(
+            each.change.commit and not each.is_guess for each in tied
+        ):
+            return []
+        favourite = self._favourite(rivals)
+        return [favourite, *(key for key in known if key not in rivals)] if favourite else []
+
+    def _inspected(self) -> Inquiry:
+        if self._inquiry is None:
+            raise Rejected("Call inspect_workload first.")
+        return self._inquiry
+
+    def _reviewable(self) -> Reviewable:
+        self._case = self._case or Reviewable(self._inspected().findings)
+        return self._case

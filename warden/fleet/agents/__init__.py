@@ -1,1 +1,0 @@
-"""What each agent is asked, and what its tools do."""

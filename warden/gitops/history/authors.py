@@ -1,0 +1,44 @@
+"""The commit that put a change into effect is not always the one that wrote it."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+
+from warden.domain.changes import Commit, Delta, text_of
+from warden.gitops.git.repository import Repository, Revision
+from warden.gitops.git.tree import Tree
+
+_MAX_BRANCH_COMMITS = 40
+_MAX_NESTED_MERGES = 3
+
+
+def author_on_branch(
+    revision: Revision, holds_at: Callable[[str], bool | None], repository: Repository, paths: Sequence[str]
+) -> Commit:
+    """For a merge, the commit since which the change held on its branch. `holds_at` is None where unknown."""
+    for _ in range(_MAX_NESTED_MERGES):
+        found = None
+        for tip in revision.parents[1:]:
+            for candidate in repository.between(revision.parents[0], tip, paths, _MAX_BRANCH_COMMITS):
+                holds = holds_at(candidate.commit.sha)
+                if holds is False:
+                    break
+                found = candidate if holds else found
+        if found is None:
+            break  # the merge itself made it
+        revision = found
+    return revision.commit
+
+
+def author_among(revisions: Sequence[Revision], delta: Delta, head: Tree, files: Iterable[str]) -> Revision:
+    """Among commits that can't be told apart by rendering, the newest whose text made the change."""
+    old, new = (set(re.findall(r"\w+", text_of(side))) for side in (delta.old, delta.new))
+    words, sign = (new - old, 1) if new - old else (old - new, -1)
+
+    def count(commit: str) -> int:
+        tree = head.at(commit)
+        texts = (tree.searchable(path) for path in files if tree.is_file(path))
+        return sum(word in words for text in texts for word in re.findall(r"\w+", text))
+
+    candidates = revisions if len(revisions) > 1 else ()
+    authors = (r for r in candidates if sign * (count(r.commit.sha) - count(r.parents[0])) > 0)
+    return next(authors, revisions[0])

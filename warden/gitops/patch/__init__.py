@@ -1,0 +1,1 @@
+"""Finds the smallest edit that gives a wanted render. Start at `search`."""

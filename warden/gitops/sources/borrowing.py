@@ -1,0 +1,55 @@
+"""Finds the ConfigMap or the chart repository that a declaration names, where another source deploys it."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
+
+from warden.comparison.sequences import shared_start
+from warden.domain.errors import RenderError
+from warden.domain.objects import Ref, at
+from warden.gitops.git.tree import Tree
+from warden.gitops.render.documents import documents_in
+
+_SOURCES = r"source\.toolkit\.fluxcd\.io/v"
+
+
+class Lender:
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+
+    def files_for(self, refs: Iterable[Ref], near: str) -> tuple[str, ...]:
+        """Each cluster may have its own, so the nearest counts, and a tie is no answer."""
+        found: set[str] = set()
+        for ref in refs:
+            index = self._config_maps(ref.name) if ref.kind == "ConfigMap" else self._sources
+            files = [
+                file
+                for place in (ref.namespace, "")
+                for file in index.get(Ref(place, ref.kind, ref.name), ())
+            ]
+            nearness = {file: shared_start(file.split("/"), near.split("/")) for file in files}
+            nearest = [file for file in nearness if nearness[file] == max(nearness.values())]
+            found.update(nearest if len(nearest) == 1 else ())
+        return tuple(sorted(found))
+
+    @cached_property
+    def _sources(self) -> dict[Ref, list[str]]:
+        return self._index(self._tree.repository.grep(self._tree.commit, _SOURCES))
+
+    def _config_maps(self, name: str) -> dict[Ref, list[str]]:
+        return self._index(file for file, text in self._config_texts.items() if name in text)
+
+    @cached_property
+    def _config_texts(self) -> dict[str, str]:
+        files = self._tree.repository.grep(self._tree.commit, r"^kind: *.?ConfigMap")
+        return {file: self._tree.searchable(file) for file in files}
+
+    def _index(self, files: Iterable[str]) -> dict[Ref, list[str]]:
+        index = defaultdict(list)
+        for file in files:
+            with suppress(RenderError):  # a template, which defines nothing as it stands
+                for obj in documents_in(self._tree, file):
+                    namespace, name = (str(at(obj, "metadata", key) or "") for key in ("namespace", "name"))
+                    index[Ref(namespace, str(at(obj, "kind")), name)].append(file)
+        return index

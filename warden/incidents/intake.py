@@ -1,0 +1,85 @@
+"""Store, acknowledge, then work. However a body arrives, it comes through here."""
+
+import hashlib
+import logging
+import secrets
+import time
+from dataclasses import dataclass, replace
+
+from warden.alerts.reader import Refusal, read_delivery
+from warden.domain.alerts import Alert, Delivery
+from warden.incidents.dispatcher import Dispatcher
+from warden.incidents.estate_matching import estates_of
+from warden.incidents.fleet import Fleet
+from warden.store.records import ReceivedAlert
+from warden.telemetry import events
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Intake:
+    """Once a method returns, its record is durable. A StorageError means that nothing may be acknowledged."""
+
+    fleet: Fleet
+    dispatcher: Dispatcher
+
+    def accept(self, body: bytes, message_id: str | None = None) -> Delivery:
+        """Raises the Refusal of a body that can't be read, having recorded it."""
+        try:
+            delivery = read_delivery(body)
+        except Refusal as refusal:
+            self.refuse(str(refusal), refusal.source, refusal.message_id or message_id)
+            raise
+        message_id = delivery.message_id or message_id
+        received = [
+            each
+            for position, alert in enumerate(delivery.alerts)
+            for each in self._received(
+                _id(message_id, position, alert.key, alert.status), delivery.source, alert
+            )
+        ]
+        if not received:
+            self._record(
+                _id(message_id), delivery.source, f"Ignored: {delivery.note or 'it holds no alert'}."
+            )
+            return delivery
+        self.fleet.store.receive(received)
+        events.alerts_received(received)
+        if delivery.note:
+            _log.warning("%s", delivery.note)
+        for estate in {each.estate for each in received if each.estate}:
+            self.dispatcher.alerts_wait(estate)
+        return delivery
+
+    def refuse(self, reason: str, source: str | None = None, message_id: str | None = None) -> None:
+        self._record(_id(message_id, reason), source, f"Refused: {reason}")
+
+    def _received(self, alert_id: str, source: str, alert: Alert) -> list[ReceivedAlert]:
+        estates = estates_of(alert, self.fleet.estates.values())
+        received = ReceivedAlert(id=alert_id, time=self.fleet.clock(), source=source, alert=alert)
+        if isinstance(estates, str):
+            return [replace(received, disposition=estates)]
+        return [
+            replace(
+                received,
+                id=f"{alert_id}-{number}" if number else alert_id,
+                estate=estate.name,
+                # An alert may quote a log, and the log a secret.
+                alert=replace(alert, text=estate.redactor.text(alert.text)),
+            )
+            for number, estate in enumerate(estates)
+        ]
+
+    def _record(self, alert_id: str, source: str | None, disposition: str) -> None:
+        now = self.fleet.clock()
+        record = [ReceivedAlert(id=alert_id, time=now, source=source, alert=None, disposition=disposition)]
+        self.fleet.store.receive(record)
+        events.alerts_received(record)
+
+
+def _id(message_id: str | None, *content: object) -> str:
+    """Message ids are unique only within a topic, so the content is part of it."""
+    if message_id is None:
+        return f"{time.time_ns():x}{secrets.token_hex(6)}"
+    return hashlib.sha256(repr((message_id, *content)).encode()).hexdigest()[:28]

@@ -1,0 +1,93 @@
+"""Notices when an incident ends while its pull request still waits."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from warden.diagnosis.health.examination import examine
+from warden.diagnosis.health.recovery import restart_mark
+from warden.diagnosis.health.verdict import health_of
+from warden.diagnosis.health.workloads import WorkloadState
+from warden.domain.errors import RenderError
+from warden.domain.incidents import Incident, Lull
+from warden.domain.objects import Object, Ref
+from warden.domain.pull_requests import PullRequest
+from warden.incidents.recoveries import note_health
+from warden.investigation.estate import Estate
+from warden.investigation.verification import expected_in_cluster, fresh_state, healthy_window, is_recent
+from warden.store.marks import resolved_at
+from warden.store.protocol import Store
+
+_OUT_OF_ORDER = timedelta(minutes=10)
+
+
+def examine_afresh(estate: Estate, incident: Incident) -> list[WorkloadState]:
+    """Empty if the workload has been deleted."""
+    state, workload = fresh_state(estate, incident), incident.plan.workload
+    return examine(state, workload, incident.alert) if workload in state.objects else []
+
+
+def healthy_period(
+    estate: Estate, store: Store, incident: Incident, examined: Sequence[WorkloadState], now: datetime
+) -> Lull | None:
+    """The stretch of health that this look starts or extends. A whole window of it is a recovery."""
+    earlier_symptoms = incident.plan.diagnosis.symptoms
+    symptoms = (symptom for member in examined for symptom in member.symptoms)
+    if any(not each.is_latent or each.kind.name.lower() in earlier_symptoms for each in symptoms):
+        return None
+    if examined and health_of(examined, None, about_errors="errors" in earlier_symptoms).value != "well":
+        return None
+    lull, mark = incident.offer.lull if incident.offer else None, restart_mark(examined)
+    if not (lull and lull.mark == mark and is_recent(lull.looked, now, estate.patience)):
+        return Lull(since=now, looked=now, mark=mark)
+    if now - lull.since >= healthy_window(estate, incident):
+        note_health(store, incident.key, now)
+    return replace(lull, looked=now, ending=None)
+
+
+def lull_of(estate: Estate, store: Store, incident: Incident, now: datetime) -> Lull | None:
+    """The healthy period, with an `ending` once that makes the pull request needless."""
+    examined = examine_afresh(estate, incident)
+    lull = healthy_period(estate, store, incident, examined, now)
+    if lull is None or now - lull.since < healthy_window(estate, incident):
+        return lull
+    is_in_git = _is_fault_in_git(estate, incident)
+    how = f"{incident.plan.workload.name} {'is healthy' if examined else 'has been deleted'}"
+    if not is_in_git:
+        return replace(lull, ending=f"{how}, and another commit has changed what this would.")
+    # After a rollback by hand the fault is still in git, and the next apply would bring it back.
+    runs_with_fault = examined and all(
+        delta.inverse().holds_in(examined[0].objects.get(delta.ref))
+        for delta in expected_in_cluster(incident)
+    )
+    # A sender's word that the alert has ended may have come before the alert itself.
+    resolved = resolved_at(store, incident.key)
+    is_resolved = resolved and resolved > incident.opened - _OUT_OF_ORDER
+    if runs_with_fault and (is_resolved or now - lull.since >= estate.patience.quiet):
+        return replace(lull, ending=f"{how} without this change, and has been since {lull.since:%H:%M} UTC.")
+    return replace(lull, is_only_in_git=not runs_with_fault)
+
+
+def is_needless(store: Store, incident_id: str, pull_request: PullRequest) -> bool:
+    """Whether every other incident that waits on this pull request has ended too."""
+    others = (each for each in store.open_incidents() if each.id != incident_id)
+    return all(_ending(each) for each in others if each.followed and each.followed.url == pull_request.url)
+
+
+def objects_in_git(estate: Estate, incident: Incident) -> Mapping[Ref, Object]:
+    environment = estate.gitops.environment(incident.plan.diagnosis.sources, incident.plan.workload.namespace)
+    return environment.render(estate.gitops.head()).objects
+
+
+def _ending(incident: Incident) -> str | None:
+    if incident.verification:
+        return incident.verification.ending
+    return incident.offer.lull.ending if incident.offer and incident.offer.lull else None
+
+
+def _is_fault_in_git(estate: Estate, incident: Incident) -> bool:
+    try:
+        objects = objects_in_git(estate, incident)
+    except RenderError:
+        return True  # nothing shows that it has gone
+    return any(delta.inverse().holds_in(objects.get(delta.ref)) for delta in incident.patched)

@@ -1,0 +1,52 @@
+"""A merged change that isn't in the cluster may never get there, since another has taken its place."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from warden.domain.errors import RenderError
+from warden.domain.incidents import Incident, Verification
+from warden.incidents.pull_requests.auto_close import examine_afresh, healthy_period, objects_in_git
+from warden.incidents.pull_requests.polling import pause_at
+from warden.investigation.estate import Estate
+from warden.investigation.verification import (
+    expected_in_cluster,
+    expected_in_git,
+    healthy_window,
+    is_replaced,
+)
+from warden.store.protocol import Store
+
+
+def look_for_overtaking(
+    estate: Estate, store: Store, incident: Incident, seen: Verification, now: datetime
+) -> tuple[Incident, Verification, str | None]:
+    """The incident and its verification after this look, and how the change was overtaken, if it was."""
+    workload = incident.plan.workload
+    examined = examine_afresh(estate, incident)
+    lull = healthy_period(estate, store, incident, examined, now)
+    if incident.offer:
+        incident = replace(incident, offer=replace(incident.offer, lull=lull))
+    has_other_values = bool(examined) and is_replaced(expected_in_cluster(incident), examined[0].objects)
+    is_overdue = now - seen.merge_seen >= estate.patience.apply
+    if has_other_values and is_overdue and lull and now - lull.since >= healthy_window(estate, incident):
+        how = f"{workload.name} is healthy with other values than the merged ones, which git still has."
+        return incident, seen, how
+
+    if has_other_values and any(symptom.is_young for each in examined for symptom in each.symptoms):
+        return incident, seen, None  # the other change is still rolling out, and its result is worth telling
+    is_git_due = seen.git_read is None or now - seen.git_read >= pause_at(now - seen.merge_seen)
+    if not ((has_other_values or is_overdue) and is_git_due):
+        return incident, seen, None
+    if _is_in_git(estate, incident):
+        return incident, replace(seen, git_read=now), None
+    health = "is healthy" if lull else "isn't healthy, so its alert is investigated afresh"
+    how = f"{workload.name} {health if examined else 'has been deleted'}"
+    return incident, seen, f"A later commit has replaced the merged change. {how}."
+
+
+def _is_in_git(estate: Estate, incident: Incident) -> bool:
+    try:
+        objects = objects_in_git(estate, incident)
+    except RenderError:
+        return True  # nothing shows that it has gone
+    return all(delta.holds_in(objects.get(delta.ref)) for delta in expected_in_git(incident))

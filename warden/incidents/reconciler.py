@@ -1,0 +1,197 @@
+"""The units of the service's work. Any replica may do any of them, and nothing that matters is in memory."""
+
+import logging
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from warden.domain.errors import CommitTooLarge, Halted, ModelUnavailable, StorageError, WardenError
+from warden.domain.incidents import WAITING, Incident, Outcome, Setback, Stage
+from warden.incidents.connections import check_after
+from warden.incidents.dispatcher import Dispatcher
+from warden.incidents.fleet import Fleet
+from warden.incidents.grouping import Router
+from warden.incidents.outbox import Courier
+from warden.incidents.pull_requests.openings import OPENINGS, Opening
+from warden.incidents.same_fault import open_under
+from warden.incidents.steps.advance import Interrupted, advance
+from warden.investigation.estate import Estate
+from warden.investigation.reader_check import namespaces_to_vet, require_reader
+from warden.store.leases import holding
+from warden.store.marks import take_waking
+from warden.store.records import Lease, ReceivedAlert, incident_lease
+from warden.telemetry import events, logs, spans
+
+_BATCH = 500
+_LONGEST_BACKOFF = timedelta(minutes=2)
+_logger = logging.getLogger(__name__)
+
+
+class Crew:
+    def __init__(self, fleet: Fleet, courier: Courier, *, lease_term: timedelta) -> None:
+        self.fleet, self.courier, self.lease_term = fleet, courier, lease_term
+        self.stopping = threading.Event()
+        self._vetted: set[str] = set()
+        self._places = {name: threading.Semaphore(e.concurrency) for name, e in fleet.estates.items()}
+
+    def vet(self, estate: Estate) -> None:
+        """Raises BadInput unless its credential is only a reader's. Nothing is investigated before this."""
+        if estate.name in self._vetted:
+            return
+        require_reader(estate, namespaces_to_vet(estate), "serve")
+        self._vetted.add(estate.name)
+
+    def route(self, estate: str) -> list[str]:
+        """Routes its waiting alerts, and returns the incidents that have something to do now."""
+        due: list[str] = []
+        while not self.stopping.is_set() and (batch := self.fleet.store.unrouted(estate, _BATCH)):
+            try:
+                routings = Router(self.fleet, self.fleet.estates[estate]).route(batch)
+            except WardenError as error:
+                check_after(self.fleet, self.fleet.estates[estate], error)
+                raise
+            due += [r.incident for r in routings if r.incident and r.kind in ("opened", "resolved")]
+            if len(batch) < _BATCH:
+                break  # those that came meanwhile have asked for a turn of their own
+        return list(dict.fromkeys(due))
+
+    def hand_out(self, estate: str, dispatcher: Dispatcher) -> None:
+        """Routes its waiting alerts, and sets their incidents going."""
+        for incident_id in self.route(estate):
+            dispatcher.incident_is_due(estate, incident_id)
+
+    def work(self, incident_id: str) -> bool:
+        """Takes the incident as far as it can go now. False if its estate is too busy, or another has it."""
+        store = self.fleet.store
+        incident = store.incident(incident_id)
+        if incident is None or incident.estate not in self._places or self.fleet.halts():
+            return True
+        if not self._places[incident.estate].acquire(blocking=False):
+            return False
+        try:
+            with (
+                logs.about(incident_id),
+                holding(store, incident_lease(incident_id), self.lease_term) as lease,
+            ):
+                # Read again: the last holder may have moved it on.
+                if lease and (fresh := store.incident(incident_id)):
+                    self._work(fresh, lease)
+                return lease is not None
+        finally:
+            self._places[incident.estate].release()
+
+    def end(self, incident_id: str, outcome: Outcome, reason: str) -> bool:
+        """Closes an incident from outside its steps. False if another has it, or it is closed."""
+        store = self.fleet.store
+        with holding(store, incident_lease(incident_id), self.lease_term) as lease:
+            incident = store.incident(incident_id) if lease else None
+            if not (lease and incident) or incident.stage is Stage.CLOSED:
+                return False
+            self._save(incident, self._ended(incident, outcome, reason), lease, self.fleet.clock())
+            return True
+
+    def settle(self, opening: Opening) -> None:
+        """Finishes an opening that no step will come back to: its incident has ended, or was never stored."""
+        store, name = self.fleet.store, opening.incident.id
+        with holding(store, incident_lease(name), self.lease_term) as lease:
+            stored = store.incident(name)
+            if lease is None or (stored and stored.stage is not Stage.CLOSED):
+                return
+            if not (stored and opening.is_known_to(stored)):
+                self._reopen(stored, opening, lease)
+            OPENINGS.remove(store, name)
+
+    def _reopen(self, stored: Incident | None, opening: Opening, lease: Lease) -> None:
+        store = self.fleet.store
+        if (incident := self.fleet.writer(opening.incident).settle(opening)) is None:
+            return
+        incident = self.fleet.announced(replace(incident, setback=None))
+        before = stored or replace(incident, outcome=None)
+        self._save(before, incident, lease, self.fleet.clock())
+        # So that alerts join it, unless they have another incident by now.
+        last = store.latest(incident.key)
+        if not open_under(store, last):
+            store.open(incident, incident.key, after=last.id if last else None)
+
+    def _work(self, incident: Incident, lease: Lease) -> None:
+        may_go_on = True
+        while may_go_on and incident.stage is not Stage.CLOSED and not self.stopping.is_set():
+            before = incident
+            incident, pause = self._next(before, lease)
+            try:
+                self._save(before, incident, lease, self.fleet.clock() + (pause or timedelta()))
+            except CommitTooLarge as error:  # tried again, the step would give the same
+                spent = replace(before, usage=incident.usage)
+                kept = replace(spent, pull_request=incident.pull_request, revert=incident.revert)
+                incident = self._ended(kept, Outcome.ESCALATED, str(error))
+                self._save(before, incident, lease, self.fleet.clock())
+            may_go_on = pause is None or (
+                incident.may_look_early and take_waking(self.fleet.store, incident.id)
+            )
+
+    def _next(self, before: Incident, lease: Lease) -> tuple[Incident, timedelta | None]:
+        """The incident after one step, and how long it must then wait, if at all."""
+        try:
+            with events.step(before):
+                after = self._step(before, lambda: self.fleet.store.renew(lease, self.lease_term))
+        except Interrupted as interrupted:
+            if isinstance(interrupted.cause, Halted):
+                return interrupted.incident, timedelta()
+            if interrupted.may_pass:
+                check_after(self.fleet, self.fleet.estates[before.estate], interrupted.cause)
+            return self._set_back(interrupted)
+        is_waiting = after.stage in WAITING and after.stage is before.stage
+        return after, self.fleet.estates[after.estate].patience.poll if is_waiting else None
+
+    def _step(self, incident: Incident, hold: Callable[[], None]) -> Incident:
+        try:
+            self.vet(self.fleet.estates[incident.estate])
+            after = advance(self.fleet, incident, hold)
+            # Triage needs no outside system, so passing it doesn't show that the trouble is over.
+            return after if after.stage is Stage.DIAGNOSE else replace(after, setback=None)
+        except (Interrupted, StorageError):
+            raise
+        except WardenError as error:
+            raise Interrupted(error, incident) from error
+        except Exception as error:  # tried again, it would meet the same fault for ever
+            _logger.exception("%s failed", incident.id)
+            spans.fail(error)
+            reason = f"Warden has a fault ({type(error).__name__}). See its log."
+            return self._ended(incident, Outcome.FAILED, reason)
+
+    def _set_back(self, interrupted: Interrupted) -> tuple[Incident, timedelta]:
+        """Tries again after a growing pause, and reports the trouble once that has gone on too long."""
+        incident, now = interrupted.incident, self.fleet.clock()
+        patience, earlier = self.fleet.estates[incident.estate].patience, incident.setback
+        since, attempts = (earlier.since, earlier.attempts + 1) if earlier else (now, 1)
+        is_lasting = now - since >= patience.retry
+        if incident.stage not in WAITING and (is_lasting or not interrupted.may_pass):
+            tries = f" It was tried {attempts} times." * (attempts > 1)
+            return self._ended(incident, Outcome.FAILED, f"{interrupted}{tries}"), timedelta()
+        _logger.warning("%s will be tried again: %s", incident.id, interrupted)
+        setback = Setback(since=since, attempts=attempts, reason=str(interrupted), is_reported=is_lasting)
+        pause = min(timedelta(seconds=2 ** min(attempts, 10)), _LONGEST_BACKOFF, patience.retry / 2)
+        if isinstance(cause := interrupted.cause, ModelUnavailable) and cause.retry_after:
+            pause = max(pause, timedelta(seconds=min(cause.retry_after, patience.retry.total_seconds())))
+        return replace(incident, setback=setback), pause
+
+    def _ended(self, incident: Incident, outcome: Outcome, reason: str) -> Incident:
+        return self.fleet.announced(replace(incident, setback=None).closed(outcome, reason))
+
+    def _save(self, before: Incident, after: Incident, lease: Lease, due: datetime) -> None:
+        self.fleet.store.save(after, lease, due=due, notices=self.courier.notices(before, after))
+        events.step_stored(before, after, self.fleet.clock())
+        if after.outcome is Outcome.OVERTAKEN and not (after.offer and after.offer.lull):
+            self._raise_again(after)
+
+    def _raise_again(self, incident: Incident) -> None:
+        """Its workload isn't healthy, and the sender has no reason to repeat an alert that still fires."""
+        again = ReceivedAlert(
+            id=f"again-{incident.id}",
+            time=self.fleet.clock(),
+            source="warden",
+            alert=incident.alert,
+            estate=incident.estate,
+        )
+        self.fleet.store.receive([again])

@@ -1,0 +1,51 @@
+"""When a workload that had an incident was last seen to recover. A failure after that is a new one."""
+
+from datetime import datetime
+
+from warden.domain.incidents import Incident
+from warden.domain.objects import Ref
+from warden.store.mark_kinds import Marks
+from warden.store.protocol import Store
+
+_FAILING, _RECOVERED = Marks("failing", Ref), Marks("recovered", datetime)  # by the incident key
+
+
+def note_failure(store: Store, key: str, workload: Ref) -> None:
+    _FAILING.set(store, key, workload)
+
+
+def note_health(store: Store, key: str, now: datetime) -> None:
+    if _FAILING.get(store, key):
+        note_recovery(store, key, now)
+
+
+def note_recovery(store: Store, key: str, now: datetime) -> None:
+    _RECOVERED.set(store, key, now)
+    forget_failure(store, key)
+
+
+def forget_failure(store: Store, key: str) -> None:
+    _FAILING.remove(store, key)
+
+
+def last_seen_failing(store: Store) -> dict[str, Ref]:
+    return _FAILING.all(store)
+
+
+def recovered_at(store: Store, key: str) -> datetime | None:
+    return _RECOVERED.get(store, key)
+
+
+def recoveries(store: Store) -> dict[str, datetime]:
+    return _RECOVERED.all(store)
+
+
+def has_recovered_since(store: Store, incident: Incident) -> bool:
+    recovered = recovered_at(store, incident.key)
+    return recovered is not None and recovered > incident.opened
+
+
+def prune_recoveries(store: Store, before: datetime) -> None:
+    for key, time in _RECOVERED.all(store).items():
+        if time < before:
+            _RECOVERED.remove(store, key)

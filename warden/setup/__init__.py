@@ -1,0 +1,1 @@
+"""The two commands that set Warden up: `warden init` and `warden doctor`."""
