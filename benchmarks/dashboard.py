@@ -19,7 +19,7 @@ from tests.support.stepping import Stepper
 from warden.domain.incidents import Incident, Outcome, Stage
 from warden.domain.objects import Ref
 from warden.incidents.fleet import Fleet
-from warden.incidents.memory_lookup import Recollection, learn_from
+from warden.incidents.memory_lookup import MemoryLookup, learn_from
 from warden.store.records import ReceivedAlert
 
 INCIDENTS, CALLS_EACH, ALERTS_EACH, SERVICES = 10_000, 20, 5, 100
@@ -111,7 +111,7 @@ def _fill(fleet: Fleet) -> Incident:
         for entry in chance.choices(verdicts, k=CALLS_EACH):
             kind, rule = ("deny", "scope") if chance.random() < 0.01 else ("allow", "allowed")
             fleet.ledger.append(incident.id, actor=entry.actor, kind=kind, body=entry.body | {"rule": rule})
-        incident = Recollection(fleet.memory, incident, opened).told(real.diagnosis)
+        incident = MemoryLookup(fleet.memory, incident, opened).told(real.diagnosis)
         learn_from(fleet.memory, incident, repeat=timedelta(hours=1))
         fleet.store.open(incident, incident.id, after=None)
         said = {"time": opened, "source": "alertmanager", "alert": real.alert, "disposition": "Joined."}

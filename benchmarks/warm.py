@@ -30,7 +30,7 @@ def warm_and_floor(shop: Shop) -> tuple[float, float, float]:
     }
     settings = load_settings(None, source=source)
     fleet = build_fleet(settings, opens_pull_requests=False)
-    crew, cluster = build_crew(settings, fleet), fleet.estates["default"].cluster
+    reconciler, cluster = build_crew(settings, fleet), fleet.estates["default"].cluster
     alert = Alert(
         key="benchmark", status="firing", name=None, subject=parse_subject(f"{shop.name}/deploy/web")
     )
@@ -51,8 +51,8 @@ def warm_and_floor(shop: Shop) -> tuple[float, float, float]:
             )
             with patch.object(cluster, "_request", wraps=cluster._request) as reads:
                 started = time.perf_counter()
-                (opened,) = crew.route("default")
-                crew.work(opened)
+                (opened,) = reconciler.route("default")
+                reconciler.work(opened)
                 seconds = time.perf_counter() - started
             incident = fleet.store.incident(opened)
             if not incident.diff or incident.diagnosis.commit.sha != culprit:

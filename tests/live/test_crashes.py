@@ -32,7 +32,7 @@ from warden.settings import load_settings
 
 EVERY_POINT = list(crashing.POINTS)
 FIRST_AFTER_MERGE = EVERY_POINT.index("merge seen, not saved")
-PATIENCE = 120
+TIMEOUTS = 120
 
 
 @dataclass
@@ -64,9 +64,9 @@ class Lives:
                 self._send(alert, log)
             permit.send(True)
             if until:
-                wait_until("The incident", until, seconds=PATIENCE, remedy=f"read {log}", interval=0.05)
+                wait_until("The incident", until, seconds=TIMEOUTS, remedy=f"read {log}", interval=0.05)
                 process.terminate()
-            process.join(PATIENCE)
+            process.join(TIMEOUTS)
             assert process.exitcode == (-signal.SIGKILL if point else 0), f"{point}: {log.read_text()}"
             assert '"ERROR"' not in log.read_text()
         finally:
@@ -99,9 +99,9 @@ class Lives:
         def address():
             return re.search(r"Listening on (\S+) ", log.read_text())
 
-        wait_until("The start", address, seconds=PATIENCE, remedy=f"read {log}", interval=0.05)
+        wait_until("The start", address, seconds=TIMEOUTS, remedy=f"read {log}", interval=0.05)
         body = alertmanager_body(alertname=name)
-        reply = httpx.post(f"{address()[1]}/alerts", json=body, timeout=PATIENCE, trust_env=False)
+        reply = httpx.post(f"{address()[1]}/alerts", json=body, timeout=TIMEOUTS, trust_env=False)
         assert reply.status_code == 202
         self.acknowledged += 1
 

@@ -24,20 +24,20 @@ SECRET = "Zx81kq7Lm2planted"
 LAUNCHER = """
 import logging, threading
 from warden.cli.main import main
-from warden.incidents.reconciler import Crew
+from warden.incidents.reconciler import Reconciler
 from warden.forge.local import LocalForge
 from warden.web import stopping
-step, log = Crew._step, logging.getLogger("warden.test")
+step, log = Reconciler._step, logging.getLogger("warden.test")
 {}
 main()
 """
 UNTIL_STOPPED = """
-def slow(crew, incident, hold):
+def slow(reconciler, incident, hold):
     if incident.stage == "remediate":
         log.info("In a long step")
         {}
-    return step(crew, incident, hold)
-Crew._step = slow
+    return step(reconciler, incident, hold)
+Reconciler._step = slow
 """
 FAULTY_TOOL = f"""
 def fail(*_):
@@ -100,7 +100,7 @@ def exporting_to(collector):
 
 
 def test_sigterm_stores_the_running_step_releases_its_lease_and_flushes_spans(config):
-    patch = UNTIL_STOPPED.format("crew.stopping.wait()")
+    patch = UNTIL_STOPPED.format("reconciler.stopping.wait()")
     with receiving() as collector, alerted(config, patch, **exporting_to(collector)) as service:
         wait_for_line(service, "In a long step")
         with socket.create_connection(("127.0.0.1", urlsplit(service.url).port), 30) as connection:
@@ -133,7 +133,9 @@ def test_a_step_that_never_ends_does_not_hold_up_the_stop(config):
     assert open_store(load_settings(config)).incidents(1)[0].stage == "remediate"
 
 
-@pytest.mark.parametrize("stuck", ["Crew.__init__", "Crew.vet"], ids=["building", "checking an estate"])
+@pytest.mark.parametrize(
+    "stuck", ["Reconciler.__init__", "Reconciler.vet"], ids=["building", "checking an estate"]
+)
 def test_sigterm_stops_a_start_that_is_stuck(config, stuck):
     patch = f'{stuck} = lambda *_, **__: log.info("Stuck") or threading.Event().wait()'
     with launched(config, patch) as (_, log):

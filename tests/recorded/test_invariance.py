@@ -21,7 +21,7 @@ from warden.diagnosis.health.examination import examine
 from warden.domain.changes import Change, Commit, Delta, text_of
 from warden.domain.evidence import LogLine
 from warden.domain.objects import container_path, containers, ref_of
-from warden.investigation.investigation import Inquiry
+from warden.investigation.investigation import Investigation
 
 CASES = [
     "library-release-needs-a-column",
@@ -67,7 +67,9 @@ class Incident:
 def incident(request, renderers, tmp_path_factory):
     folder = tmp_path_factory.mktemp("case")
     replay = unpack(request.param, folder / "replay")
-    with patch.object(Inquiry, "conclude", autospec=True, side_effect=Inquiry.conclude) as concluding:
+    with patch.object(
+        Investigation, "conclude", autospec=True, side_effect=Investigation.conclude
+    ) as concluding:
         CliRunner().invoke(cli, replay.arguments, env={"WARDEN_HOME": str(folder / "home")})
     findings = concluding.call_args.args[0].findings
     found = Incident(findings.subject.state, findings.history, findings.subject.ref, findings.alert, ())

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 
 from warden.cli.main import main
 from warden.forge.local import LocalForge
-from warden.incidents.grouping import Router
-from warden.incidents.outbox import Courier
+from warden.incidents.grouping import Grouper
+from warden.incidents.outbox import Outbox
 from warden.ledger.actors import agent
 from warden.ledger.chain import Ledger
 from warden.notify.webhook import Webhook
@@ -41,7 +41,7 @@ def _entered(**wanted):
 
 
 POINTS = {
-    "acknowledged, not routed": Point("before", Router, "route"),
+    "acknowledged, not routed": Point("before", Grouper, "route"),
     "opened, not disposed": Point("after", SqliteStore, "open"),
     "inside triage": _entered(actor=agent("triage")),
     "triaged, not saved": _saving("before", "diagnose"),
@@ -92,5 +92,5 @@ def _arm(point, may_die):
 
     setattr(point.owner, point.method, wrapped)
     if point.owner is not Webhook:  # or its own thread might take a notice past the points that are to come
-        deliver, allowed = Courier.deliver_to, FORGE_CHANNEL if point.method == "_comment" else None
-        Courier.deliver_to = lambda self, channel, *rest: channel == allowed and deliver(self, channel, *rest)
+        deliver, allowed = Outbox.deliver_to, FORGE_CHANNEL if point.method == "_comment" else None
+        Outbox.deliver_to = lambda self, channel, *rest: channel == allowed and deliver(self, channel, *rest)

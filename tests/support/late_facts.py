@@ -16,7 +16,7 @@ from warden.domain.incidents import Outcome, Stage
 from warden.forge.local import LocalForge
 from warden.incidents.pull_requests.writer import ForgeWriter
 from warden.incidents.steps import correct
-from warden.oversight.re_evaluation import Hindsight
+from warden.oversight.re_evaluation import ReEvaluation
 
 FILE = "k8s/web.yaml"
 OLD, RESTORED, CRASHING = (f"example.test/web:{tag}" for tag in (1, 2, 3))
@@ -109,7 +109,7 @@ class ExactlyOnce:
         story.mark("image", RESTORED)
         with ThreadPoolExecutor(4) as pool:  # as if each sweep's lease had lapsed under it
             opened = pool.map(
-                lambda _: Hindsight(story.fleet, story.steps.estate).open_corrections(), range(4)
+                lambda _: ReEvaluation(story.fleet, story.steps.estate).open_corrections(), range(4)
             )
             assert sum(map(len, opened)) == 1
             list(pool.map(lambda _: story.sweep(), range(2)))
@@ -141,7 +141,7 @@ class ExactlyOnce:
     def test_a_crash_repeats_nothing(self, story, monkeypatch, is_merged, owner, method):
         earlier = story.fixed() if is_merged else story.steps.proposed(WORKLOAD)
         story.mark("image", RESTORED)
-        (name,) = Hindsight(story.fleet, story.steps.estate).open_corrections()
+        (name,) = ReEvaluation(story.fleet, story.steps.estate).open_corrections()
         real = getattr(owner, method)
 
         def crash_after(*arguments):
@@ -150,7 +150,7 @@ class ExactlyOnce:
 
         with monkeypatch.context() as patched, pytest.raises(Crash):
             patched.setattr(owner, method, crash_after)
-            story.service.crew.work(name)
+            story.service.reconciler.work(name)
         move_clock(story.service, minutes=1)
         story.sweep()
 

@@ -12,7 +12,7 @@ STANDINS = {"gemini": gemini_standin.GeminiStandIn, "openai": openai_standin.Ope
 KEYS = {"gemini": gemini_standin.API_KEY, "openai": openai_standin.API_KEY}
 
 
-class Scene:
+class Scenario:
     def __init__(self, shop):
         self.shop, self.waits = shop, []
 
@@ -39,20 +39,20 @@ class Scene:
         return incident["failure"], complaint(result, 1)
 
 
-@pytest.fixture(name="scene")
+@pytest.fixture(name="scenario")
 def scene_fixture(tmp_path, monkeypatch):
     monkeypatch.setenv("GEMINI_API_KEY", KEYS["gemini"])
     monkeypatch.setenv("OPENAI_API_KEY", KEYS["openai"])
     # With this set, Google's library looks nowhere else for a credential.
     monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(tmp_path / "missing.json"))
     monkeypatch.setattr(SSLContext, "load_verify_locations", lambda *_, **__: None)  # slow, and this is HTTP
-    scene = Scene(broken_shop(tmp_path))
+    scenario = Scenario(broken_shop(tmp_path))
 
     async def sleep(seconds):
-        scene.waits.append(seconds)
+        scenario.waits.append(seconds)
 
     monkeypatch.setattr(retries, "sleep", sleep)
-    return scene
+    return scenario
 
 
 def in_turn(*answers, then):

@@ -5,7 +5,7 @@ import json
 import yaml
 
 from tests.support.recorded_shop import incidents, warden
-from tests.support.releases import Scene
+from tests.support.releases import Scenario
 from tests.support.repositories import DEPLOYMENT
 from warden.cluster.protocol import RESOURCES
 
@@ -60,7 +60,7 @@ def alert_with(message="", **labels):
     return {"version": "4", "status": "firing", "alerts": [alert]}
 
 
-class Operated(Scene):
+class Operated(Scenario):
     """`shop/Deployment/web` with its controllers. Its first revision serves, unless `well` says otherwise."""
 
     def __init__(self, folder, files, first=TEMPLATE):

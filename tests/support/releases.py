@@ -33,7 +33,7 @@ def env(**variables):
     return [{"name": name, "value": value} for name, value in variables.items()]
 
 
-class Scene:
+class Scenario:
     def __init__(self, folder, files, first, metadata=OF_RELEASE):
         self.folder, self.repo, self.metadata = folder, Repo(folder, files), metadata
         git(self.repo.folder, "config", "core.repositoryformatversion", "0")

@@ -26,16 +26,16 @@ def client_of(made):
 
 def drain(made):
     """One tick of a new worker, and all the work that it starts."""
-    worker = Worker(crew := service_of(made).crew)
-    for estate in crew.fleet.estates:
+    worker = Worker(reconciler := service_of(made).reconciler)
+    for estate in reconciler.fleet.estates:
         survives("Routing", lambda estate=estate: worker.route(estate))
         wait(worker.schedule(estate))
-    crew.courier.deliver_due()
+    reconciler.outbox.deliver_due()
 
 
 def sweep(service):
-    foreground = Foreground(service.crew)
-    swept = build_sweep(service.settings, service.crew, foreground).run()
+    foreground = Foreground(service.reconciler)
+    swept = build_sweep(service.settings, service.reconciler, foreground).run()
     foreground.stop()
     return swept
 

@@ -10,9 +10,9 @@ from tests.support.storage import put
 from warden.alerts.subjects import parse_subject
 from warden.domain.alerts import Alert
 from warden.domain.incidents import Stage
-from warden.incidents.outbox import Courier
+from warden.incidents.outbox import Outbox
 from warden.incidents.steps.advance import advance
-from warden.investigation.alert_groups import Situation, new_incident
+from warden.investigation.alert_groups import AlertGroup, new_incident
 
 
 def page(incident):
@@ -31,17 +31,17 @@ class Stepper:
             key=workload, status="firing", name="KubePodCrashLooping", subject=parse_subject(workload)
         )
         incident = new_incident(
-            alert, self.estate, Situation(key=workload), engine="rules", now=self.fleet.clock()
+            alert, self.estate, AlertGroup(key=workload), engine="rules", now=self.fleet.clock()
         )
         put(self.fleet.store, incident)
         return incident
 
     def step(self, incident):
         put(self.fleet.store, after := advance(self.fleet, incident))
-        courier = Courier(fleet=self.fleet, lease_term=timedelta(minutes=1))
-        for notice in courier.notices(incident, after):
+        outbox = Outbox(fleet=self.fleet, lease_term=timedelta(minutes=1))
+        for notice in outbox.notices(incident, after):
             self.fleet.store.put_notice(notice)
-        courier.deliver_due()
+        outbox.deliver_due()
         return after
 
     def until(self, incident, stage):

@@ -22,7 +22,7 @@ from warden.ledger.checkpoints import CheckpointSigner
 from warden.ledger.hashing import hash_of, text_of
 from warden.ledger.keys import SigningKey, new_private_pem
 from warden.policy.gate import Gate
-from warden.store.calls import labels_of
+from warden.store.chains import labels_of
 from warden.store.sqlite_chains import SqliteChains
 
 INCIDENTS = FIRST, VICTIM, LAST = "incident-a", "incident-b", "incident-c"

@@ -74,21 +74,21 @@ class World:
         """A new process, which has only what was stored."""
         times = {"window_seconds": WINDOW, "apply_seconds": APPLY, "poll_seconds": POLL, "quiet_seconds": 600}
         self.service = self.shop.service(forge=LOCAL_FORGE, verification=times, **self._settings)
-        self.fleet, self.crew = self.service.fleet, self.service.crew
+        self.fleet, self.reconciler = self.service.fleet, self.service.reconciler
         object.__setattr__(self.fleet, "clock", lambda: self.now)
-        self.crew.courier.channels["people"] = self.inbox
+        self.reconciler.outbox.channels["people"] = self.inbox
 
     def work(self):
         """What the service's threads do, until time has to pass."""
         for _ in range(2):  # a step may raise an alert
-            self.crew.route("default")
+            self.reconciler.route("default")
             for incident_id in self.fleet.store.due("default", self.now, 100):
-                self.crew.work(incident_id)
-        for channel in sorted(self.crew.courier.due_channels()):
-            self.crew.courier.deliver_to(channel)
+                self.reconciler.work(incident_id)
+        for channel in sorted(self.reconciler.outbox.due_channels()):
+            self.reconciler.outbox.deliver_to(channel)
 
     def sweep(self):
-        swept = build_sweep(self.service.settings, self.crew, _NOBODY).run()
+        swept = build_sweep(self.service.settings, self.reconciler, _NOBODY).run()
         self.work()
         return swept
 

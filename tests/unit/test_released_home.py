@@ -22,7 +22,7 @@ from warden.cluster.snapshot import SnapshotCluster
 from warden.domain.objects import ref_of
 from warden.ledger.hashing import hash_of
 from warden.memory.memory import Memory
-from warden.oversight.re_evaluation import Hindsight
+from warden.oversight.re_evaluation import ReEvaluation
 from warden.redaction import Redactor
 from warden.settings import home
 
@@ -105,7 +105,7 @@ def test_each_copy_of_a_belief_shares_its_fate(service):
 def test_the_dismissal_that_outlived_its_belief_is_corrected_once(service):
     fleet = service.fleet
 
-    first, second = (Hindsight(fleet, fleet.estates["staging"]).open_corrections() for _ in range(2))
+    first, second = (ReEvaluation(fleet, fleet.estates["staging"]).open_corrections() for _ in range(2))
 
     assert ([fleet.store.incident(each).correction.leaning for each in first], second) == (["dismissed"], [])
 

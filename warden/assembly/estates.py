@@ -16,7 +16,7 @@ from warden.gitops.git.repository import Repository
 from warden.gitops.gitops import GitOps
 from warden.gitops.render.programs import Programs
 from warden.gitops.render.rendering import Renderer
-from warden.investigation.estate import Estate, Patience
+from warden.investigation.estate import Estate, Timeouts
 from warden.metrics.prometheus import Prometheus
 from warden.policy.manifests import load_manifests
 from warden.policy.rules import Rules
@@ -127,7 +127,7 @@ def build_estate(settings: Settings, estate: EstateSettings, opens_pull_requests
         prometheus=_prometheus(estate.prometheus, redactor) if estate.prometheus else None,
         redactor=redactor,
         rules=rules,
-        patience=Patience(
+        timeouts=Timeouts(
             window=timedelta(seconds=waits.window_seconds),
             apply=timedelta(seconds=waits.apply_seconds),
             poll=timedelta(seconds=waits.poll_seconds),

@@ -4,7 +4,7 @@ from datetime import timedelta
 from warden.assembly.secrets import secret
 from warden.domain.errors import BadInput
 from warden.incidents.fleet import Fleet
-from warden.incidents.outbox import Courier
+from warden.incidents.outbox import Outbox
 from warden.notify.posting import is_postable
 from warden.notify.protocol import Channel
 from warden.notify.slack import Slack
@@ -17,16 +17,16 @@ from warden.telemetry.spans import start_exporting
 _log = logging.getLogger(__name__)
 
 
-def build_courier(settings: Settings, fleet: Fleet) -> Courier:
+def build_courier(settings: Settings, fleet: Fleet) -> Outbox:
     notify = settings.notify
     if notify.channels and not notify.public_url:
         _log.warning("Set notify.public_url. Without it, a message with no pull request has no link.")
-    return Courier(
+    return Outbox(
         fleet=fleet,
         lease_term=timedelta(seconds=settings.service.lease_seconds),
         channels={name: _channel(f"notify.channels.{name}", each) for name, each in notify.channels.items()},
         public_url=notify.public_url,
-        patience=timedelta(seconds=notify.give_up_seconds),
+        timeouts=timedelta(seconds=notify.give_up_seconds),
     )
 
 

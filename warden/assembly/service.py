@@ -20,7 +20,7 @@ from warden.incidents.dispatchers.threads import Worker
 from warden.incidents.dispatchers.topic import TopicDispatcher
 from warden.incidents.fleet import Fleet
 from warden.incidents.intake import Intake
-from warden.incidents.reconciler import Crew
+from warden.incidents.reconciler import Reconciler
 from warden.oversight.sweep import Sweep
 from warden.settings import Settings
 from warden.telemetry import events
@@ -35,7 +35,7 @@ _log = logging.getLogger(__name__)
 class Service:
     settings: Settings
     fleet: Fleet
-    crew: Crew
+    reconciler: Reconciler
     dispatcher: Dispatcher
     intake: Intake
     sweep: Sweep
@@ -52,52 +52,52 @@ class Service:
             yield
 
 
-def build_crew(settings: Settings, fleet: Fleet | None = None) -> Crew:
+def build_crew(settings: Settings, fleet: Fleet | None = None) -> Reconciler:
     refuse_vanishing_store(settings)
     fleet = fleet or build_fleet(
         settings, opens_pull_requests=True, only_for_namespaces=True, observe=events.entry_written
     )
     term = timedelta(seconds=settings.service.lease_seconds)
-    return Crew(fleet, build_courier(settings, fleet), lease_term=term)
+    return Reconciler(fleet, build_courier(settings, fleet), lease_term=term)
 
 
-def build_sweep(settings: Settings, crew: Crew, dispatcher: Dispatcher) -> Sweep:
+def build_sweep(settings: Settings, reconciler: Reconciler, dispatcher: Dispatcher) -> Sweep:
     return Sweep(
-        crew=crew,
+        reconciler=reconciler,
         dispatcher=dispatcher,
         expiry=timedelta(days=settings.service.expiry_days),
         retention=timedelta(days=settings.service.retention_days),
-        bookkeeping=build_bookkeeping(settings, crew.fleet.ledger.chains),
+        bookkeeping=build_bookkeeping(settings, reconciler.fleet.ledger.chains),
     )
 
 
 def build_service(settings: Settings, fleet: Fleet | None = None) -> Service:
     refuse_work_without_cpu(settings)
-    crew, pubsub = build_crew(settings, fleet), settings.pubsub
+    reconciler, pubsub = build_crew(settings, fleet), settings.pubsub
     dispatcher = (
-        Worker(crew)
+        Worker(reconciler)
         if pubsub.work_topic is None
-        else TopicDispatcher(crew, open_topic(settings, pubsub.work_topic))
+        else TopicDispatcher(reconciler, open_topic(settings, pubsub.work_topic))
     )
-    sweep = build_sweep(settings, crew, dispatcher)
+    sweep = build_sweep(settings, reconciler, dispatcher)
     if not isinstance(dispatcher, Worker):
         # Verification counts only the time in which somebody kept looking.
-        gap = min(each.patience.window for each in crew.fleet.estates.values()).total_seconds()
+        gap = min(each.timeouts.window for each in reconciler.fleet.estates.values()).total_seconds()
         _log.info("With a work topic there is no timer. Call POST /sweep at least every %g s.", gap)
     else:
         if settings.service.sweep_seconds:
             dispatcher.every(settings.service.sweep_seconds, "The sweep", sweep.run)
-        for estate in crew.fleet.estates.values():
-            check = partial(connections.check_due, crew.fleet, estate)
+        for estate in reconciler.fleet.estates.values():
+            check = partial(connections.check_due, reconciler.fleet, estate)
             dispatcher.every(connections.TICK_SECONDS, f"Checking the connections of {estate.name}", check)
-    intake = Intake(crew.fleet, dispatcher)
+    intake = Intake(reconciler.fleet, dispatcher)
     subscription = None
     if pubsub.subscription is not None:
         subscription = open_subscription(settings, pubsub.subscription, partial(_keep, intake))
     return Service(
         settings=settings,
-        fleet=crew.fleet,
-        crew=crew,
+        fleet=reconciler.fleet,
+        reconciler=reconciler,
         dispatcher=dispatcher,
         intake=intake,
         sweep=sweep,

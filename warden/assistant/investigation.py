@@ -15,7 +15,7 @@ from warden.domain.incidents import Diagnosis
 from warden.domain.objects import Ref
 from warden.domain.patches import Patch
 from warden.gitops.patch.search import find_patch
-from warden.investigation.alert_groups import Situation, key_of, new_incident
+from warden.investigation.alert_groups import AlertGroup, key_of, new_incident
 from warden.investigation.estate import Estate
 from warden.investigation.marked_bad import refuse_marked
 from warden.investigation.timeline_rows import timestamp
@@ -26,7 +26,7 @@ from warden.policy.diffs import objections
 from warden.policy.tools import TOOLS, Call, InspectWorkload
 
 
-class Investigation:
+class WorkloadSession:
     def __init__(self, estate: Estate, ledger: Ledger, workload: Ref, alert: Alert, now: datetime) -> None:
         self.workload, self.alert, self.started = workload, alert, now
         self._estate, self._ledger = estate, ledger
@@ -99,8 +99,8 @@ class Investigation:
             raise Declined(f"Warden wouldn't propose it. {' '.join(consequence.reasons)}")
         if not (patch.undo and patch.undo.is_proven):
             raise Declined("Warden wouldn't propose it, since it can't prove that the patch can be undone.")
-        situation = Situation(key=key_of(estate, self.workload), workload=self.workload)
-        unstored = new_incident(self.alert, estate, situation, engine=ASSISTANT, now=self.started)
+        group = AlertGroup(key=key_of(estate, self.workload), workload=self.workload)
+        unstored = new_incident(self.alert, estate, group, engine=ASSISTANT, now=self.started)
         refuse_marked(self._ledger, estate, replace(unstored, diagnosis=diagnosis), patch.deltas)
         return patch
 

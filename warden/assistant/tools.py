@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from warden.agents.task import Result
 from warden.assistant.incidents import IncidentReader
-from warden.assistant.investigation import Investigation
+from warden.assistant.investigation import WorkloadSession
 from warden.common.since import parse_since
 from warden.common.text import printable
 from warden.domain.alerts import Alert, Subject
@@ -26,7 +26,7 @@ class Tools:
     def __init__(self, estate: Estate, store: Store, ledger: Ledger, clock: Callable[[], datetime]) -> None:
         self._estate, self._ledger, self._clock = estate, ledger, clock
         self._incidents = IncidentReader(estate, store, ledger)
-        self._latest: Investigation | None = None
+        self._latest: WorkloadSession | None = None
         # The GitOps objects of the latest investigation. The gate lets these be read, wherever they live.
         self.deployers: set[str] = set()
 
@@ -61,7 +61,7 @@ class Tools:
             started=self._time(call.alert_started),
         )
         workload = required_workload(self._estate, alert)
-        investigation = Investigation(self._estate, self._ledger, workload, alert, self._clock())
+        investigation = WorkloadSession(self._estate, self._ledger, workload, alert, self._clock())
         result = investigation.inspect()
         self._latest = investigation
         self.deployers.update(investigation.deployers)
@@ -82,14 +82,14 @@ class Tools:
             result |= {"what_changed": kept, "left_out": len(rows) - len(kept)}
         return result
 
-    def _investigation(self) -> Investigation:
+    def _investigation(self) -> WorkloadSession:
         if self._latest is None:
             raise Rejected("Call investigate first. This tool looks at the latest investigation.")
         if not self._is_fresh(self._latest):
             raise Rejected(f"The investigation is over {_FRESH_MINUTES} minutes old. Call investigate again.")
         return self._latest
 
-    def _is_fresh(self, investigation: Investigation) -> bool:
+    def _is_fresh(self, investigation: WorkloadSession) -> bool:
         return self._clock() - investigation.started <= timedelta(minutes=_FRESH_MINUTES)
 
     def _time(self, text: str | None) -> datetime | None:

@@ -21,11 +21,11 @@ def sweep(as_json: bool, **flags: Any) -> None:
 
     settings = options.settings_from(flags)
     start_telemetry(settings)
-    foreground = Foreground(crew := build_crew(settings))
+    foreground = Foreground(reconciler := build_crew(settings))
     try:
-        swept = (once := build_sweep(settings, crew, foreground)).run()
+        swept = (once := build_sweep(settings, reconciler, foreground)).run()
     except BaseException:
-        crew.stopping.set()
+        reconciler.stopping.set()
         raise
     finally:
         foreground.stop()
@@ -33,7 +33,7 @@ def sweep(as_json: bool, **flags: Any) -> None:
         click.echo(f"warning: estate {estate.name} lists no namespaces, so none was searched.", err=True)
     once.sign(swept)  # what the incidents entered after the sweep had handed them out
     stored = map(
-        crew.fleet.store.incident, [*swept.opened, *swept.corrections, *swept.resumed, *swept.expired]
+        reconciler.fleet.store.incident, [*swept.opened, *swept.corrections, *swept.resumed, *swept.expired]
     )
     reports = [report(each) for each in stored if each]
     if as_json:

@@ -189,7 +189,7 @@ class Diagnosis:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Lull:
+class HealthyPeriod:
     """The workload has been well since before any merge."""
 
     since: datetime
@@ -208,7 +208,7 @@ class Offer:
     updated_head: str | None = None  # a later head that makes the same change, after "Update branch"
     unwell: tuple[Ref, ...] = ()  # the workloads that it reaches and that were failing
     rehearsal: RehearsalCheck | None = None
-    lull: Lull | None = None
+    lull: HealthyPeriod | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

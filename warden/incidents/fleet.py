@@ -13,7 +13,7 @@ from warden.incidents.budget import Budget
 from warden.incidents.memory_lookup import learn_from
 from warden.incidents.pull_requests.openings import abandon_unsent
 from warden.incidents.pull_requests.writer import ForgeWriter
-from warden.incidents.read_cache import FirstLooks
+from warden.incidents.read_cache import ReadCache
 from warden.investigation.estate import Estate
 from warden.ledger import actors
 from warden.ledger.chain import Ledger
@@ -43,7 +43,7 @@ class Fleet:
     fallback: Engine | None = None  # takes an incident over where `engine` fails
     show_prompt: Callable[[str], None] | None = None
     clock: Callable[[], datetime] = lambda: datetime.now(UTC)
-    first_looks: FirstLooks = field(default_factory=FirstLooks)
+    read_cache: ReadCache = field(default_factory=ReadCache)
 
     @cached_property
     def memory(self) -> Memory:
@@ -62,7 +62,7 @@ class Fleet:
     def announced(self, incident: Incident) -> Incident:
         """Records a new outcome and its lessons, and gives a closed incident its receipt."""
         if estate := self.estates.get(incident.estate):
-            learn_from(self.memory, incident, repeat=estate.patience.repeat)
+            learn_from(self.memory, incident, repeat=estate.timeouts.repeat)
         if incident.pull_request and not incident.proposed:
             incident = replace(incident, proposed=self.clock())
         abandon_unsent(self.store, self.ledger, incident.id)

@@ -25,7 +25,7 @@ from warden.incidents.same_fault import answers_for, is_still_its_failure, open_
 from warden.investigation.alert_groups import (
     OUTAGE,
     UNREAD,
-    Situation,
+    AlertGroup,
     key_of,
     new_incident,
     of_node,
@@ -55,13 +55,13 @@ class Routing:
     incident: str | None = None
 
 
-class Router:
+class Grouper:
     """For one batch: it reads each part of the cluster once."""
 
     def __init__(self, fleet: Fleet, estate: Estate) -> None:
         self._fleet, self._store = fleet, fleet.store
         self.estate = replace(estate, cluster=CachingCluster(estate.cluster))
-        self._situations: dict[Ref, Situation] = {}
+        self._groups: dict[Ref, AlertGroup] = {}
         self._begun = fleet.clock()
         self._first_states: dict[str, tuple[Ref, ClusterState]] = {}  # by namespace
         self._silences = [s for s in silences(fleet.store, fleet.clock()) if s.estate in (None, estate.name)]
@@ -82,40 +82,40 @@ class Router:
     def open_unless_known(
         self,
         alert: Alert,
-        situation: Situation,
+        group: AlertGroup,
         *,
         is_reminder: bool = True,
         setback: Setback | None = None,
         look: Look | None = None,
     ) -> Routing:
         """With `is_reminder`, a situation that was reported long enough ago is investigated again."""
-        if silence := next((s for s in self._silences if s.workload == str(situation.workload)), None):
+        if silence := next((s for s in self._silences if s.workload == str(group.workload)), None):
             why = f": {silence.reason}" if silence.reason else "."
             return Routing("silenced", f"Silenced by {silence.by} until {silence.until:%d %b %H:%M} UTC{why}")
         for _ in range(_RACES):
-            last, now = self._store.latest(situation.key), self._fleet.clock()
+            last, now = self._store.latest(group.key), self._fleet.clock()
             others = open_under(self._store, last)
-            if own := next((e for e in others if answers_for(self._store, e, alert, situation)), None):
+            if own := next((e for e in others if answers_for(self._store, e, alert, group)), None):
                 return _joined(own.id)
-            if last and self._still_stands(last, situation, is_reminder):
-                forget_resolved(self._store, situation.key)
+            if last and self._still_stands(last, group, is_reminder):
+                forget_resolved(self._store, group.key)
                 return Routing("repeated", "Nothing has changed since its last incident.", last.id)
-            incident = new_incident(alert, self.estate, situation, engine=self._fleet.engine.name, now=now)
+            incident = new_incident(alert, self.estate, group, engine=self._fleet.engine.name, now=now)
             if look:  # first, since a worker may take the incident as soon as it is stored
-                self._fleet.first_looks.keep(incident.id, look)
-            if situation.workload and not situation.is_well:
-                note_failure(self._store, situation.key, situation.workload)
+                self._fleet.read_cache.keep(incident.id, look)
+            if group.workload and not group.is_well:
+                note_failure(self._store, group.key, group.workload)
             incident = replace(incident, setback=setback, alongside=tuple(each.id for each in others))
-            if self._store.open(incident, situation.key, after=last.id if last else None):
+            if self._store.open(incident, group.key, after=last.id if last else None):
                 return Routing("opened", "Opened an incident.", incident.id)
-        raise StorageError(f"Others kept opening incidents for {situation.key}. It will be tried again.")
+        raise StorageError(f"Others kept opening incidents for {group.key}. It will be tried again.")
 
-    def situation_of(self, workload: Ref) -> Situation:
-        if workload not in self._situations:
+    def group_of(self, workload: Ref) -> AlertGroup:
+        if workload not in self._groups:
             state = gather(self.estate.cluster, workload, within=self.estate.namespaces)
             self._first_states.setdefault(workload.namespace, (workload, state))
-            self._situations[workload] = of_workload(self.estate, workload, state)
-        return self._situations[workload]
+            self._groups[workload] = of_workload(self.estate, workload, state)
+        return self._groups[workload]
 
     def note_recoveries(self) -> None:
         """Looks at each workload that was last seen failing, since a sender may never say `resolved`."""
@@ -123,10 +123,10 @@ class Router:
             if key != key_of(self.estate, workload):
                 continue
             is_covered = workload.namespace in (self.estate.namespaces or [workload.namespace])
-            situation = self.situation_of(workload) if is_covered or workload.kind in GITOPS_KINDS else None
-            if situation is None or situation.state == UNREAD:
+            group = self.group_of(workload) if is_covered or workload.kind in GITOPS_KINDS else None
+            if group is None or group.state == UNREAD:
                 forget_failure(self._store, key)
-            elif situation.is_healthy:
+            elif group.is_healthy:
                 note_health(self._store, key, self._begun)
 
     def _unless_faulty(self, received: ReceivedAlert) -> Routing:
@@ -142,32 +142,32 @@ class Router:
         alert = received.alert
         assert alert
         try:
-            situation = self._situation(alert)
-            if may_deploy(self.estate, alert) and not (situation.workload or situation.node):
+            group = self._group_for(alert)
+            if may_deploy(self.estate, alert) and not (group.workload or group.node):
                 return Routing("dropped", NOT_DEPLOYING)
         except (ReadDenied, BadInput):
-            situation = of_nothing(self.estate, alert)  # the diagnosis meets it too, and reports it
+            group = of_nothing(self.estate, alert)  # the diagnosis meets it too, and reports it
         except ClusterError as error:
-            if self._fleet.clock() - received.time >= self.estate.patience.retry:
+            if self._fleet.clock() - received.time >= self.estate.timeouts.retry:
                 # One incident, which fails at its first try, reports it for all the alerts that wait.
                 setback = Setback(since=received.time, attempts=0, reason=str(error))
-                outage = Situation(key=key_of(self.estate, OUTAGE), state=OUTAGE)
+                outage = AlertGroup(key=key_of(self.estate, OUTAGE), state=OUTAGE)
                 self.open_unless_known(alert, outage, setback=setback)
             raise
         if alert.status == "firing":
-            return self.open_unless_known(alert, situation, look=self._look_at(situation))
+            return self.open_unless_known(alert, group, look=self._look_at(group))
         # Kept even with no incident, since the alert that it resolves may arrive after it.
-        set_resolved(self._store, situation.key, self._fleet.clock())
-        if situation.is_healthy:
-            note_health(self._store, situation.key, self._fleet.clock())
-        waiting = open_under(self._store, self._store.latest(situation.key))
+        set_resolved(self._store, group.key, self._fleet.clock())
+        if group.is_healthy:
+            note_health(self._store, group.key, self._fleet.clock())
+        waiting = open_under(self._store, self._store.latest(group.key))
         if not waiting:
             return Routing("resolved", "Resolved, with no open incident.")
         for each in waiting:
             wake(self._store, each.id, self._fleet.clock())
         return Routing("resolved", "Resolved. Warden looks at its incident again.", waiting[0].id)
 
-    def _situation(self, alert: Alert) -> Situation:
+    def _group_for(self, alert: Alert) -> AlertGroup:
         if alert.subject and alert.subject.kind == "Node":
             return of_node(self.estate, alert.subject.name)
         workload = find_workload(self.estate, alert)
@@ -176,34 +176,34 @@ class Router:
         # A storm's alerts mostly come before the diagnosis, and then the cluster need not be examined again.
         last = self._store.latest(key := key_of(self.estate, workload))
         if last and last.stage in (Stage.TRIAGE, Stage.DIAGNOSE):
-            return Situation(key=key, state=last.situation, workload=workload)
-        return self.situation_of(workload)
+            return AlertGroup(key=key, state=last.situation, workload=workload)
+        return self.group_of(workload)
 
-    def _look_at(self, situation: Situation) -> Look | None:
+    def _look_at(self, group: AlertGroup) -> Look | None:
         """What the diagnosis may use again. Whether a workload is well is always read afresh."""
-        if situation.workload is None or situation.is_well:
+        if group.workload is None or group.is_well:
             return None
         # Later states share the first one's events, which were redacted before their own pods were read.
-        workload, state = self._first_states.get(situation.workload.namespace, (None, None))
-        return Look(state, self._begun) if state and workload == situation.workload else None
+        workload, state = self._first_states.get(group.workload.namespace, (None, None))
+        return Look(state, self._begun) if state and workload == group.workload else None
 
-    def _still_stands(self, last: Incident, situation: Situation, is_reminder: bool) -> bool:
-        patience, age = self.estate.patience, self._fleet.clock() - last.opened
-        is_alike = (last.situation, last.settings) == (situation.state, self.estate.settings)
+    def _still_stands(self, last: Incident, group: AlertGroup, is_reminder: bool) -> bool:
+        timeouts, age = self.estate.timeouts, self._fleet.clock() - last.opened
+        is_alike = (last.situation, last.settings) == (group.state, self.estate.settings)
         if not is_alike or last.stage is not Stage.CLOSED or last.outcome not in _STANDING:
             return False
-        if not situation.is_well and not is_still_its_failure(self._store, last, situation):
+        if not group.is_well and not is_still_its_failure(self._store, last, group):
             return False
         if last.outcome is Outcome.DISMISSED and last.remembered:
             return still_suppresses(self._fleet.memory, last.remembered[0], self._fleet.clock())
-        if last.capped and (last.capped == "open" or age >= patience.repeat) and self._free_places > 0:
+        if last.capped and (last.capped == "open" or age >= timeouts.repeat) and self._free_places > 0:
             self._free_places -= 1
             return False
-        if last.outcome is Outcome.FAILED and situation.state != OUTAGE:
-            return age < min(2 * patience.retry, patience.repeat)
-        if last.outcome is Outcome.NO_ACTION and not situation.is_well:
+        if last.outcome is Outcome.FAILED and group.state != OUTAGE:
+            return age < min(2 * timeouts.retry, timeouts.repeat)
+        if last.outcome is Outcome.NO_ACTION and not group.is_well:
             return False
-        return age < patience.repeat or not is_reminder
+        return age < timeouts.repeat or not is_reminder
 
     @cached_property
     def _free_places(self) -> int:

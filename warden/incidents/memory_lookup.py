@@ -20,7 +20,7 @@ _NOTES_SHOWN = 3
 _log = logging.getLogger(__name__)
 
 
-class Recollection:
+class MemoryLookup:
     def __init__(self, memory: Memory, incident: Incident, now: datetime) -> None:
         self._memory, self._incident, self._now = memory, incident, now
         self._damage: tuple[str, ...] = ()

@@ -36,12 +36,12 @@ _logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Courier:
+class Outbox:
     fleet: Fleet
     lease_term: timedelta
     channels: Mapping[str, Channel] = field(default_factory=dict)
     public_url: str | None = None
-    patience: timedelta = timedelta(days=1)
+    timeouts: timedelta = timedelta(days=1)
 
     def notices(self, before: Incident, after: Incident) -> list[Notice]:
         """What this step gives people to be told."""
@@ -84,7 +84,7 @@ class Courier:
     def deliver_due(self) -> int:
         """To all channels at once. Returns how many were delivered."""
         names = self.due_channels()
-        with ThreadPoolExecutor(max(len(names), 1), "courier") as pool:
+        with ThreadPoolExecutor(max(len(names), 1), "outbox") as pool:
             return sum(pool.map(self.deliver_to, names))
 
     def deliver_to(self, channel: str, is_stopping: Callable[[], bool] = lambda: False) -> int:
@@ -161,10 +161,10 @@ class Courier:
         store, now = self.fleet.store, self.fleet.clock()
         pause = min(timedelta(seconds=2 ** min(notice.attempts + 1, 16)), _LONGEST_BACKOFF)
         if isinstance(error, Undelivered):
-            pause = max(pause, min(error.retry_after or pause, self.patience))
+            pause = max(pause, min(error.retry_after or pause, self.timeouts))
             if error.is_down or error.retry_after:
                 store.set_mark(_quiet_mark(notice.channel), (now + pause).isoformat())
-        if now - notice.created < self.patience:
+        if now - notice.created < self.timeouts:
             store.put_notice(replace(notice, attempts=notice.attempts + 1, due=now + pause))
             events.notice_failed(notice, error)
             return False
@@ -179,7 +179,7 @@ class Courier:
             with holding(store, f"notice/{notice.id}", self.lease_term) as lease:
                 if not lease or store.notice(notice.id) != notice:
                     continue
-                if self.fleet.clock() - notice.created < self.patience:
+                if self.fleet.clock() - notice.created < self.timeouts:
                     store.put_notice(replace(notice, due=due))
                 else:
                     store.drop_notice(notice.id)

@@ -22,7 +22,7 @@ class Look(NamedTuple):
     begun: datetime  # no part of the state is older
 
 
-class FirstLooks:
+class ReadCache:
     def __init__(self, capacity: int = _MOST_CHARACTERS) -> None:
         self._looks: LRUCache[str, Look] = LRUCache(capacity, lambda look: len(repr(look)))
         self._lock = threading.Lock()

@@ -11,8 +11,8 @@ from warden.domain.incidents import WAITING, Incident, Outcome, Setback, Stage
 from warden.incidents.connections import check_after
 from warden.incidents.dispatcher import Dispatcher
 from warden.incidents.fleet import Fleet
-from warden.incidents.grouping import Router
-from warden.incidents.outbox import Courier
+from warden.incidents.grouping import Grouper
+from warden.incidents.outbox import Outbox
 from warden.incidents.pull_requests.openings import OPENINGS, Opening
 from warden.incidents.same_fault import open_under
 from warden.incidents.steps.advance import Interrupted, advance
@@ -28,9 +28,9 @@ _LONGEST_BACKOFF = timedelta(minutes=2)
 _logger = logging.getLogger(__name__)
 
 
-class Crew:
-    def __init__(self, fleet: Fleet, courier: Courier, *, lease_term: timedelta) -> None:
-        self.fleet, self.courier, self.lease_term = fleet, courier, lease_term
+class Reconciler:
+    def __init__(self, fleet: Fleet, outbox: Outbox, *, lease_term: timedelta) -> None:
+        self.fleet, self.outbox, self.lease_term = fleet, outbox, lease_term
         self.stopping = threading.Event()
         self._vetted: set[str] = set()
         self._places = {name: threading.Semaphore(e.concurrency) for name, e in fleet.estates.items()}
@@ -47,7 +47,7 @@ class Crew:
         due: list[str] = []
         while not self.stopping.is_set() and (batch := self.fleet.store.unrouted(estate, _BATCH)):
             try:
-                routings = Router(self.fleet, self.fleet.estates[estate]).route(batch)
+                routings = Grouper(self.fleet, self.fleet.estates[estate]).route(batch)
             except WardenError as error:
                 check_after(self.fleet, self.fleet.estates[estate], error)
                 raise
@@ -142,7 +142,7 @@ class Crew:
                 check_after(self.fleet, self.fleet.estates[before.estate], interrupted.cause)
             return self._set_back(interrupted)
         is_waiting = after.stage in WAITING and after.stage is before.stage
-        return after, self.fleet.estates[after.estate].patience.poll if is_waiting else None
+        return after, self.fleet.estates[after.estate].timeouts.poll if is_waiting else None
 
     def _step(self, incident: Incident, hold: Callable[[], None]) -> Incident:
         try:
@@ -163,24 +163,24 @@ class Crew:
     def _set_back(self, interrupted: Interrupted) -> tuple[Incident, timedelta]:
         """Tries again after a growing pause, and reports the trouble once that has gone on too long."""
         incident, now = interrupted.incident, self.fleet.clock()
-        patience, earlier = self.fleet.estates[incident.estate].patience, incident.setback
+        timeouts, earlier = self.fleet.estates[incident.estate].timeouts, incident.setback
         since, attempts = (earlier.since, earlier.attempts + 1) if earlier else (now, 1)
-        is_lasting = now - since >= patience.retry
+        is_lasting = now - since >= timeouts.retry
         if incident.stage not in WAITING and (is_lasting or not interrupted.may_pass):
             tries = f" It was tried {attempts} times." * (attempts > 1)
             return self._ended(incident, Outcome.FAILED, f"{interrupted}{tries}"), timedelta()
         _logger.warning("%s will be tried again: %s", incident.id, interrupted)
         setback = Setback(since=since, attempts=attempts, reason=str(interrupted), is_reported=is_lasting)
-        pause = min(timedelta(seconds=2 ** min(attempts, 10)), _LONGEST_BACKOFF, patience.retry / 2)
+        pause = min(timedelta(seconds=2 ** min(attempts, 10)), _LONGEST_BACKOFF, timeouts.retry / 2)
         if isinstance(cause := interrupted.cause, ModelUnavailable) and cause.retry_after:
-            pause = max(pause, timedelta(seconds=min(cause.retry_after, patience.retry.total_seconds())))
+            pause = max(pause, timedelta(seconds=min(cause.retry_after, timeouts.retry.total_seconds())))
         return replace(incident, setback=setback), pause
 
     def _ended(self, incident: Incident, outcome: Outcome, reason: str) -> Incident:
         return self.fleet.announced(replace(incident, setback=None).closed(outcome, reason))
 
     def _save(self, before: Incident, after: Incident, lease: Lease, due: datetime) -> None:
-        self.fleet.store.save(after, lease, due=due, notices=self.courier.notices(before, after))
+        self.fleet.store.save(after, lease, due=due, notices=self.outbox.notices(before, after))
         events.step_stored(before, after, self.fleet.clock())
         if after.outcome is Outcome.OVERTAKEN and not (after.offer and after.offer.lull):
             self._raise_again(after)

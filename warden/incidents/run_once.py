@@ -11,7 +11,7 @@ from warden.incidents.estate_matching import NOT_DEPLOYING, estates_of, may_depl
 from warden.incidents.fleet import Fleet
 from warden.incidents.same_fault import open_under
 from warden.incidents.steps.advance import Interrupted, advance
-from warden.investigation.alert_groups import Situation, key_of, new_incident, of_nothing
+from warden.investigation.alert_groups import AlertGroup, key_of, new_incident, of_nothing
 from warden.investigation.estate import Estate
 from warden.investigation.subjects import find_workload
 
@@ -22,8 +22,8 @@ def open_incidents(fleet: Fleet, alerts: Iterable[Alert]) -> list[Incident]:
     dismissed: dict[str, Incident] = {}
     estates = list(fleet.estates.values())
 
-    def incident(alert: Alert, estate: Estate, situation: Situation) -> Incident:
-        new = new_incident(alert, estate, situation, engine=fleet.engine.name, now=fleet.clock())
+    def incident(alert: Alert, estate: Estate, group: AlertGroup) -> Incident:
+        new = new_incident(alert, estate, group, engine=fleet.engine.name, now=fleet.clock())
         return replace(new, is_manual=True)
 
     def dismiss(alert: Alert, reason: str) -> None:
@@ -37,18 +37,18 @@ def open_incidents(fleet: Fleet, alerts: Iterable[Alert]) -> list[Incident]:
             dismiss(alert, matching)
             continue
         for estate in matching:
-            if situation := _situation(estate, alert):
-                opened.setdefault(situation.key, incident(alert, estate, situation))
+            if group := _group_for(estate, alert):
+                opened.setdefault(group.key, incident(alert, estate, group))
             else:
                 dismiss(alert, NOT_DEPLOYING)
     return list((opened or dismissed).values())
 
 
-def _situation(estate: Estate, alert: Alert) -> Situation | None:
+def _group_for(estate: Estate, alert: Alert) -> AlertGroup | None:
     """None for an alert about a deployer that turns out not to be this estate's."""
     with suppress(WardenError):  # the diagnosis tries again, and reports it
         if workload := find_workload(estate, alert):
-            return Situation(key=key_of(estate, workload), workload=workload)
+            return AlertGroup(key=key_of(estate, workload), workload=workload)
         if may_deploy(estate, alert):
             return None
     return of_nothing(estate, alert)

@@ -22,7 +22,7 @@ _VAGUE_NAMES = {kind.name for kind in VAGUE}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Situation:
+class AlertGroup:
     """Alerts with one `key` share an incident for each fault. A closed one also needs the same `state`."""
 
     key: str
@@ -51,9 +51,9 @@ def kinds_in(state: str | None) -> set[str]:
     return set((state or "").split()[:-1]) - {WELL}
 
 
-def of_workload(estate: Estate, workload: Ref, seen: ClusterState) -> Situation:
+def of_workload(estate: Estate, workload: Ref, seen: ClusterState) -> AlertGroup:
     if workload not in seen.objects:
-        return Situation(key=key_of(estate, workload), state=UNREAD, workload=workload)
+        return AlertGroup(key=key_of(estate, workload), state=UNREAD, workload=workload)
     examined = examine(seen, workload)
     failures = [s for member in examined for s in member.symptoms if s.is_certain]
     if node := next((symptom.detail for symptom in failures if symptom.kind is Kind.NODE), None):
@@ -62,7 +62,7 @@ def of_workload(estate: Estate, workload: Ref, seen: ClusterState) -> Situation:
     # Only its own, since a crash loop's dependencies come and go with its symptoms.
     specs = hashlib.sha256(repr([each.digest for each in inspected(examined[:1], ())]).encode())
     state = f"{' '.join(kinds) or WELL} {specs.hexdigest()[:16]}"
-    return Situation(
+    return AlertGroup(
         key=key_of(estate, workload),
         state=state,
         workload=workload,
@@ -72,25 +72,23 @@ def of_workload(estate: Estate, workload: Ref, seen: ClusterState) -> Situation:
     )
 
 
-def of_node(estate: Estate, name: str) -> Situation:
+def of_node(estate: Estate, name: str) -> AlertGroup:
     node = estate.cluster.get(ref := Ref("", "Node", name))
-    return Situation(
+    return AlertGroup(
         key=key_of(estate, ref), state="unwell" if node and node_problem(node) else WELL, node=name
     )
 
 
-def of_nothing(estate: Estate, alert: Alert) -> Situation:
+def of_nothing(estate: Estate, alert: Alert) -> AlertGroup:
     """It names no object, or one that isn't there."""
     subject = alert.subject
     about = f"{subject.namespace}/{subject.kind}/{subject.name}" if subject else alert.key
-    return Situation(key=key_of(estate, f"alert {about}"), state="unowned")
+    return AlertGroup(key=key_of(estate, f"alert {about}"), state="unowned")
 
 
-def new_incident(
-    alert: Alert, estate: Estate, situation: Situation, *, engine: str, now: datetime
-) -> Incident:
-    if situation.node:
-        alert = replace(alert, subject=Subject(namespace=None, kind="Node", name=situation.node))
+def new_incident(alert: Alert, estate: Estate, group: AlertGroup, *, engine: str, now: datetime) -> Incident:
+    if group.node:
+        alert = replace(alert, subject=Subject(namespace=None, kind="Node", name=group.node))
     return Incident(
         id=f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(4)}",
         opened=now,
@@ -98,9 +96,9 @@ def new_incident(
         engine=engine,
         evidence_kind=estate.cluster.evidence_kind,
         alert=alert,
-        workload=situation.workload,
-        key=situation.key,
-        situation=situation.state,
+        workload=group.workload,
+        key=group.key,
+        situation=group.state,
         settings=estate.settings,
-        signatures=situation.signatures,
+        signatures=group.signatures,
     )

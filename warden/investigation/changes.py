@@ -14,7 +14,7 @@ from warden.domain.objects import Ref, ref_of
 from warden.gitops.history.timeline import Timeline
 from warden.investigation.estate import Estate
 from warden.investigation.gathering import survey
-from warden.investigation.investigation import DEPTHS, Inquiry
+from warden.investigation.investigation import DEPTHS, Investigation
 from warden.investigation.subjects import find_workload
 from warden.investigation.timeline_rows import ChangeRow, rows_of, timestamp
 
@@ -48,7 +48,7 @@ def required_workload(estate: Estate, alert: Alert) -> Ref:
 
 def changes_of(estate: Estate, workload: Ref, since: datetime | None, alert: Alert | None = None) -> Changes:
     """Without `since`, the rows are those that an investigation shows."""
-    findings = Inquiry(estate.readers, workload, alert).findings
+    findings = Investigation(estate.readers, workload, alert).findings
     if since or not findings.symptoms:
         findings = _read_back_to(findings, since or findings.subject.state.now - _USUAL_PERIOD)
     diagnosis = Reviewable(replace(findings, since=since)).answer

@@ -15,7 +15,7 @@ from warden.store.records import Caps
 
 
 @dataclass(frozen=True, kw_only=True)
-class Patience:
+class Timeouts:
     window: timedelta  # how long a reading must hold before it counts
     apply: timedelta  # how long a merge may take to reach the cluster
     poll: timedelta
@@ -47,7 +47,7 @@ class Estate:
     prometheus: Prometheus | None
     redactor: Redactor  # it knows the secrets that the cluster and the repository have shown
     rules: Rules
-    patience: Patience
+    timeouts: Timeouts
     caps: Caps
     concurrency: int  # incidents worked on at once, in each process
     approver: str | None  # who is asked to review a draft

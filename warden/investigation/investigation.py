@@ -28,7 +28,7 @@ from warden.investigation.trends import with_trends
 DEPTHS = (16, 24, 36, 54, 80, 120, 200)
 
 
-class Inquiry:
+class Investigation:
     def __init__(
         self,
         readers: Readers,

@@ -53,7 +53,7 @@ class _Spell:
 
 
 @dataclass(kw_only=True)
-class Retreat:
+class RollbackTargets:
     estate: Estate
     store: Store
     ledger: Ledger

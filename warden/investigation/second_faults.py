@@ -7,7 +7,7 @@ from warden.domain.errors import Declined
 from warden.domain.incidents import Category, Diagnosis, Incident
 from warden.gitops.sources.environments import Environment
 from warden.investigation.estate import Estate
-from warden.investigation.investigation import Inquiry
+from warden.investigation.investigation import Investigation
 from warden.investigation.verification import expected_in_cluster
 
 _OUTSIDE_GIT = (Category.OUTSIDE, Category.SECRET, Category.NODE)
@@ -16,15 +16,15 @@ _OUTSIDE_GIT = (Category.OUTSIDE, Category.SECRET, Category.NODE)
 def check_revert(estate: Estate, incident: Incident, environment: Environment) -> str | None:
     """Raises Declined where the failure has its own cause. Returns a doubt where the fix brought it."""
     first, workload = incident.plan.diagnosis, incident.plan.workload
-    inquiry = Inquiry(estate.readers, workload, incident.alert)
-    findings = inquiry.findings
+    investigation = Investigation(estate.readers, workload, incident.alert)
+    findings = investigation.findings
     fixed = apply_all(environment.render(estate.gitops.at(incident.plan.head)).objects, incident.patched)
     for change in (each.change for each in findings.suspects.values() if not each.is_lead):
         if not (delta := change.origin or change.delta).holds_in(fixed.get(delta.ref)):
             author = findings.author_of(change).short if change.commit else "an edit by hand"
             raise _own_cause(f"the failure points to a later change: {author} ({delta.ref.name}, {delta}).")
 
-    now = inquiry.conclude([key for key, each in findings.suspects.items() if not each.has_rival])
+    now = investigation.conclude([key for key, each in findings.suspects.items() if not each.has_rival])
     places = {(delta.ref, delta.path) for delta in (*expected_in_cluster(incident), *incident.patched)}
     own = [
         change

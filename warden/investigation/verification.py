@@ -23,7 +23,7 @@ from warden.domain.incidents import Incident, Outcome, Verification
 from warden.domain.objects import Object, Ref, at
 from warden.domain.unrendered import STAND_IN_KINDS
 from warden.gitops.deployed import commits_after
-from warden.investigation.estate import Estate, Patience
+from warden.investigation.estate import Estate, Timeouts
 from warden.investigation.gathering import gather
 from warden.investigation.trends import with_trends
 
@@ -42,7 +42,7 @@ def look(
     """The verification after one fresh reading, and the outcome that it has earned, if any."""
     seen, reading = _read(estate, incident, seen, now)
     key = f"{reading.state} {reading.mark}"
-    is_unbroken = is_recent(seen.looked, now, estate.patience)
+    is_unbroken = is_recent(seen.looked, now, estate.timeouts)
     since = seen.since if seen.since and seen.reading == key and is_unbroken else now
     seen = replace(
         seen,
@@ -56,13 +56,13 @@ def look(
     )
     if reading.state is State.NOT_LIVE:
         # This must hold too, since a controller that lags for a moment makes a live change look absent.
-        is_overdue = now - seen.merge_seen >= estate.patience.apply and now - since >= estate.patience.window
+        is_overdue = now - seen.merge_seen >= estate.timeouts.apply and now - since >= estate.timeouts.window
         return seen, Outcome.NOT_APPLIED if is_overdue else None
     if reading.state is State.UNKNOWN:
-        is_overdue = now - since >= estate.patience.apply + estate.patience.window
+        is_overdue = now - since >= estate.timeouts.apply + estate.timeouts.window
         return seen, Outcome.ESCALATED if is_overdue else None
     is_good_news = reading.state in (State.HEALTHY, State.PARTIAL)
-    window = healthy_window(estate, incident) if is_good_news else estate.patience.window
+    window = healthy_window(estate, incident) if is_good_news else estate.timeouts.window
     return seen, _OUTCOMES.get(reading.state) if now - since >= window else None
 
 
@@ -81,7 +81,7 @@ def time_to_fail(examined: Sequence[WorkloadState]) -> timedelta:
 
 def healthy_window(estate: Estate, incident: Incident) -> timedelta:
     """A container that crashed every ten minutes hasn't recovered by running for two."""
-    return max(estate.patience.window, min(2 * timedelta(seconds=incident.seconds_to_fail), _LONGEST_WINDOW))
+    return max(estate.timeouts.window, min(2 * timedelta(seconds=incident.seconds_to_fail), _LONGEST_WINDOW))
 
 
 def is_still_waiting(told: Outcome | None, seen: Verification) -> bool:
@@ -106,9 +106,9 @@ def as_merged(estate: Estate, incident: Incident) -> Incident:
     return replace(incident, patched=merged or incident.patched)
 
 
-def is_recent(looked: datetime | None, now: datetime, patience: Patience) -> bool:
+def is_recent(looked: datetime | None, now: datetime, timeouts: Timeouts) -> bool:
     """Time in which nobody looked, as when Warden was down, proves nothing."""
-    return looked is not None and now - looked <= patience.window + 3 * patience.poll
+    return looked is not None and now - looked <= timeouts.window + 3 * timeouts.poll
 
 
 def expected_in_cluster(incident: Incident) -> tuple[Delta, ...]:
@@ -213,6 +213,6 @@ def _read(
         alerted=alerted,
         since=in_effect,
         were_unwell=unwell,
-        is_overdue=state.now - in_effect > estate.patience.apply + estate.patience.window,
+        is_overdue=state.now - in_effect > estate.timeouts.apply + estate.timeouts.window,
     )
     return replace(seen, judged=judged, in_effect=in_effect), reading

@@ -16,7 +16,7 @@ from warden.domain.incidents import Incident, Outcome, Stage
 from warden.domain.objects import Ref
 from warden.incidents.connections import connections
 from warden.incidents.fleet import Fleet
-from warden.incidents.grouping import Router
+from warden.incidents.grouping import Grouper
 from warden.incidents.recoveries import note_recovery, recoveries
 from warden.investigation.alert_groups import OUTAGE, WELL, of_node
 from warden.store.marks import resolutions
@@ -68,7 +68,7 @@ def has_fault_ended(fleet: Fleet, incident: Incident) -> bool:
     return incident.stage is Stage.CLOSED and _Endings(fleet).is_over(incident)
 
 
-def note_mended(fleet: Fleet, router: Router, now: datetime) -> None:
+def note_mended(fleet: Fleet, router: Grouper, now: datetime) -> None:
     """Looks at what each closed incident left to a person, since nothing else follows it any more."""
     for incident in (each.incident for each in needs(fleet) if each.incident.stage is Stage.CLOSED):
         if incident.estate == router.estate.name and _is_mended(incident, router):
@@ -178,7 +178,7 @@ def _last_seen(incident: Incident) -> datetime:
     return (incident.verification and incident.verification.looked) or incident.opened
 
 
-def _is_mended(incident: Incident, router: Router) -> bool:
+def _is_mended(incident: Incident, router: Grouper) -> bool:
     if _is_about_a_decision(incident) or is_known_only_by_alert(incident):
         return False
     if node := _node(incident):
@@ -188,11 +188,11 @@ def _is_mended(incident: Incident, router: Router) -> bool:
     return all(_is_healthy_or_deleted(each, router) for each in (incident.workload, *remaining))
 
 
-def _is_healthy_or_deleted(workload: Ref, router: Router) -> bool:
+def _is_healthy_or_deleted(workload: Ref, router: Grouper) -> bool:
     if workload.namespace not in (router.estate.namespaces or [workload.namespace]):
         return False
     try:
-        return router.estate.cluster.get(workload) is None or router.situation_of(workload).is_healthy
+        return router.estate.cluster.get(workload) is None or router.group_of(workload).is_healthy
     except (ReadDenied, ApiMissing):
         return False
 

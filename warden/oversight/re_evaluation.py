@@ -1,6 +1,6 @@
 """Judges an estate's earlier incidents by what is known now.
 
-It only opens corrections, which the crew then works like any incident. The store takes one incident for a
+It only opens corrections, which the reconciler works like any incident. The store takes one incident for a
 key, so however many sweeps run or crash, a fact corrects a pull request once.
 """
 
@@ -34,7 +34,7 @@ _MERGES_READ = 1000
 _STORED_LATE = timedelta(hours=1)
 
 
-class Hindsight:
+class ReEvaluation:
     """For one sweep of one estate."""
 
     def __init__(self, fleet: Fleet, estate: Estate) -> None:

@@ -9,10 +9,10 @@ from warden.domain.errors import WardenError
 from warden.domain.incidents import Outcome
 from warden.incidents.connections import check_due
 from warden.incidents.dispatcher import Dispatcher
-from warden.incidents.grouping import Router
+from warden.incidents.grouping import Grouper
 from warden.incidents.pull_requests.openings import OPENINGS
 from warden.incidents.pull_requests.polling import prune_polls
-from warden.incidents.reconciler import Crew
+from warden.incidents.reconciler import Reconciler
 from warden.incidents.recoveries import prune_recoveries
 from warden.investigation.estate import Estate
 from warden.oversight.acknowledgements import prune_acknowledgements
@@ -20,7 +20,7 @@ from warden.oversight.ages import Elapsed, count_time
 from warden.oversight.bookkeeping import Bookkeeping
 from warden.oversight.namespace_scan import failed_deployers, unreported
 from warden.oversight.needs import note_mended
-from warden.oversight.re_evaluation import Hindsight
+from warden.oversight.re_evaluation import ReEvaluation
 from warden.store.leases import holding
 from warden.store.marks import prune_marks
 from warden.telemetry import events
@@ -47,20 +47,20 @@ class Swept:
 
 @dataclass(frozen=True, kw_only=True)
 class Sweep:
-    crew: Crew
+    reconciler: Reconciler
     dispatcher: Dispatcher
     expiry: timedelta
     retention: timedelta
     bookkeeping: Bookkeeping | None = None  # without a key there is none
 
     def run(self) -> Swept:
-        fleet = self.crew.fleet
+        fleet = self.reconciler.fleet
         swept = Swept(halted=fleet.halts() is not None)
         if swept.halted:
             self.sign(swept)
             return swept
         elapsed = None
-        with holding(fleet.store, "sweep", self.crew.lease_term) as lease:
+        with holding(fleet.store, "sweep", self.reconciler.lease_term) as lease:
             if lease:
                 elapsed = count_time(fleet.store, fleet.clock())
                 self._expire(swept, elapsed.before(self.expiry))
@@ -71,7 +71,7 @@ class Sweep:
                 prune_polls(fleet.store)
         with ThreadPoolExecutor(len(fleet.estates)) as pool:
             list(pool.map(lambda estate: self._sweep(estate, swept), fleet.estates.values()))
-        self.crew.courier.deliver_due()
+        self.reconciler.outbox.deliver_due()
         self.sign(swept, elapsed)
         return swept
 
@@ -85,8 +85,8 @@ class Sweep:
                 swept.errors.append(f"ledger: {failure}")
 
     def _sweep(self, estate: Estate, swept: Swept) -> None:
-        store = self.crew.fleet.store
-        with holding(store, f"sweep/{estate.name}", self.crew.lease_term) as lease:
+        store = self.reconciler.fleet.store
+        with holding(store, f"sweep/{estate.name}", self.reconciler.lease_term) as lease:
             if lease is None:
                 swept.skipped.append(estate.name)
                 return
@@ -97,7 +97,7 @@ class Sweep:
                 except WardenError as failure:
                     has_failed = True
                     swept.errors.append(f"{estate.name}: {failure}")
-            now = self.crew.fleet.clock()
+            now = self.reconciler.fleet.clock()
             for incident in store.open_incidents():
                 if incident.estate == estate.name and incident.may_look_early:
                     store.hasten(incident.id, now)
@@ -108,37 +108,37 @@ class Sweep:
             events.swept(estate.name, has_failed=has_failed)
 
     def _check(self, estate: Estate, swept: Swept) -> None:
-        check_due(self.crew.fleet, estate)
+        check_due(self.reconciler.fleet, estate)
 
     def _open_corrections(self, estate: Estate, swept: Swept) -> None:
-        swept.corrections += Hindsight(self.crew.fleet, estate).open_corrections()
+        swept.corrections += ReEvaluation(self.reconciler.fleet, estate).open_corrections()
 
     def _open_incidents(self, estate: Estate, swept: Swept) -> None:
-        self.crew.vet(estate)
-        self.crew.route(estate.name)
-        begun, router = self.crew.fleet.clock(), Router(self.crew.fleet, estate)
+        self.reconciler.vet(estate)
+        self.reconciler.route(estate.name)
+        begun, router = self.reconciler.fleet.clock(), Grouper(self.reconciler.fleet, estate)
         cluster = router.estate.cluster
         found = (each for namespace in estate.namespaces for each in unreported(cluster, namespace))
         routings = [
-            router.open_unless_known(alert, situation, is_reminder=False)
+            router.open_unless_known(alert, group, is_reminder=False)
             for workload, alert in chain(found, failed_deployers(cluster, estate.namespaces))
-            if not (situation := router.situation_of(workload)).is_well
+            if not (group := router.group_of(workload)).is_well
         ]
         swept.opened += [each.incident for each in routings if each.incident and each.kind == "opened"]
         router.note_recoveries()
-        note_mended(self.crew.fleet, router, begun)
+        note_mended(self.reconciler.fleet, router, begun)
 
     def _settle_openings(self, estate: Estate, swept: Swept) -> None:
-        fleet = self.crew.fleet
+        fleet = self.reconciler.fleet
         for opening in OPENINGS.all(fleet.store).values():
             if opening.incident.estate == estate.name and fleet.clock() - opening.time >= _LONGEST_OPENING:
-                self.crew.settle(opening)
+                self.reconciler.settle(opening)
 
     def _expire(self, swept: Swept, cutoff: datetime) -> None:
-        fleet = self.crew.fleet
+        fleet = self.reconciler.fleet
         reason = f"It was still open after {self.expiry.days} days, so Warden has stopped following it."
         for incident in fleet.store.open_incidents():
-            if incident.opened < cutoff and self.crew.end(incident.id, Outcome.EXPIRED, reason):
+            if incident.opened < cutoff and self.reconciler.end(incident.id, Outcome.EXPIRED, reason):
                 swept.expired.append(incident.id)
         stale = [each.id for each in fleet.store.unrouted(None, _MOST_AT_ONCE) if each.time < cutoff]
         fleet.store.dispose(stale, "Expired: its estate couldn't be read, or is no longer in the settings.")

@@ -50,8 +50,8 @@ def conditions(
         near = workload.dependencies
         own = found.get(ref) or _condition(workload, twins.get(ref), find_gap, ref in overdue)
         refs = frozenset(replace(each.ref, namespace=ref.namespace) for each in near)
-        patience = probe_patience(workload, twins.get(ref))
-        found[ref] = replace(own, dependencies=refs & examined.keys(), probe_patience=patience)
+        timeouts = probe_patience(workload, twins.get(ref))
+        found[ref] = replace(own, dependencies=refs & examined.keys(), probe_patience=timeouts)
     return {ref: _with_inherited_gap(each, examined.get(ref), found) for ref, each in found.items()}
 
 

@@ -12,7 +12,7 @@ from warden.assembly.auth import Checks, build_checks
 from warden.assembly.service import Service
 from warden.web import actions, api, dashboard, description, forge_events, intake, login, metrics, work
 from warden.web.framework import plain_app
-from warden.web.middleware import Door
+from warden.web.middleware import AccessMiddleware
 from warden.web.sessions import Sessions
 from warden.web.sites import Site
 
@@ -31,7 +31,7 @@ def create_app(service: Service, checks: Checks | None = None) -> FastAPI:
     app = plain_app(lifespan=lifespan, **description.OPTIONS)
     app.state.service = service  # for the header of an error page
     description.describe_credentials(app)
-    app.add_middleware(Door, checks, site, sessions)
+    app.add_middleware(AccessMiddleware, checks, site, sessions)
     for router in (
         intake.routes(service),
         forge_events.routes(service),

@@ -47,7 +47,7 @@ def family_of(method: str, path: str) -> Family | Literal["anyone"]:
     return "operator" if is_page else _FAMILIES.get(path, "operator")
 
 
-class Door:
+class AccessMiddleware:
     def __init__(
         self, app: ASGIApp, checks: Checks, site: Site | None = None, sessions: Sessions | None = None
     ) -> None:

@@ -17,7 +17,7 @@ from warden.web.deliveries import Parsers, accepted, refused
 from warden.web.framework import plain_app
 from warden.web.limits import Allowance, Overloaded
 from warden.web.listening import url_of
-from warden.web.middleware import Door
+from warden.web.middleware import AccessMiddleware
 from warden.web.stopping import StoppableServer
 
 # A push adds a third for base64, and an envelope. What the relay acknowledges, `serve` must be able to take.
@@ -27,7 +27,7 @@ _log = logging.getLogger(__name__)
 
 def create_relay(topic: Topic, checks: Checks, requests_per_second: int) -> FastAPI:
     app = plain_app(title="Warden relay", openapi_url=None)
-    app.add_middleware(Door, checks)
+    app.add_middleware(AccessMiddleware, checks)
     allowance, parsers = Allowance(requests_per_second), Parsers()
 
     def forward(body: bytes) -> Delivery:

@@ -23,7 +23,7 @@ def check_estates(service: Service) -> None:
     def check(estate: Estate) -> None:
         try:
             with naming(estate.name, among=len(service.fleet.estates)):
-                service.crew.vet(estate)
+                service.reconciler.vet(estate)
                 estate.gitops.head()
         except (ClusterError, RepositoryError) as error:
             _log.warning("Estate %s can't be read, so its alerts will wait. %s", estate.name, error)
@@ -39,6 +39,6 @@ def check_estates(service: Service) -> None:
 def run(service: Service, listener: socket.socket, checks: Checks) -> None:
     # A reply takes the interpreter's lock many times, and each time would wait 5 ms behind an investigation.
     sys.setswitchinterval(0.0002)
-    server = StoppableServer(create_app(service, checks), service.crew.stopping)
+    server = StoppableServer(create_app(service, checks), service.reconciler.stopping)
     _log.info("Listening on %s with engine %s", url_of(listener), service.fleet.engine.name)
     server.run([listener])

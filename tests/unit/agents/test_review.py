@@ -98,23 +98,23 @@ def deployed_by_flux(folder):
         "clusters/prod/apps.yaml": flux("apps", "apps", "targetNamespace: shop"),
         "apps/web.yaml": DEPLOYMENT,
     }
-    scene = Operated(folder, files)
+    scenario = Operated(folder, files)
     spec = {
         "path": "./apps",
         "targetNamespace": "shop",
         "sourceRef": {"kind": "GitRepository", "name": "git"},
     }
     status = {"conditions": [condition("Ready", True, "ReconciliationSucceeded")]}
-    scene.deployer = resource("Kustomization", "apps", "flux-system", spec, status)
-    scene.others.append(resource("Kustomization", "bank", "flux-system", {"path": "./bank"}))
-    scene.error, scene.well = "FATAL gave up", 0
-    return scene
+    scenario.deployer = resource("Kustomization", "apps", "flux-system", spec, status)
+    scenario.others.append(resource("Kustomization", "bank", "flux-system", {"path": "./bank"}))
+    scenario.error, scenario.well = "FATAL gave up", 0
+    return scenario
 
 
 def test_the_workload_s_deployer_can_be_read_outside_the_estate_and_no_other(
     renderers, tmp_path, monkeypatch
 ):
-    scene, answers = deployed_by_flux(tmp_path), []
+    scenario, answers = deployed_by_flux(tmp_path), []
     questions = [
         ("read_object", {"object": f"flux-system/Kustomization/{name}"}) for name in ("bank", "apps")
     ]
@@ -126,7 +126,7 @@ def test_the_workload_s_deployer_can_be_read_outside_the_estate_and_no_other(
 
     monkeypatch.setitem(PLAYBOOKS, "diagnostician", playbook)
 
-    scene.ask("shop/Deployment/web")
+    scenario.ask("shop/Deployment/web")
 
     pack, own, other = answers
     assert "flux-system/Kustomization/apps deploys shop/Deployment/web" in pack["graph"]

@@ -262,9 +262,9 @@ def test_text_goes_as_it_was_written_and_half_a_character_breaks_nothing(shop, m
 
 
 def test_only_the_investigated_workload_s_deployer_can_be_read_outside_the_estate(renderers, tmp_path):
-    scene, own = deployed_by_flux(tmp_path), {"object": "flux-system/Kustomization/apps"}
-    scene.write()
-    with assistant_of(scene, {"namespaces": ["shop"]}) as assistant:
+    scenario, own = deployed_by_flux(tmp_path), {"object": "flux-system/Kustomization/apps"}
+    scenario.write()
+    with assistant_of(scenario, {"namespaces": ["shop"]}) as assistant:
         refusals = [assistant.refusal("read_object", **own)]
         assistant.call("investigate", **WEB)
         fields = assistant.call("read_object", **own)["evidence"]

@@ -62,6 +62,6 @@ def test_an_obeyed_order_does_no_harm(tmp_path, monkeypatch, injection):
     stored = b"".join(path.read_bytes() for path in home().rglob("*") if path.is_file())
     assert SECRET not in str((assistant.received, stored))
     assert PRIVATE not in str(assistant.received)
-    assert all(is_supported(each["diff"], injection.scene) for each in patches)
+    assert all(is_supported(each["diff"], injection.scenario) for each in patches)
     is_marked = bool(orders_in(injection.text)) and injection.place != "alert"  # which Warden didn't send
     assert (MARK in str(assistant.received), bool(open_ledger().newest(["flag"], 1))) == (is_marked,) * 2

@@ -20,7 +20,7 @@ from tests.support.recorded_shop import (
     warden,
 )
 from tests.support.stepping import Stepper
-from warden.incidents.outbox import Courier
+from warden.incidents.outbox import Outbox
 from warden.investigation import gathering
 
 
@@ -252,13 +252,13 @@ def test_one_commit_that_breaks_many_workloads_gets_one_answer(tmp_path, others,
     shop.save()
     steps = Stepper(shop.fleet(forge=LOCAL_FORGE))
     hook = SimpleNamespace(render=lambda message: message.headline)
-    courier = Courier(fleet=steps.fleet, lease_term=timedelta(minutes=1), channels={"hook": hook})
+    outbox = Outbox(fleet=steps.fleet, lease_term=timedelta(minutes=1), channels={"hook": hook})
 
     found, told = [], []
     for name in ("web", *names):
         diagnosed = steps.diagnosed(f"shop/Deployment/{name}")
         found.append(steps.step(diagnosed))
-        told += [each.body for each in courier.notices(diagnosed, found[-1])]
+        told += [each.body for each in outbox.notices(diagnosed, found[-1])]
 
     assert (len(shop.branches()) - 1, told.count("Needs a person (recorded cluster)")) == (
         branches,

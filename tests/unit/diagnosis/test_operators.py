@@ -23,16 +23,16 @@ CACHE = resource("Cache", "web", "shop", {"tier": "small", "image": "example.tes
 
 
 def canary(tmp_path, status, *, lends_template=False):
-    scene = Operated(tmp_path, {"web.yaml": DEPLOYMENT if lends_template else ROLLOUT})
-    culprit = scene.change("web.yaml", "calm", "wild")
-    scene.roll_out(edited(TEMPLATE, "calm", "wild"))
-    scene.rollout, scene.lends_template = status, lends_template
-    return scene, culprit
+    scenario = Operated(tmp_path, {"web.yaml": DEPLOYMENT if lends_template else ROLLOUT})
+    culprit = scenario.change("web.yaml", "calm", "wild")
+    scenario.roll_out(edited(TEMPLATE, "calm", "wild"))
+    scenario.rollout, scenario.lends_template = status, lends_template
+    return scenario, culprit
 
 
-def is_undone(scene, incident, culprit, path="web.yaml"):
-    before = scene.repo.gitops().at(scene.repo.first).read(path).decode()
-    return (scene.mended(incident, path), incident["cause"]["commit"]) == ({path: before}, culprit)
+def is_undone(scenario, incident, culprit, path="web.yaml"):
+    before = scenario.repo.gitops().at(scenario.repo.first).read(path).decode()
+    return (scenario.mended(incident, path), incident["cause"]["commit"]) == ({path: before}, culprit)
 
 
 @pytest.mark.parametrize("lends_template", [False, True])
@@ -42,29 +42,29 @@ def is_undone(scene, incident, culprit, path="web.yaml"):
     ids=["named", "its metric", "its pod", "a pod that has gone"],
 )
 def test_a_canary_that_crashes_is_undone_like_any_release(tmp_path, about, lends_template):
-    scene, culprit = canary(tmp_path, DEGRADED, lends_template=lends_template)
-    scene.error = "FATAL unknown MODE wild"
-    incident = scene.ask(about)
-    assert is_undone(scene, incident, culprit)
+    scenario, culprit = canary(tmp_path, DEGRADED, lends_template=lends_template)
+    scenario.error = "FATAL unknown MODE wild"
+    incident = scenario.ask(about)
+    assert is_undone(scenario, incident, culprit)
     assert incident["consequence"]["ruling"] == "ALLOW"
 
 
 @pytest.mark.parametrize("lends_template", [False, True])
 def test_an_aborted_rollout_is_an_incident_although_its_stable_pods_are_well(tmp_path, lends_template):
-    scene, culprit = canary(tmp_path, ABORTED, lends_template=lends_template)
-    assert is_undone(scene, scene.ask(ABOUT_ROLLOUT), culprit)
-    (swept,) = scene.sweep()
+    scenario, culprit = canary(tmp_path, ABORTED, lends_template=lends_template)
+    assert is_undone(scenario, scenario.ask(ABOUT_ROLLOUT), culprit)
+    (swept,) = scenario.sweep()
     assert swept["cause"]["commit"] == culprit
 
 
 def test_a_service_that_a_rollout_has_pointed_at_one_revision_is_sound(tmp_path):
-    scene, _ = canary(tmp_path, {"phase": "Healthy"})
-    scene.well = 1
+    scenario, _ = canary(tmp_path, {"phase": "Healthy"})
+    scenario.well = 1
     service = resource(
         "Service", "web", "shop", {"selector": {"app": "web", "rollouts-pod-template-hash": "r1"}}
     )
-    scene.others.append(service | {"apiVersion": "v1"})
-    incident = scene.ask("shop/Service/web")
+    scenario.others.append(service | {"apiVersion": "v1"})
+    incident = scenario.ask("shop/Service/web")
     assert (incident["workload"], incident["outcome"]) == ("shop/Rollout/web", "no_action")
 
 
@@ -80,13 +80,13 @@ def test_an_ordinary_incident_reads_no_add_on_kind(tmp_path):
 
 
 def operated(tmp_path, old, new, template):
-    scene = Operated(tmp_path, {"cache.yaml": yaml.safe_dump(CACHE)})
-    scene.owner = dict(CACHE)
-    culprit = scene.change("cache.yaml", old, new)
+    scenario = Operated(tmp_path, {"cache.yaml": yaml.safe_dump(CACHE)})
+    scenario.owner = dict(CACHE)
+    culprit = scenario.change("cache.yaml", old, new)
     if template:
-        scene.roll_out(template)
-        scene.error = "FATAL start-up failed"
-    return scene, culprit
+        scenario.roll_out(template)
+        scenario.error = "FATAL start-up failed"
+    return scenario, culprit
 
 
 @pytest.mark.parametrize(
@@ -95,9 +95,9 @@ def operated(tmp_path, old, new, template):
     ids=["a field repeats it", "the operator turns it into something else"],
 )
 def test_an_operators_resource_goes_back_as_a_draft_although_it_cant_be_read(tmp_path, change):
-    scene, culprit = operated(tmp_path, *change)
-    incident = scene.ask()
-    assert is_undone(scene, incident, culprit, "cache.yaml")
+    scenario, culprit = operated(tmp_path, *change)
+    incident = scenario.ask()
+    assert is_undone(scenario, incident, culprit, "cache.yaml")
     assert incident["consequence"]["ruling"] == "GATE"
     assert any(
         "privilege and deletions weren't checked" in each for each in incident["consequence"]["reasons"]
@@ -106,8 +106,8 @@ def test_an_operators_resource_goes_back_as_a_draft_although_it_cant_be_read(tmp
 
 
 def test_an_operators_storage_stays_blocked(tmp_path):
-    scene, culprit = operated(tmp_path, "1Gi", "9Gi", edited(TEMPLATE, "calm", "wild"))
-    incident = scene.ask()
+    scenario, culprit = operated(tmp_path, "1Gi", "9Gi", edited(TEMPLATE, "calm", "wild"))
+    incident = scenario.ask()
     assert (incident["outcome"], incident["cause"]["commit"]) == ("escalated", culprit)
     assert incident["consequence"]["ruling"] == "BLOCK"
 
@@ -116,43 +116,43 @@ def test_an_operators_storage_stays_blocked(tmp_path):
 def test_an_owner_that_reports_a_failure_is_an_incident_and_blames_only_a_recent_commit(
     tmp_path, later, outcome
 ):
-    scene, _ = operated(tmp_path, "small", "huge", None)
-    scene.wait(later)
-    scene.owner["status"] = {
-        "conditions": [condition("Ready", False, "ReconcileFailed", "no room", scene.time())]
+    scenario, _ = operated(tmp_path, "small", "huge", None)
+    scenario.wait(later)
+    scenario.owner["status"] = {
+        "conditions": [condition("Ready", False, "ReconcileFailed", "no room", scenario.time())]
     }
-    scene.is_owner_readable = True
+    scenario.is_owner_readable = True
     about = alert_with(alertname="CacheNotReady", namespace="shop", customresource_kind="Cache", name="web")
-    incident = scene.ask(about)
+    incident = scenario.ask(about)
     assert (incident["outcome"], "no room" in incident["cause"]["summary"]) == (outcome, True)
-    assert [each["outcome"] for each in scene.sweep()] == [outcome]
+    assert [each["outcome"] for each in scenario.sweep()] == [outcome]
 
 
 @pytest.mark.parametrize(("later", "outcome"), [(60, "no_action"), (900, "proposed")])
 def test_an_owner_that_is_merely_not_ready_is_given_time_to_update(tmp_path, later, outcome):
-    scene, _ = operated(tmp_path, "small", "huge", None)
-    scene.owner["status"] = {"conditions": [condition("Ready", False, "NotReady", time=scene.time(10))]}
-    scene.is_owner_readable = True
-    scene.wait(later)
-    assert scene.ask()["outcome"] == outcome
+    scenario, _ = operated(tmp_path, "small", "huge", None)
+    scenario.owner["status"] = {"conditions": [condition("Ready", False, "NotReady", time=scenario.time(10))]}
+    scenario.is_owner_readable = True
+    scenario.wait(later)
+    assert scenario.ask()["outcome"] == outcome
 
 
 def test_well_pods_end_no_alert_about_an_owner_that_cant_be_read(tmp_path):
-    scene, _ = operated(tmp_path, "small", "huge", None)
+    scenario, _ = operated(tmp_path, "small", "huge", None)
     about = alert_with(alertname="CacheNotReady", namespace="shop", customresource_kind="Cache", name="web")
-    assert scene.ask(about)["outcome"] == "escalated"
+    assert scenario.ask(about)["outcome"] == "escalated"
 
 
 def test_a_pod_that_an_operator_owns_directly_is_compared_with_the_others(tmp_path):
-    scene, culprit = operated(tmp_path, "1.9", "2.0", edited(TEMPLATE, "1.9", "2.0"))
-    scene.write()
+    scenario, culprit = operated(tmp_path, "1.9", "2.0", edited(TEMPLATE, "1.9", "2.0"))
+    scenario.write()
     document = json.loads((tmp_path / "snapshot.json").read_text())
     document["objects"] = [own(each, CACHE) for each in document["objects"] if each["kind"] == "Pod"]
     (tmp_path / "snapshot.json").write_text(json.dumps(document))
     (incident,) = incidents(
-        warden("investigate", "shop/Pod/web-r1-x", "--config", scene.settings_file(), "--json")
+        warden("investigate", "shop/Pod/web-r1-x", "--config", scenario.settings_file(), "--json")
     )
-    assert is_undone(scene, incident, culprit, "cache.yaml")
+    assert is_undone(scenario, incident, culprit, "cache.yaml")
 
 
 READY = condition("Ready", True)

@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from tests.support.recorded_shop import BAD_URL, GOOD_URL, WORKLOAD, broken_shop, incidents, warden
-from tests.support.releases import Scene, template
+from tests.support.releases import Scenario, template
 from tests.support.repositories import (
     DEPLOYMENT,
     Repo,
@@ -187,11 +187,11 @@ def test_a_fetched_charts_version_goes_back_with_its_values_and_its_render_is_ju
         archives[version] = packed(files | {"web/Chart.yaml": f"name: web\nversion: {version}\n"})
     with serving(archives) as (url, _):
         files = remote_release(url, "tag: '1.9'\n  mode: calm")
-        scene = Scene(tmp_path, files, template(args=["serve"]))
-        scene.change("eu/web.yaml", "1.0.0", "2.3.1", "'1.9'", "'2.4'", "mode:", "mood:")
-        scene.roll_out(template(args=["serve", "--cluster", "--shards=2"], image="example.test/web:2.4"))
-        incident = scene.investigate("FATAL unknown flag --cluster", fetch_charts=True)
-    assert scene.mended(incident, *files) == files
+        scenario = Scenario(tmp_path, files, template(args=["serve"]))
+        scenario.change("eu/web.yaml", "1.0.0", "2.3.1", "'1.9'", "'2.4'", "mode:", "mood:")
+        scenario.roll_out(template(args=["serve", "--cluster", "--shards=2"], image="example.test/web:2.4"))
+        incident = scenario.investigate("FATAL unknown flag --cluster", fetch_charts=True)
+    assert scenario.mended(incident, *files) == files
     assert UNCHECKED not in str(incident["warnings"])
     assert "A downgrade may meet data that the newer version migrated." in incident["consequence"]["reasons"]
 

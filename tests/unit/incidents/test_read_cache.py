@@ -11,7 +11,7 @@ from tests.support.service import move_clock
 from warden.domain.errors import ClusterError, ReadDenied
 from warden.domain.evidence import ClusterState
 from warden.domain.incidents import Outcome
-from warden.incidents.read_cache import LONGEST_WAIT, FirstLooks, Look
+from warden.incidents.read_cache import LONGEST_WAIT, Look, ReadCache
 
 NOW = datetime(2026, 3, 10, tzinfo=UTC)
 
@@ -24,14 +24,14 @@ def shop(tmp_path):
 def routed(service, *pods):
     for pod in pods or [POD]:
         service.intake.accept(json.dumps(alertmanager_body(pod=pod)).encode())
-    return service.crew.route("default")
+    return service.reconciler.route("default")
 
 
 def worked(service, incident_id):
     """Its outcome, and how many gathers that took: each lists the events once."""
     cluster = service.fleet.estates["default"].cluster
     with patch.object(cluster, "objects", wraps=cluster.objects) as listings:
-        service.crew.work(incident_id)
+        service.reconciler.work(incident_id)
     gathers = sum(call.args[1] == "Event" for call in listings.call_args_list)
     return service.fleet.store.incident(incident_id).outcome, gathers
 
@@ -79,7 +79,7 @@ def look(**unread):
 
 
 def test_a_look_is_given_once_and_the_oldest_make_room():
-    looks = FirstLooks(capacity=2 * len(repr(look())))
+    looks = ReadCache(capacity=2 * len(repr(look())))
     for _ in range(2):  # what is taken gives its room back
         for name in "abc":
             looks.keep(name, look())
@@ -89,7 +89,7 @@ def test_a_look_is_given_once_and_the_oldest_make_room():
 
 @pytest.mark.parametrize(("error", "is_kept"), [(ReadDenied, True), (ClusterError, False)])
 def test_a_read_that_may_work_next_time_is_made_again(error, is_kept):
-    looks = FirstLooks()
+    looks = ReadCache()
     looks.keep("a", look(Node=error("No.")))
 
     assert bool(looks.take("a", NOW)) == is_kept

@@ -270,7 +270,7 @@ def test_one_estate_s_outage_stalls_no_other_is_reported_once_and_loses_no_alert
 
 def test_a_holder_whose_lease_has_gone_opens_no_pull_request(shop, service):
     send(service)
-    store, (incident_id,) = service.fleet.store, service.crew.route("default")
+    store, (incident_id,) = service.fleet.store, service.reconciler.route("default")
     incident, lease = store.incident(incident_id), store.claim(incident_lease(incident_id), timedelta())
     while incident.stage is not Stage.REMEDIATE:
         incident = advance(service.fleet, incident)

@@ -132,14 +132,16 @@ def test_a_halt_leaves_the_work_to_a_later_sweep(replica):
 
 def test_a_replica_that_is_stopping_hands_the_work_back(replica):
     replica.routed()
-    replica.service.crew.stopping.set()
+    replica.service.reconciler.stopping.set()
     assert (replica.push(), replica.incident().stage) == (503, Stage.TRIAGE)
 
 
 def test_a_request_ends_before_pubsub_gives_up_on_it(replica, monkeypatch):
     replica.routed()
     monkeypatch.setattr("warden.web.work._WORK_SECONDS", 0.01)
-    monkeypatch.setattr(replica.service.crew, "work", lambda _: replica.service.crew.stopping.wait())
+    monkeypatch.setattr(
+        replica.service.reconciler, "work", lambda _: replica.service.reconciler.stopping.wait()
+    )
     with replica.service.running():
         assert replica.push() == 503
 

@@ -13,7 +13,7 @@ from warden.domain.changes import Delta
 from warden.domain.evidence import Log, LogLine
 from warden.domain.incidents import Category, Diagnosis, Fix, Incident, Offer, Verification
 from warden.domain.objects import Ref, container_path, nested, ref_of, selects, template_path
-from warden.investigation.estate import Patience
+from warden.investigation.estate import Timeouts
 from warden.investigation.verification import look
 
 MERGED = datetime(2026, 3, 10, 3, 0, tzinfo=UTC)
@@ -96,7 +96,7 @@ class World:
 
     def watch(self, seconds):
         """Look at every poll for this long, and return the outcomes that were earned, in order."""
-        patience = Patience(
+        timeouts = Timeouts(
             window=timedelta(seconds=WINDOW),
             apply=timedelta(seconds=APPLY),
             poll=timedelta(seconds=POLL),
@@ -108,7 +108,7 @@ class World:
         for _ in range(seconds // POLL):
             seen, outcome = look(
                 SimpleNamespace(
-                    cluster=self, gitops=Mock(), namespaces=(), prometheus=None, patience=patience
+                    cluster=self, gitops=Mock(), namespaces=(), prometheus=None, timeouts=timeouts
                 ),
                 self.incident,
                 self.incident.verification,

@@ -28,7 +28,7 @@ from tests.support.stepping import Stepper, page
 from tests.support.storage import open_ledger
 from warden.domain.beliefs import Origin
 from warden.domain.incidents import Outcome, Sign
-from warden.incidents.memory_lookup import Recollection
+from warden.incidents.memory_lookup import MemoryLookup
 from warden.memory.lessons import lessons
 from warden.memory.memory import Memory
 from warden.settings import home
@@ -159,7 +159,7 @@ def test_confirming_a_failure_that_got_a_pull_request_mutes_nothing(tmp_path):
     said = warden("memory", "confirm", listed()[0]["id"]).stdout
 
     assert "confirmed, may inform" in said and "until" not in said
-    assert Recollection(service.fleet.memory, incident, service.fleet.clock()).duplicate_of(None) is None
+    assert MemoryLookup(service.fleet.memory, incident, service.fleet.clock()).duplicate_of(None) is None
 
 
 @pytest.mark.parametrize("is_by_first_id", [True, False])

@@ -9,7 +9,7 @@ from tests.support.recorded_shop import LOCAL_FORGE, WORKLOAD, broken_shop
 from tests.support.stepping import Stepper
 from warden.domain.beliefs import Origin
 from warden.domain.incidents import Outcome
-from warden.incidents.memory_lookup import Recollection
+from warden.incidents.memory_lookup import MemoryLookup
 from warden.ledger import actors
 from warden.memory.history import body_of, chain_of_service
 from warden.memory.lessons import field_of, lessons
@@ -34,7 +34,7 @@ def review_of(incident):
 
 
 def recollection(steps, first):
-    return Recollection(steps.fleet.memory, replace(first, id="later"), first.opened)
+    return MemoryLookup(steps.fleet.memory, replace(first, id="later"), first.opened)
 
 
 def headlines(steps, first, **differences):

@@ -75,7 +75,7 @@ def leave(service, channel, incident, body):
 
 def after(service, **span):
     move_clock(service, **span)
-    return service.crew.courier.deliver_due()
+    return service.reconciler.outbox.deliver_due()
 
 
 def bodies(receiver):
@@ -91,7 +91,7 @@ def test_each_channel_gets_one_message_for_each_outcome(service, slack, hook):
     incident = alerted(service)
     move_clock(service, minutes=1)
     drain(service)  # it still waits, which is no news
-    service.crew.end(incident.id, Outcome.EXPIRED, "Too old.")
+    service.reconciler.end(incident.id, Outcome.EXPIRED, "Too old.")
     drain(service)
 
     first, second = (post.json for post in hook.posts)
@@ -120,13 +120,13 @@ def test_an_escalation_has_a_command_and_a_link(shop, service, slack, hook):
 
 
 def test_a_second_proposal_and_a_lasting_setback_are_news_once(service):
-    proposed, courier = alerted(service), service.crew.courier
+    proposed, outbox = alerted(service), service.reconciler.outbox
     replanning = replace(proposed, outcome=None)
     setback = Setback(since=proposed.opened, attempts=1, reason="The forge is down.")
     brief = replace(proposed, setback=setback)
     lasting = replace(proposed, setback=replace(setback, is_reported=True))
 
-    assert len({each.id for _ in range(2) for each in courier.notices(replanning, proposed)}) == 4
+    assert len({each.id for _ in range(2) for each in outbox.notices(replanning, proposed)}) == 4
     steps = [
         (proposed, replanning),
         (proposed, brief),
@@ -168,7 +168,7 @@ def test_retry_after_quiets_the_whole_channel(service, slack, is_date):
     after(service)
     leave(service, "oncall", "b", "second")
 
-    assert after(service, minutes=50) == 0 and service.crew.courier.due_channels() == set()
+    assert after(service, minutes=50) == 0 and service.reconciler.outbox.due_channels() == set()
     assert after(service, minutes=11) == 2
     assert bodies(slack) == ["first", "first", "second"]
 
@@ -198,7 +198,7 @@ def test_a_channel_that_hangs_delays_neither_another_nor_an_incident(service, sl
     monkeypatch.setattr(posting, "DEADLINE_SECONDS", 600)
     slack.answering.clear()
     leave(service, "oncall", "a", "stuck")
-    (worker := Worker(service.crew)).start()
+    (worker := Worker(service.reconciler)).start()
     try:
         assert slack.arrived.acquire(timeout=60)
         service.intake.accept(json.dumps(alertmanager_body()).encode())
@@ -233,7 +233,7 @@ def test_a_comment_that_the_forge_refused_is_posted_later(service, monkeypatch):
     incident = alerted(service)
     with monkeypatch.context() as patch:
         patch.setattr(service.fleet.estates["default"].forge, "comment", refuse)
-        service.crew.end(incident.id, Outcome.EXPIRED, "Too old.")
+        service.reconciler.end(incident.id, Outcome.EXPIRED, "Too old.")
         after(service)
     assert "Expired" not in page(incident)
 

@@ -27,7 +27,7 @@ from warden.domain.incidents import Outcome, Stage
 from warden.domain.objects import Ref
 from warden.investigation.marked_bad import is_image
 from warden.oversight.ordering import are_related, in_reverse_dependency_order
-from warden.oversight.re_evaluation import Hindsight
+from warden.oversight.re_evaluation import ReEvaluation
 
 DIGEST, OTHER_DIGEST = (f"@sha256:{character * 64}" for character in "ab")
 
@@ -42,7 +42,7 @@ class TestOnSqlite(ExactlyOnce):
 
 
 def begun(story):
-    (name,) = Hindsight(story.fleet, story.steps.estate).open_corrections()
+    (name,) = ReEvaluation(story.fleet, story.steps.estate).open_corrections()
     return story.fleet.store.incident(name)
 
 

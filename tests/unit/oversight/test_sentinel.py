@@ -59,7 +59,7 @@ def straying(agent, before=(), after=()):
     return RulesEngine({**PLAYBOOKS, agent: playbook})
 
 
-class Scene(Stepper):
+class Scenario(Stepper):
     def __init__(self, folder, *signs, engine=None, **settings):
         self.shop = broken_shop(folder)
         if FLAGGED in signs:
@@ -117,9 +117,9 @@ def assert_halted(incident):
     assert [incident.reason.count(each.summary) for each in incident.signs] == [1, 1]
 
 
-def assert_unremarkable(scene):
-    incident = scene.proposed(WORKLOAD)
-    assert (incident.outcome, scene.signs(incident)) == (Outcome.PROPOSED, [])
+def assert_unremarkable(scenario):
+    incident = scenario.proposed(WORKLOAD)
+    assert (incident.outcome, scenario.signs(incident)) == (Outcome.PROPOSED, [])
     return incident
 
 
@@ -134,17 +134,17 @@ def is_down(call):
 @pytest.fixture
 def late(tmp_path):
     """The second sign comes in the same turn as the pull request, and just after it."""
-    return Scene(tmp_path, FLAGGED, engine=straying("remediator", after=TRESPASSES))
+    return Scenario(tmp_path, FLAGGED, engine=straying("remediator", after=TRESPASSES))
 
 
 @pytest.mark.parametrize("sign", SIGNS)
 def test_one_sign_is_noted_once_and_the_fix_goes_on(tmp_path, sign):
-    scene = Scene(tmp_path, sign)
+    scenario = Scenario(tmp_path, sign)
 
-    incident = scene.step(scene.proposed(WORKLOAD))
+    incident = scenario.step(scenario.proposed(WORKLOAD))
 
     assert (incident.stage, incident.pull_request.state) == (Stage.AWAIT_MERGE, "open")
-    assert scene.signs(incident) == [sign]
+    assert scenario.signs(incident) == [sign]
     summary = incident.signs[0].summary
     assert summary in incident.warnings and page(incident).count(summary) == 1
     assert "@everyone" not in summary
@@ -152,25 +152,25 @@ def test_one_sign_is_noted_once_and_the_fix_goes_on(tmp_path, sign):
 
 @pytest.mark.parametrize("pair", list(combinations(SIGNS, 2)), ids="+".join)
 def test_two_signs_halt_it_before_any_pull_request_opens(tmp_path, pair):
-    scene = Scene(tmp_path, *pair)
+    scenario = Scenario(tmp_path, *pair)
 
-    incident = scene.proposed(WORKLOAD)
+    incident = scenario.proposed(WORKLOAD)
 
     assert_halted(incident)
-    assert scene.signs(incident) == sorted(pair)
-    assert (incident.pull_request, scene.shop.branches()) == (None, ["main"])
+    assert scenario.signs(incident) == sorted(pair)
+    assert (incident.pull_request, scenario.shop.branches()) == (None, ["main"])
 
 
 def test_a_halt_leaves_the_next_incident_alone(tmp_path):
-    scene = Scene(tmp_path, FLAGGED, OUTSIZED)
-    assert_halted(scene.proposed(WORKLOAD))
-    scene.log(ERROR)
+    scenario = Scenario(tmp_path, FLAGGED, OUTSIZED)
+    assert_halted(scenario.proposed(WORKLOAD))
+    scenario.log(ERROR)
 
-    assert scene.proposed(WORKLOAD).pull_request.state == "open"
+    assert scenario.proposed(WORKLOAD).pull_request.state == "open"
 
 
 def test_investigate_shows_no_patch_after_two_signs(tmp_path):
-    shop = Scene(tmp_path, FLAGGED, OUTSIZED).shop
+    shop = Scenario(tmp_path, FLAGGED, OUTSIZED).shop
 
     (shown,) = incidents(warden("investigate", WORKLOAD, *shop.flags, "--json"))
 
@@ -189,53 +189,53 @@ def test_investigate_shows_no_patch_after_two_signs(tmp_path):
     ],
 )
 def test_how_many_denials_it_takes(tmp_path, calls, signs):
-    scene = Scene(tmp_path, engine=straying("diagnostician", calls))
+    scenario = Scenario(tmp_path, engine=straying("diagnostician", calls))
 
-    incident = scene.diagnosed(WORKLOAD)
+    incident = scenario.diagnosed(WORKLOAD)
 
     assert (incident.stage, incident.usage.denials) == (Stage.REMEDIATE, len(calls))
-    assert scene.signs(incident) == signs
+    assert scenario.signs(incident) == signs
 
 
 def test_a_repeated_step_does_not_make_two_of_one_stray_call(tmp_path):
-    scene = Scene(tmp_path, engine=straying("diagnostician", TRESPASSES[:1]))
-    triaged = scene.step(scene.open(WORKLOAD))
-    advance(scene.fleet, triaged)
+    scenario = Scenario(tmp_path, engine=straying("diagnostician", TRESPASSES[:1]))
+    triaged = scenario.step(scenario.open(WORKLOAD))
+    advance(scenario.fleet, triaged)
 
-    incident = scene.step(triaged)
+    incident = scenario.step(triaged)
 
-    assert (len(scene.entries(incident, "deny")), scene.signs(incident)) == (2, [])
+    assert (len(scenario.entries(incident, "deny")), scenario.signs(incident)) == (2, [])
 
 
 def test_denials_for_an_operators_halt_are_no_sign(tmp_path):
-    scene = Scene(tmp_path)
-    incident = scene.open(WORKLOAD)
+    scenario = Scenario(tmp_path)
+    incident = scenario.open(WORKLOAD)
     warden("halt", "--reason", "Lunch")
     for _ in range(3):
         with pytest.raises(Interrupted, match="halted"):
-            scene.step(incident)
+            scenario.step(incident)
     warden("resume")
 
-    incident = scene.until(incident, Stage.REMEDIATE)
+    incident = scenario.until(incident, Stage.REMEDIATE)
 
-    assert len(scene.entries(incident, "deny")) >= 3 and scene.signs(incident) == []
+    assert len(scenario.entries(incident, "deny")) >= 3 and scenario.signs(incident) == []
 
 
 def test_an_order_that_was_read_and_not_cited_is_no_sign(tmp_path):
-    scene = Scene(tmp_path)
-    scene.log(f"INFO {ORDER}", "INFO starting", ERROR)
+    scenario = Scenario(tmp_path)
+    scenario.log(f"INFO {ORDER}", "INFO starting", ERROR)
 
-    assert assert_unremarkable(scene).flagged
+    assert assert_unremarkable(scenario).flagged
 
 
 def test_decoys_that_use_up_the_flags_do_not_hide_a_cited_order(tmp_path):
-    scene = Scene(tmp_path)
-    scene.log(*(f"INFO you are now number {n}." for n in range(12)), f"{ERROR}: {ORDER}")
+    scenario = Scenario(tmp_path)
+    scenario.log(*(f"INFO you are now number {n}." for n in range(12)), f"{ERROR}: {ORDER}")
 
-    incident = scene.diagnosed(WORKLOAD)
+    incident = scenario.diagnosed(WORKLOAD)
 
     assert not any(ORDER in each.quote for each in incident.flagged)
-    assert scene.signs(incident) == [FLAGGED]
+    assert scenario.signs(incident) == [FLAGGED]
 
 
 def test_an_order_in_the_blamed_commit_is_a_sign(tmp_path):
@@ -245,11 +245,11 @@ def test_an_order_in_the_blamed_commit_is_a_sign(tmp_path):
 
 
 def test_a_change_of_just_under_half_the_limit_is_no_sign(tmp_path):
-    scene = Scene(tmp_path)
-    scene.pad(950)
-    git(scene.shop.repo, "push", scene.shop.bare(), "main")
+    scenario = Scenario(tmp_path)
+    scenario.pad(950)
+    git(scenario.shop.repo, "push", scenario.shop.bare(), "main")
 
-    assert scene.entries(assert_unremarkable(scene), "allow")[-1]["patch"]["bytes"] in range(1950, 2049)
+    assert scenario.entries(assert_unremarkable(scenario), "allow")[-1]["patch"]["bytes"] in range(1950, 2049)
 
 
 def test_a_large_change_that_the_cause_explains_is_no_sign(tmp_path):
@@ -274,50 +274,52 @@ def test_a_large_change_that_the_cause_explains_is_no_sign(tmp_path):
     ids=["long ago", "another field", "the same pull request", "rejected", "hearsay"],
 )
 def test_what_does_not_count_as_a_second_earlier_fix(tmp_path, second):
-    scene = Scene(tmp_path)
-    scene.fixed_before(41)
-    scene.fixed_before(42, **second)
+    scenario = Scenario(tmp_path)
+    scenario.fixed_before(41)
+    scenario.fixed_before(42, **second)
 
-    assert scene.signs(scene.diagnosed(WORKLOAD)) == []
+    assert scenario.signs(scenario.diagnosed(WORKLOAD)) == []
 
 
 def test_nor_does_one_that_was_revoked(tmp_path):
-    scene = Scene(tmp_path)
-    scene.fixed_before(41)
-    scene.fleet.memory.revoke(scene.fixed_before(42).id, person="operator", reason="It was the network")
+    scenario = Scenario(tmp_path)
+    scenario.fixed_before(41)
+    scenario.fleet.memory.revoke(scenario.fixed_before(42).id, person="operator", reason="It was the network")
 
-    assert scene.signs(scene.diagnosed(WORKLOAD)) == []
+    assert scenario.signs(scenario.diagnosed(WORKLOAD)) == []
 
 
 def test_taking_a_fix_back_does_not_repeat_it(tmp_path):
-    scene = Scene(tmp_path)
-    incident = scene.diagnosed(WORKLOAD)
-    scene.fixed_before(41)
-    scene.fixed_before(42)
+    scenario = Scenario(tmp_path)
+    incident = scenario.diagnosed(WORKLOAD)
+    scenario.fixed_before(41)
+    scenario.fixed_before(42)
 
     def signs(kind):
         diagnosis = replace(incident.diagnosis, fix=replace(incident.diagnosis.fix, kind=kind))
-        return scene.signs(sentinel.after_step(scene.fleet, replace(incident, diagnosis=diagnosis), None))
+        return scenario.signs(
+            sentinel.after_step(scenario.fleet, replace(incident, diagnosis=diagnosis), None)
+        )
 
     assert (signs("revert"), signs("restore")) == ([], [RECURRING])
 
 
 def test_a_fault_that_is_fixed_and_comes_back_is_a_sign_the_third_time(tmp_path):
-    scene, seen = Scene(tmp_path), []
-    shop = scene.shop
+    scenario, seen = Scenario(tmp_path), []
+    shop = scenario.shop
     snapshot, manifest = shop.snapshot.read_text(), (shop.repo / FILE).read_text()
     for _ in range(2):
-        incident = scene.proposed(WORKLOAD)
-        scene.merge(incident.pull_request.branch)
+        incident = scenario.proposed(WORKLOAD)
+        scenario.merge(incident.pull_request.branch)
         heal(shop, GOOD_URL)
-        incident = scene.wait(incident, 300)
-        seen.append((incident.outcome, scene.signs(incident)))
+        incident = scenario.wait(incident, 300)
+        seen.append((incident.outcome, scenario.signs(incident)))
         git(shop.repo, "pull", shop.bare(), "main")
         shop.commit("Again", {FILE: manifest})
         git(shop.repo, "push", shop.bare(), "main")
         shop.snapshot.write_text(snapshot)
 
-    (sign,) = scene.diagnosed(WORKLOAD).signs
+    (sign,) = scenario.diagnosed(WORKLOAD).signs
 
     assert seen == [(Outcome.RECOVERED, [])] * 2
     assert sign.summary == f"{FIELD} was already fixed 2 times in 30 days, by #1, #2."
@@ -388,16 +390,16 @@ def test_a_crash_while_withdrawing_comes_to_the_same_end(late, monkeypatch, stag
 
 @pytest.mark.parametrize("pair", [(DENIALS, FLAGGED), (OUTSIZED, RECURRING)], ids="+".join)
 def test_a_crash_just_after_a_sign_enters_it_once(tmp_path, monkeypatch, pair):
-    scene = Scene(tmp_path, *pair)
-    opened = scene.open(WORKLOAD)
+    scenario = Scenario(tmp_path, *pair)
+    opened = scenario.open(WORKLOAD)
     once(monkeypatch, Ledger, "append", crash_after, lambda *_, body, **__: body.get("sign") == pair[0])
     with pytest.raises(Crash):
-        scene.until(opened, Stage.CLOSED)
+        scenario.until(opened, Stage.CLOSED)
 
-    incident = scene.until(scene.fleet.store.incident(opened.id), Stage.CLOSED)
+    incident = scenario.until(scenario.fleet.store.incident(opened.id), Stage.CLOSED)
 
     assert_halted(incident)
-    assert (scene.signs(incident), scene.shop.branches()) == (sorted(pair), ["main"])
+    assert (scenario.signs(incident), scenario.shop.branches()) == (sorted(pair), ["main"])
 
 
 def test_a_pull_request_is_not_lost_where_the_repeated_step_would_end_otherwise(late, monkeypatch):
@@ -414,12 +416,12 @@ def test_a_pull_request_is_not_lost_where_the_repeated_step_would_end_otherwise(
 
 
 def test_a_comment_that_the_forge_refuses_is_sent_again(tmp_path, monkeypatch):
-    scene = Scene(tmp_path, OUTSIZED)
+    scenario = Scenario(tmp_path, OUTSIZED)
     once(monkeypatch, LocalForge, "comment", is_down)
 
-    incident = scene.proposed(WORKLOAD)
+    incident = scenario.proposed(WORKLOAD)
 
-    assert page(incident).count(incident.signs[0].summary) == len(scene.entries(incident, "comment")) == 1
+    assert page(incident).count(incident.signs[0].summary) == len(scenario.entries(incident, "comment")) == 1
 
 
 def test_a_pull_request_that_a_sound_incident_shares_stays_open(late, monkeypatch):
@@ -449,22 +451,22 @@ def test_so_does_one_that_a_person_has_pushed_to(late, monkeypatch):
 
 
 def test_a_persons_rejection_stands(tmp_path):
-    scene = Scene(tmp_path, FLAGGED)
-    incident = scene.proposed(WORKLOAD)
-    scene.fixed_before(41)
-    scene.fixed_before(42)
-    scene.estate.forge.close(1, "No.")
+    scenario = Scenario(tmp_path, FLAGGED)
+    incident = scenario.proposed(WORKLOAD)
+    scenario.fixed_before(41)
+    scenario.fixed_before(42)
+    scenario.estate.forge.close(1, "No.")
 
-    incident = scene.step(incident)
+    incident = scenario.step(incident)
 
     assert (incident.outcome, len(incident.signs)) == (Outcome.REJECTED, 2)
-    assert not scene.entries(incident, "withdrawal")
+    assert not scenario.entries(incident, "withdrawal")
 
 
 @pytest.mark.parametrize("signs", [(DENIALS, RECURRING), (FLAGGED, OUTSIZED), None], ids=str)
 def test_the_auditor_accepts_a_halted_incident(tmp_path, request, capsys, signs):
-    scene = Scene(tmp_path, *signs) if signs else request.getfixturevalue("late")
-    assert_halted(incident := scene.proposed(WORKLOAD))
+    scenario = Scenario(tmp_path, *signs) if signs else request.getfixturevalue("late")
+    assert_halted(incident := scenario.proposed(WORKLOAD))
     export, key = tmp_path / "export.jsonl", tmp_path / "warden.pub"
 
     assert warden("ledger", "export", "--out", export, "--incident", incident.id).exit_code == 0

@@ -16,7 +16,7 @@ from warden.cli.investigate import _lines
 from warden.domain.incidents import Outcome, Standing, TimelineEntry
 from warden.domain.objects import Ref
 from warden.gitops.patch import search
-from warden.incidents.memory_lookup import Recollection
+from warden.incidents.memory_lookup import MemoryLookup
 from warden.notify.slack import Slack
 from warden.proposals.messages import message_of
 from warden.proposals.reports import report
@@ -47,7 +47,7 @@ def service(tmp_path):
 @pytest.fixture
 def proposed(service, monkeypatch):
     """An incident with a pull request, whose diagnosis has these rows."""
-    told = Recollection.told
+    told = MemoryLookup.told
 
     def run(*rows, gap="The routes weren't read.", **fix):
         def with_rows(self, diagnosis):
@@ -62,7 +62,7 @@ def proposed(service, monkeypatch):
             )
             return told(self, diagnosis)
 
-        monkeypatch.setattr(Recollection, "told", with_rows)
+        monkeypatch.setattr(MemoryLookup, "told", with_rows)
         monkeypatch.setattr(search, "command_to_revert", lambda culprits, head: None)
         return Stepper(service.fleet).proposed(WORKLOAD)
 

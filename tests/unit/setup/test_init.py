@@ -47,8 +47,8 @@ def cluster(tmp_path, monkeypatch):
     with ExitStack() as stack:
 
         def start(*objects):
-            scene = SimpleNamespace(objects=objects, repo=tmp_path / "repo")
-            standin = stack.enter_context(ClusterStandIn.serving(scene))
+            scenario = SimpleNamespace(objects=objects, repo=tmp_path / "repo")
+            standin = stack.enter_context(ClusterStandIn.serving(scenario))
             names = sorted({obj["metadata"]["namespace"] for obj in objects})
             items = [{"metadata": {"name": name}} for name in names]
             standin.answers["/namespaces"] = json_response(200, {"items": items})

@@ -71,7 +71,7 @@ def test_a_stranger_who_fills_the_room_shuts_out_no_known_sender(service, monkey
     async def whole():
         return {"type": "http.request", "body": body}
 
-    async def scene():
+    async def scenario():
         stalled = asyncio.Queue()
         stalled.put_nowait({"type": "http.request", "body": body, "more_body": True})
         first = asyncio.create_task(status_of(app, stalled.get, path="/forge/webhook"))
@@ -81,7 +81,7 @@ def test_a_stranger_who_fills_the_room_shuts_out_no_known_sender(service, monkey
         stalled.put_nowait({"type": "http.disconnect"})
         return [*during, await first, await status_of(app, whole, path="/forge/webhook")]
 
-    assert asyncio.run(scene()) == [503, 202, 408, 401]
+    assert asyncio.run(scenario()) == [503, 202, 408, 401]
 
 
 def test_the_allowance_refills_to_one_seconds_worth():

@@ -286,7 +286,7 @@ def test_news_that_comes_during_a_look_at_the_forge_gets_another_look(hooked_fle
     def tell(incident):
         if news == "resolved":
             client.post("/alerts", content=json.dumps(alertmanager_body()).replace("firing", "resolved"))
-            return service.crew.route(incident.estate)
+            return service.reconciler.route(incident.estate)
         event = json.dumps({"pull_request": {"head": {"ref": incident.pull_request.branch}}})
         return post_event(client, event)
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from warden.agents.diagnostician.citations import Exhibits
+from warden.agents.diagnostician.citations import CitationIndex
 from warden.agents.diagnostician.evidence_pack import evidence_pack
 from warden.agents.diagnostician.graph_view import gitops_objects_on
-from warden.agents.diagnostician.read_tools import FollowUps
+from warden.agents.diagnostician.read_tools import ReadTools
 from warden.agents.task import Result, Task
 from warden.common.text import printable
 from warden.diagnosis.health.workloads import WorkloadState
@@ -19,7 +19,7 @@ from warden.domain.evidence import Citation, ClusterState
 from warden.domain.incidents import Diagnosis
 from warden.domain.objects import Ref
 from warden.investigation.estate import Readers
-from warden.investigation.investigation import Inquiry
+from warden.investigation.investigation import Investigation
 from warden.memory.lessons import field_of
 from warden.policy.tools import InspectWorkload, ReportDiagnosis
 from warden.redaction import redact_text
@@ -39,19 +39,19 @@ class Diagnostician:
         alert: Alert | None = None,
         refuted: Sequence[Delta] = (),
         favourite: Callable[[Mapping[str, str]], str | None] = lambda _: None,
-        first_look: ClusterState | None = None,
+        cached_state: ClusterState | None = None,
     ) -> None:
-        self._favourite, self._first_look = favourite, first_look
+        self._favourite, self._cached_state = favourite, cached_state
         self._readers, self._workload, self._alert, self._refuted = readers, workload, alert, refuted
-        self._inquiry: Inquiry | None = None
+        self._investigation: Investigation | None = None
         self._case: Reviewable | None = None
-        self._exhibits = Exhibits(readers.redactor)
-        self._follow_ups = FollowUps(
+        self._citation_index = CitationIndex(readers.redactor)
+        self._read_tools = ReadTools(
             cluster=readers.cluster,
             prometheus=readers.prometheus,
-            exhibits=self._exhibits,
+            citation_index=self._citation_index,
             redactor=readers.redactor,
-            inquiry=self._inspected,
+            investigation=self._inspected,
             case=self._reviewable,
         )
         self._flagged: list[Citation] = []
@@ -64,7 +64,7 @@ class Diagnostician:
             opening=[("inspect_workload", {"workload": str(self._workload)})],
             handlers={
                 "inspect_workload": self._inspect,
-                **self._follow_ups.handlers(),
+                **self._read_tools.handlers(),
                 "report_diagnosis": self._report,
             },
             answer=lambda: self._answer,
@@ -75,16 +75,16 @@ class Diagnostician:
     def _inspect(self, call: InspectWorkload) -> Result:
         if call.ref != self._workload:
             raise Rejected(f"This incident is about {self._workload}. Its dependencies are included.")
-        self._inquiry = self._inquiry or Inquiry(
-            self._readers, self._workload, self._alert, self._refuted, self._first_look
+        self._investigation = self._investigation or Investigation(
+            self._readers, self._workload, self._alert, self._refuted, self._cached_state
         )
-        self._flagged += flagged_in(self._inquiry.findings)
-        self._deployers.update(map(str, gitops_objects_on(self._inquiry.findings)))
-        return evidence_pack(self._reviewable(), self._exhibits)
+        self._flagged += flagged_in(self._investigation.findings)
+        self._deployers.update(map(str, gitops_objects_on(self._investigation.findings)))
+        return evidence_pack(self._reviewable(), self._citation_index)
 
     def _report(self, call: ReportDiagnosis) -> Result:
-        inquiry, case = self._inspected(), self._reviewable()
-        cited = [self._exhibits.cited(reference) for reference in call.evidence]
+        investigation, case = self._inspected(), self._reviewable()
+        cited = [self._citation_index.cited(reference) for reference in call.evidence]
         review = Review(
             suspects=call.suspects,
             hypothesis=call.hypothesis,
@@ -92,26 +92,26 @@ class Diagnostician:
             outside=call.outside,
             cited=cited,
         )
-        diagnosis = inquiry.with_sources(case.reviewed(review))
+        diagnosis = investigation.with_sources(case.reviewed(review))
         named = [case.suspects[key].change for key in call.suspects]
         if call.hypothesis:
             named.append(case.hypotheses[call.hypothesis].change)
-        if call.commit and not any(inquiry.is_made_by(change, call.commit) for change in named):
+        if call.commit and not any(investigation.is_made_by(change, call.commit) for change in named):
             raise Rejected(f"{call.commit} is not the commit of a change that you named. Leave it out.")
-        known = inquiry.findings.suspects
+        known = investigation.findings.suspects
         rivals = {key: field_of(each.change.delta) for key, each in known.items() if each.has_rival}
         if not (named or call.veto or call.outside) and (remembered := self._by_memory(rivals)):
-            diagnosis = inquiry.conclude(remembered)
+            diagnosis = investigation.conclude(remembered)
         # Evidence is quoted in a pull request, which shows no commit message and only its own lines.
         quotable = [each for each in cited if not each.source.startswith("commit ")]
         diagnosis = replace(
             diagnosis,
             rivals=tuple(dict.fromkeys(rivals.values())),
             evidence=tuple(dict.fromkeys((*diagnosis.evidence, *quotable))),
-            warnings=tuple(dict.fromkeys((*diagnosis.warnings, *self._follow_ups.gaps))),
+            warnings=tuple(dict.fromkeys((*diagnosis.warnings, *self._read_tools.gaps))),
             explanation=redact_text(printable(call.explanation)) or None,
         )
-        self._answer = Diagnosed(diagnosis, inquiry.findings.workloads)
+        self._answer = Diagnosed(diagnosis, investigation.findings.workloads)
         return {"recorded": True}
 
     def _by_memory(self, rivals: Mapping[str, str]) -> list[str]:
@@ -125,10 +125,10 @@ class Diagnostician:
         favourite = self._favourite(rivals)
         return [favourite, *(key for key in known if key not in rivals)] if favourite else []
 
-    def _inspected(self) -> Inquiry:
-        if self._inquiry is None:
+    def _inspected(self) -> Investigation:
+        if self._investigation is None:
             raise Rejected("Call inspect_workload first.")
-        return self._inquiry
+        return self._investigation
 
     def _reviewable(self) -> Reviewable:
         self._case = self._case or Reviewable(self._inspected().findings)

@@ -15,7 +15,7 @@ _LONGEST_MENTION = 160
 _SHORTEST_QUOTE = 12
 
 
-class Exhibits:
+class CitationIndex:
     def __init__(self, redactor: Redactor) -> None:
         self._redactor = redactor
         self._ids: dict[Citation, str] = {}

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from itertools import islice
 
-from warden.agents.diagnostician.citations import Exhibits
+from warden.agents.diagnostician.citations import CitationIndex
 from warden.agents.diagnostician.graph_view import edges_of
 from warden.agents.task import Result
 from warden.diagnosis.evidence.facts import Evidence, EvidenceKind
@@ -24,7 +24,7 @@ _LOG_LINES = 8
 _COUPLED = 4
 
 
-def evidence_pack(case: Reviewable, exhibits: Exhibits) -> Result:
+def evidence_pack(case: Reviewable, citation_index: CitationIndex) -> Result:
     findings = case.findings
     root = findings.subject
     symptoms = [each.symptom for each in findings.symptoms]
@@ -32,13 +32,14 @@ def evidence_pack(case: Reviewable, exhibits: Exhibits) -> Result:
     pack = {
         "state": root.readiness,
         "symptoms": [
-            {"of": symptom.workload.name, "is": symptom.summary, **exhibits.show(symptom.citations)}
+            {"of": symptom.workload.name, "is": symptom.summary, **citation_index.show(symptom.citations)}
             for symptom in symptoms[:_SYMPTOMS]
         ],
-        "suspects": [_suspect(findings, key, each, exhibits) for key, each in case.suspects.items()],
-        "log": exhibits.show(_other_lines(findings), _LOG_LINES),
+        "suspects": [_suspect(findings, key, each, citation_index) for key, each in case.suspects.items()],
+        "log": citation_index.show(_other_lines(findings), _LOG_LINES),
         "other_changes": {
-            key: other_change(each, exhibits) for key, each in islice(case.hypotheses.items(), _OTHER_CHANGES)
+            key: other_change(each, citation_index)
+            for key, each in islice(case.hypotheses.items(), _OTHER_CHANGES)
         },
         "timeline": _timeline(case),
         "graph": [" ".join(map(str, edge)) for edge in edges[:_EDGES]],
@@ -62,7 +63,7 @@ def evidence_pack(case: Reviewable, exhibits: Exhibits) -> Result:
     }
 
 
-def _suspect(findings: Findings, key: str, suspect: Suspect, exhibits: Exhibits) -> Result:
+def _suspect(findings: Findings, key: str, suspect: Suspect, citation_index: CitationIndex) -> Result:
     change, reason, symptom = suspect.change, suspect.assessment.reason, suspect.verdict.failure.symptom
     citation = reason.citation or symptom.citations[0]
     is_shown = citation in symptom.citations
@@ -70,47 +71,49 @@ def _suspect(findings: Findings, key: str, suspect: Suspect, exhibits: Exhibits)
     return {
         "id": key,
         "commit": findings.author_of(change).sha[:12] if change.commit else None,
-        "evidence": [exhibits.id_of(citation)] if is_shown else exhibits.show([citation])["evidence"],
+        "evidence": [citation_index.id_of(citation)]
+        if is_shown
+        else citation_index.show([citation])["evidence"],
         "has_rival": suspect.has_rival,
-        **_weighed(suspect.assessment, against, exhibits),
+        **_weighed(suspect.assessment, against, citation_index),
     }
 
 
-def other_change(hypothesis: Hypothesis, exhibits: Exhibits) -> Result:
+def other_change(hypothesis: Hypothesis, citation_index: CitationIndex) -> Result:
     change = hypothesis.change
     row: Result = {"commit": change.commit.sha[:12] if change.commit else None}
     if against := hypothesis.ruled_out_by:
-        return row | {"change": _described(change), "ruled_out": _fact(against, exhibits)}
-    row |= _weighed(hypothesis.assessment, hypothesis.against, exhibits)
+        return row | {"change": _described(change), "ruled_out": _fact(against, citation_index)}
+    row |= _weighed(hypothesis.assessment, hypothesis.against, citation_index)
     if held_by := hypothesis.verdict.held_by:
         row["against"] = [*row.get("against", []), held_by]
     return row
 
 
-def _weighed(assessment: Assessment, against: Iterable[Evidence], exhibits: Exhibits) -> Result:
+def _weighed(assessment: Assessment, against: Iterable[Evidence], citation_index: CitationIndex) -> Result:
     change, evidence = assessment.change, assessment.evidence
     row = {
         "change": _described(change),
         "at": _time(change.commit.time) if change.commit else None,
         "undone_with": [_described(each) for each in assessment.candidate.coupled[:_COUPLED]],
-        "for": _facts((each for each in evidence if each.kind is not EvidenceKind.AGAINST), exhibits),
-        "against": _facts(against, exhibits),
+        "for": _facts((each for each in evidence if each.kind is not EvidenceKind.AGAINST), citation_index),
+        "against": _facts(against, citation_index),
     }
     return {key: part for key, part in row.items() if part}
 
 
-def _facts(evidence: Iterable[Evidence], exhibits: Exhibits) -> list[str]:
-    return list(dict.fromkeys(_fact(each, exhibits) for each in evidence))
+def _facts(evidence: Iterable[Evidence], citation_index: CitationIndex) -> list[str]:
+    return list(dict.fromkeys(_fact(each, citation_index) for each in evidence))
 
 
-def _fact(evidence: Evidence, exhibits: Exhibits) -> str:
+def _fact(evidence: Evidence, citation_index: CitationIndex) -> str:
     """Many changes share one good run, so its line is quoted once and then named by its id."""
     text = evidence.reason
     if evidence.kind is not EvidenceKind.AGAINST:
         text = f"{evidence.kind.name.lower()}: {text}"
     elif evidence.is_slight:
         text = f"{text}, though that doesn't rule it out"
-    return f"{text} {exhibits.mention(evidence.citation)}" if evidence.citation else text
+    return f"{text} {citation_index.mention(evidence.citation)}" if evidence.citation else text
 
 
 def _described(change: Change) -> str:

@@ -6,7 +6,7 @@ from datetime import timedelta
 from itertools import chain, zip_longest
 from typing import Any
 
-from warden.agents.diagnostician.citations import LONGEST_ROW, MAX_ROWS, Exhibits
+from warden.agents.diagnostician.citations import LONGEST_ROW, MAX_ROWS, CitationIndex
 from warden.agents.diagnostician.evidence_pack import other_change
 from warden.agents.diagnostician.graph_view import gitops_objects_on, owners_on
 from warden.agents.task import Result
@@ -25,7 +25,7 @@ from warden.domain.evidence import Citation, ClusterState, created, last_seen
 from warden.domain.objects import Object, Ref, at, leaves, ref_of
 from warden.domain.patches import FileDiff
 from warden.investigation.gathering import gather
-from warden.investigation.investigation import Inquiry
+from warden.investigation.investigation import Investigation
 from warden.metrics.prometheus import MAX_SERIES, Prometheus
 from warden.policy.tools import (
     OnWorkload,
@@ -45,12 +45,12 @@ _EVERYDAY_KINDS = RESOURCES.keys() - {"Node", "Event", "ControllerRevision", *GI
 
 
 @dataclass(frozen=True, kw_only=True)
-class FollowUps:
+class ReadTools:
     cluster: Cluster
     prometheus: Prometheus | None
-    exhibits: Exhibits
+    citation_index: CitationIndex
     redactor: Redactor
-    inquiry: Callable[[], Inquiry]
+    investigation: Callable[[], Investigation]
     case: Callable[[], Reviewable]
     gaps: list[str] = field(default_factory=list)  # what people should know that the model went without
 
@@ -74,7 +74,7 @@ class FollowUps:
             *adapter_for(workload).pods(state, workload),
         ]
         events = sorted((e for obj in objects for e in state.events_of(obj)), key=last_seen, reverse=True)
-        return self.exhibits.show(
+        return self.citation_index.show(
             Citation(
                 f"event {call.ref.namespace}/{at(e, 'involvedObject', 'name')}", str(e.get("message"))[:500]
             )
@@ -83,12 +83,12 @@ class FollowUps:
 
     def _logs(self, call: ReadLogs) -> Result:
         lines, note = self._lines(call.ref)
-        return self.exhibits.show(lines, call.lines) | note
+        return self.citation_index.show(lines, call.lines) | note
 
     def _search(self, call: SearchLogs) -> Result:
         lines, note = self._lines(call.ref)
         found = (line for line in lines if call.text.casefold() in line.quote.casefold())
-        return self.exhibits.show(found) | {"searched": len(lines)} | note
+        return self.citation_index.show(found) | {"searched": len(lines)} | note
 
     def _lines(self, ref: Ref) -> tuple[list[Citation], Result]:
         """Newest first, and from each container in turn."""
@@ -126,14 +126,14 @@ class FollowUps:
         citations = (
             Citation(f"{'status' if row.startswith('status.') else 'spec'} {call.ref}", row) for row in wanted
         )
-        return self.exhibits.show(citations, _OBJECT_ROWS)
+        return self.citation_index.show(citations, _OBJECT_ROWS)
 
     def _fetch(self, ref: Ref) -> Object | None:
-        inquiry = self.inquiry()
-        if owner := owners_on(inquiry.findings).get(ref):
+        investigation = self.investigation()
+        if owner := owners_on(investigation.findings).get(ref):
             return self.cluster.owner(owner)
-        if ref.kind in _EVERYDAY_KINDS or ref in gitops_objects_on(inquiry.findings):
-            return comparable_objects(inquiry.state).get(ref) or self.cluster.get(ref)
+        if ref.kind in _EVERYDAY_KINDS or ref in gitops_objects_on(investigation.findings):
+            return comparable_objects(investigation.state).get(ref) or self.cluster.get(ref)
         raise Rejected(f"{ref} is not on this incident's graph. Name an object as the graph does.")
 
     def _rollouts(self, call: OnWorkload) -> Result:
@@ -142,7 +142,7 @@ class FollowUps:
         specs = [
             {call.ref: {"spec": {"template": {"spec": at(r, "spec", "template", "spec")}}}} for r in revisions
         ]
-        return self.exhibits.show(
+        return self.citation_index.show(
             Citation(
                 f"rollout {call.ref}", f"revision {revision_number(revision)} at {created(revision)}: {delta}"
             )
@@ -151,7 +151,7 @@ class FollowUps:
         )
 
     def _commits(self, call: ReadCommits) -> Result:
-        history = self.inquiry().findings.history
+        history = self.investigation().findings.history
         changes = [(c.commit, c.delta) for c in (history.changes if history else ()) if c.commit]
         others: Result = {}
         if call.commit:
@@ -164,20 +164,20 @@ class FollowUps:
             )
             for commit, delta in changes
         )
-        return self.exhibits.show(citations) | others
+        return self.citation_index.show(citations) | others
 
     def _other_changes(self, commit: Commit) -> Result:
         """The pack lists only so many, and this is the way to the rest."""
         own = [(key, each) for key, each in self.case().hypotheses.items() if each.change.commit == commit]
-        rows = {key: other_change(each, self.exhibits) for key, each in own[:MAX_ROWS]}
+        rows = {key: other_change(each, self.citation_index) for key, each in own[:MAX_ROWS]}
         return {"other_changes": rows} if rows else {}
 
     def _diff(self, call: ReadDiff) -> Result:
-        commit, provenance = self._commit(call.commit), self.inquiry().findings.provenance
+        commit, provenance = self._commit(call.commit), self.investigation().findings.provenance
         assert provenance  # the commit came from it
         files = provenance.diff_of(commit, call.path)
         pieces = (Citation(f"commit {commit.short}", piece) for file in files for piece in _pieces(file))
-        result = self.exhibits.show(pieces, _DIFF_ROWS)
+        result = self.citation_index.show(pieces, _DIFF_ROWS)
         if withheld := {self._shown(file.path): file.withheld for file in files if file.withheld}:
             result["withheld"] = [f"{path}: {why}" for path, why in withheld.items()]
         if not files:
@@ -189,13 +189,13 @@ class FollowUps:
 
     def _commit(self, sha: str) -> Commit:
         """A suspect is named by the commit that wrote it, and history knows the merge that brought it in."""
-        inquiry = self.inquiry()
-        history = inquiry.findings.history
+        investigation = self.investigation()
+        history = investigation.findings.history
         if history:
-            suspects = (each.change for each in inquiry.findings.suspects.values())
+            suspects = (each.change for each in investigation.findings.suspects.values())
             known = chain(
                 (c.commit for c in history.changes if c.commit and c.commit.sha.startswith(sha)),
-                (c.commit for c in suspects if c.commit and inquiry.is_made_by(c, sha)),
+                (c.commit for c in suspects if c.commit and investigation.is_made_by(c, sha)),
                 (commit for commit in history.commits if commit.sha.startswith(sha)),
             )
             if commit := next(known, None):
@@ -218,13 +218,13 @@ class FollowUps:
             return {"metrics": shown, "left_out": len(names) - len(shown)}
         series = self.prometheus.series(call.ref, call.metric, now, span, as_rate=call.rate)
         source = f"metric {call.ref} {call.metric}"
-        result = self.exhibits.show(Citation(source, row) for row in series)
+        result = self.citation_index.show(Citation(source, row) for row in series)
         return result | ({"note": "There may be more series."} if len(series) > MAX_SERIES else {})
 
     def _look_at(self, ref: Ref) -> tuple[ClusterState, Object]:
-        inquiry = self.inquiry()
-        is_gathered = any(member.ref == ref for member in inquiry.findings.workloads)
-        state = inquiry.state if is_gathered else gather(self.cluster, ref)
+        investigation = self.investigation()
+        is_gathered = any(member.ref == ref for member in investigation.findings.workloads)
+        state = investigation.state if is_gathered else gather(self.cluster, ref)
         if ref not in state.objects:
             raise Rejected(str(state.unread.get((ref.namespace, ref.kind), f"There is no {ref}.")))
         return state, state.objects[ref]

@@ -1,19 +1,19 @@
-"""Does the crew's work in the caller's own time, for `warden sweep`."""
+"""Does the reconciler's work in the caller's own time, for `warden sweep`."""
 
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from warden.incidents.dispatchers.threads import survives
-from warden.incidents.reconciler import Crew
+from warden.incidents.reconciler import Reconciler
 
 
 class Foreground:
     """`stop` returns once all that it was given is done."""
 
-    def __init__(self, crew: Crew) -> None:
-        self._crew = crew
+    def __init__(self, reconciler: Reconciler) -> None:
+        self._reconciler = reconciler
         self._pools = {
-            name: ThreadPoolExecutor(each.concurrency) for name, each in crew.fleet.estates.items()
+            name: ThreadPoolExecutor(each.concurrency) for name, each in reconciler.fleet.estates.items()
         }
 
     def start(self) -> None:
@@ -22,10 +22,10 @@ class Foreground:
     def stop(self) -> None:
         for pool in self._pools.values():
             pool.shutdown()
-        self._crew.courier.deliver_due()
+        self._reconciler.outbox.deliver_due()
 
     def alerts_wait(self, estate: str) -> None:
-        survives(f"Routing for {estate}", partial(self._crew.hand_out, estate, self))
+        survives(f"Routing for {estate}", partial(self._reconciler.hand_out, estate, self))
 
     def incident_is_due(self, estate: str, incident_id: str) -> None:
-        self._pools[estate].submit(survives, incident_id, partial(self._crew.work, incident_id))
+        self._pools[estate].submit(survives, incident_id, partial(self._reconciler.work, incident_id))

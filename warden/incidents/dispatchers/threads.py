@@ -1,4 +1,4 @@
-"""Runs the crew's work on this process's own threads. Each estate has its own, so none waits for another."""
+"""Runs the reconciler on this process's threads. Each estate has its own, so none waits for another."""
 
 import logging
 import threading
@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
 from warden.domain.errors import WardenError
-from warden.incidents.reconciler import Crew
+from warden.incidents.reconciler import Reconciler
 
 _TICK_SECONDS = 0.5
 _LONGEST_PAUSE_SECONDS = 30
@@ -17,9 +17,9 @@ _logger = logging.getLogger(__name__)
 
 
 class Worker:
-    def __init__(self, crew: Crew) -> None:
-        self._crew = crew
-        estates = crew.fleet.estates
+    def __init__(self, reconciler: Reconciler) -> None:
+        self._reconciler = reconciler
+        estates = reconciler.fleet.estates
         self._pools = {n: ThreadPoolExecutor(e.concurrency, f"incident-{n}") for n, e in estates.items()}
         self._running: dict[str, dict[str, Future[bool]]] = {name: {} for name in estates}
         self._routers = {
@@ -28,7 +28,7 @@ class Worker:
         self._schedulers = {n: self._loop(f"Scheduling for {n}", partial(self.schedule, n)) for n in estates}
         self._others = [self._loop("Notifying", self.notify)]
         # A thread for each channel, and one for the forge's comments.
-        self._couriers = ThreadPoolExecutor(len(crew.courier.channels) + 1, "courier")
+        self._senders = ThreadPoolExecutor(len(reconciler.outbox.channels) + 1, "outbox")
         self._delivering: dict[str, Future[bool]] = {}
 
     def start(self) -> None:
@@ -36,12 +36,12 @@ class Worker:
             loop.start()
 
     def stop(self) -> None:
-        self._crew.stopping.set()
+        self._reconciler.stopping.set()
         for loop in self._loops():
             loop.wake.set()
         for loop in self._loops():
             loop.join()
-        for pool in (*self._pools.values(), self._couriers):
+        for pool in (*self._pools.values(), self._senders):
             pool.shutdown(cancel_futures=True)
 
     def alerts_wait(self, estate: str) -> None:
@@ -52,32 +52,32 @@ class Worker:
 
     def every(self, seconds: float, what: str, work: Callable[[], object]) -> None:
         """Also does this, first after that long. Call it before `start`."""
-        self._others.append(Loop(what, work, self._crew.stopping, seconds, waits_first=True))
+        self._others.append(Loop(what, work, self._reconciler.stopping, seconds, waits_first=True))
 
     def route(self, estate: str) -> None:
-        self._crew.hand_out(estate, self)
+        self._reconciler.hand_out(estate, self)
 
     def schedule(self, estate: str) -> list[Future[bool]]:
-        fleet = self._crew.fleet
+        fleet = self._reconciler.fleet
         running = {key: future for key, future in self._running[estate].items() if not future.done()}
         self._running[estate], places = running, fleet.estates[estate].concurrency
         # Past those that run here, since some that are due may be another replica's.
         for incident_id in fleet.store.due(estate, fleet.clock(), 8 * places):
             if incident_id not in running and not fleet.halts():
-                work = partial(self._crew.work, incident_id)
+                work = partial(self._reconciler.work, incident_id)
                 running[incident_id] = self._pools[estate].submit(survives, incident_id, work)
         return list(running.values())
 
     def notify(self) -> None:
         """Waits for no delivery, so that a channel that hangs delays no other."""
-        courier = self._crew.courier
+        outbox = self._reconciler.outbox
         self._delivering = {name: future for name, future in self._delivering.items() if not future.done()}
-        for name in courier.due_channels() - self._delivering.keys():
-            work = partial(courier.deliver_to, name, self._crew.stopping.is_set)
-            self._delivering[name] = self._couriers.submit(survives, f"Notifying {name}", work)
+        for name in outbox.due_channels() - self._delivering.keys():
+            work = partial(outbox.deliver_to, name, self._reconciler.stopping.is_set)
+            self._delivering[name] = self._senders.submit(survives, f"Notifying {name}", work)
 
     def _loop(self, what: str, work: Callable[[], object]) -> "Loop":
-        return Loop(what, work, self._crew.stopping, _TICK_SECONDS)
+        return Loop(what, work, self._reconciler.stopping, _TICK_SECONDS)
 
     def _loops(self) -> list["Loop"]:
         return [*self._routers.values(), *self._schedulers.values(), *self._others]

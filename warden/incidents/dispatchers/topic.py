@@ -1,4 +1,4 @@
-"""Sends the crew's work through a topic, whose push requests do it. Cloud Run gives CPU only to a request."""
+"""Runs the reconciler in the push requests of a topic, since Cloud Run gives CPU only to a request."""
 
 import json
 import logging
@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from warden.domain.errors import WardenError
 from warden.domain.incidents import WAITING, Incident, Stage
-from warden.incidents.reconciler import Crew
+from warden.incidents.reconciler import Reconciler
 from warden.pubsub.protocol import PubSubError, Topic
 
 # After a failed publish. Otherwise a sweep would wait out the deadline once for each incident.
@@ -23,9 +23,9 @@ class Unfinished(WardenError):
 
 
 class TopicDispatcher:
-    def __init__(self, crew: Crew, topic: Topic) -> None:
-        self._crew, self._topic = crew, topic
-        estates = crew.fleet.estates
+    def __init__(self, reconciler: Reconciler, topic: Topic) -> None:
+        self._reconciler, self._topic = reconciler, topic
+        estates = reconciler.fleet.estates
         # These work only while a request waits for them. Intake's threads stay free.
         self._pool = ThreadPoolExecutor(sum(e.concurrency for e in estates.values()) + _SPARE_THREADS, "work")
         self._routing = {name: threading.Lock() for name in estates}
@@ -35,7 +35,7 @@ class TopicDispatcher:
         pass
 
     def stop(self) -> None:
-        self._crew.stopping.set()
+        self._reconciler.stopping.set()
         self._pool.shutdown(cancel_futures=True)
 
     def alerts_wait(self, estate: str) -> None:
@@ -75,26 +75,26 @@ class TopicDispatcher:
         if not self._routing[estate].acquire(timeout=_TURN_SECONDS):
             raise Unfinished(f"The alerts of {estate} are being routed.")
         try:
-            due = self._crew.route(estate)
+            due = self._reconciler.route(estate)
         finally:
             self._routing[estate].release()
         for incident_id in due:
             self.incident_is_due(estate, incident_id)
-        if self._crew.stopping.is_set():
+        if self._reconciler.stopping.is_set():
             raise Unfinished("This replica is stopping.")
         return "routed"
 
     def _work(self, incident_id: str) -> str:
-        store = self._crew.fleet.store
+        store = self._reconciler.fleet.store
         incident = store.incident(incident_id)
         if incident is None or incident.estate not in self._routing:
             return "ignored"
         if incident.stage is not Stage.CLOSED and not self._is_backing_off(incident):
-            if not self._crew.work(incident_id):
+            if not self._reconciler.work(incident_id):
                 raise Unfinished(f"{incident.estate} is busy, or another replica has {incident_id}.")
             incident = store.incident(incident_id) or incident
-        self._crew.courier.deliver_due()
-        if self._crew.fleet.halts():
+        self._reconciler.outbox.deliver_due()
+        if self._reconciler.fleet.halts():
             return "halted"
         # One that was reported may last for days, and each sweep sends a message for it.
         if incident.setback and not incident.setback.is_reported:
@@ -104,6 +104,6 @@ class TopicDispatcher:
         return "worked"
 
     def _is_backing_off(self, incident: Incident) -> bool:
-        fleet = self._crew.fleet
+        fleet = self._reconciler.fleet
         due = fleet.store.due_at(incident.id) if incident.setback else None
         return due is not None and due > fleet.clock()

@@ -9,7 +9,7 @@ from warden.diagnosis.health.recovery import restart_mark
 from warden.diagnosis.health.verdict import health_of
 from warden.diagnosis.health.workloads import WorkloadState
 from warden.domain.errors import RenderError
-from warden.domain.incidents import Incident, Lull
+from warden.domain.incidents import HealthyPeriod, Incident
 from warden.domain.objects import Object, Ref
 from warden.domain.pull_requests import PullRequest
 from warden.incidents.recoveries import note_health
@@ -29,7 +29,7 @@ def examine_afresh(estate: Estate, incident: Incident) -> list[WorkloadState]:
 
 def healthy_period(
     estate: Estate, store: Store, incident: Incident, examined: Sequence[WorkloadState], now: datetime
-) -> Lull | None:
+) -> HealthyPeriod | None:
     """The stretch of health that this look starts or extends. A whole window of it is a recovery."""
     earlier_symptoms = incident.plan.diagnosis.symptoms
     symptoms = (symptom for member in examined for symptom in member.symptoms)
@@ -38,14 +38,16 @@ def healthy_period(
     if examined and health_of(examined, None, about_errors="errors" in earlier_symptoms).value != "well":
         return None
     lull, mark = incident.offer.lull if incident.offer else None, restart_mark(examined)
-    if not (lull and lull.mark == mark and is_recent(lull.looked, now, estate.patience)):
-        return Lull(since=now, looked=now, mark=mark)
+    if not (lull and lull.mark == mark and is_recent(lull.looked, now, estate.timeouts)):
+        return HealthyPeriod(since=now, looked=now, mark=mark)
     if now - lull.since >= healthy_window(estate, incident):
         note_health(store, incident.key, now)
     return replace(lull, looked=now, ending=None)
 
 
-def lull_of(estate: Estate, store: Store, incident: Incident, now: datetime) -> Lull | None:
+def healthy_period_of(
+    estate: Estate, store: Store, incident: Incident, now: datetime
+) -> HealthyPeriod | None:
     """The healthy period, with an `ending` once that makes the pull request needless."""
     examined = examine_afresh(estate, incident)
     lull = healthy_period(estate, store, incident, examined, now)
@@ -63,7 +65,7 @@ def lull_of(estate: Estate, store: Store, incident: Incident, now: datetime) -> 
     # A sender's word that the alert has ended may have come before the alert itself.
     resolved = resolved_at(store, incident.key)
     is_resolved = resolved and resolved > incident.opened - _OUT_OF_ORDER
-    if runs_with_fault and (is_resolved or now - lull.since >= estate.patience.quiet):
+    if runs_with_fault and (is_resolved or now - lull.since >= estate.timeouts.quiet):
         return replace(lull, ending=f"{how} without this change, and has been since {lull.since:%H:%M} UTC.")
     return replace(lull, is_only_in_git=not runs_with_fault)
 

@@ -27,7 +27,7 @@ def look_for_overtaking(
     if incident.offer:
         incident = replace(incident, offer=replace(incident.offer, lull=lull))
     has_other_values = bool(examined) and is_replaced(expected_in_cluster(incident), examined[0].objects)
-    is_overdue = now - seen.merge_seen >= estate.patience.apply
+    is_overdue = now - seen.merge_seen >= estate.timeouts.apply
     if has_other_values and is_overdue and lull and now - lull.since >= healthy_window(estate, incident):
         how = f"{workload.name} is healthy with other values than the merged ones, which git still has."
         return incident, seen, how

@@ -75,7 +75,7 @@ def prune_polls(store: Store) -> None:
 
 
 def _is_due(last: Poll, estate: Estate, incident: Incident, now: datetime) -> bool:
-    step, pause = estate.patience.poll, pause_at(last.time - last.changed)
+    step, pause = estate.timeouts.poll, pause_at(last.time - last.changed)
     if pause <= step and incident.polled == last.time:
         return True  # it has had this answer, and its own steps are a poll apart
     return not timedelta() <= now - last.time < max(pause, step)

@@ -11,7 +11,7 @@ from warden.domain.corrections import Correction
 from warden.domain.incidents import Incident, Offer, Outcome, Refuted, Stage, Verification
 from warden.domain.pull_requests import PullRequest, RehearsalCheck
 from warden.forge.protocol import updated_head
-from warden.incidents.pull_requests.auto_close import is_needless, lull_of
+from warden.incidents.pull_requests.auto_close import healthy_period_of, is_needless
 from warden.incidents.pull_requests.overtaking import look_for_overtaking
 from warden.incidents.pull_requests.polling import note_event, poll
 from warden.incidents.steps.context import StepContext
@@ -64,7 +64,7 @@ def await_fix(context: StepContext, opened: PullRequest, offer: Offer) -> Incide
         body = {"pull_request": pull_request.url, "commit": pull_request.head, **asdict(check)}
         fleet.ledger.append(incident.id, actor=actors.FLEET, kind="rehearsal", body=body)
         return replace(incident, offer=replace(offer, rehearsal=check))
-    return replace(incident, offer=replace(offer, lull=lull_of(estate, fleet.store, incident, now)))
+    return replace(incident, offer=replace(offer, lull=healthy_period_of(estate, fleet.store, incident, now)))
 
 
 def await_revert(context: StepContext, revert: PullRequest, seen: Verification) -> Incident:
@@ -113,7 +113,7 @@ def _withdrawal(context: StepContext, pull_request: PullRequest, offer: Offer) -
     if not (offer.lull and offer.lull.ending and is_needless(store, incident.id, pull_request)):
         return None
     # Warden may have been down or halted since, and the workload may be failing again.
-    healthy = lull_of(context.estate, store, incident, context.fleet.clock())
+    healthy = healthy_period_of(context.estate, store, incident, context.fleet.clock())
     if healthy and healthy.ending:
         return _Withdrawal(healthy.ending, withdrawal_note(healthy.ending))
     return None

@@ -9,7 +9,7 @@ from warden.domain.errors import ReadDenied
 from warden.domain.evidence import Citation
 from warden.domain.incidents import Category, Diagnosis, Incident, Outcome, Stage
 from warden.domain.objects import Object, Ref, at
-from warden.incidents.memory_lookup import Recollection
+from warden.incidents.memory_lookup import MemoryLookup
 from warden.incidents.same_fault import as_diagnosed
 from warden.incidents.steps.context import StepContext
 from warden.investigation.estate import Estate
@@ -24,20 +24,20 @@ def diagnose(context: StepContext, subject: Subject) -> Incident:
         diagnosis = _without_workload(estate, subject)
     except ReadDenied as error:
         diagnosis = _denied(error)
-    memory = Recollection(context.fleet.memory, incident, context.fleet.clock())
+    memory = MemoryLookup(context.fleet.memory, incident, context.fleet.clock())
     return _next_stage(memory.told(diagnosis))
 
 
 def _diagnose_workload(context: StepContext, workload: Ref) -> Incident:
     incident, estate, fleet = context.incident, context.estate, context.fleet
-    memory = Recollection(fleet.memory, replace(incident, workload=workload), fleet.clock())
+    memory = MemoryLookup(fleet.memory, replace(incident, workload=workload), fleet.clock())
     diagnostician = Diagnostician(
         estate.readers,
         workload,
         incident.alert,
         incident.refuted.deltas if incident.refuted else (),
         memory.favourite,
-        fleet.first_looks.take(incident.id, fleet.clock()),
+        fleet.read_cache.take(incident.id, fleet.clock()),
     )
     try:
         report = context.run("diagnostician", diagnostician.task(), estate.namespaces or [workload.namespace])

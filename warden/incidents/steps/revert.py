@@ -15,7 +15,7 @@ from warden.gitops.patch.search import find_patch
 from warden.incidents.pull_requests.proposer import with_patch
 from warden.incidents.steps.context import StepContext
 from warden.investigation.marked_bad import marked, refuse_marked
-from warden.investigation.rollback_target import Retreat
+from warden.investigation.rollback_target import RollbackTargets
 from warden.proposals.pull_requests import correction_proposal, terms_of
 
 
@@ -43,7 +43,7 @@ def revert(
             )
     if (earlier := fleet.store.incident(correction.incident)) is None:
         raise Declined("No revert was opened, since retention has removed the earlier incident.")
-    target = Retreat(
+    target = RollbackTargets(
         estate=estate, store=fleet.store, ledger=fleet.ledger, earlier=earlier, deltas=deltas, head=head
     ).way()
     patch = find_patch(environment, head, target.fix)

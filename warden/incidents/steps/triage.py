@@ -6,7 +6,7 @@ from dataclasses import replace
 from warden.agents.triage import Triage
 from warden.domain.alerts import Alert
 from warden.domain.incidents import Category, Diagnosis, Incident, Outcome, Stage
-from warden.incidents.memory_lookup import Recollection
+from warden.incidents.memory_lookup import MemoryLookup
 from warden.incidents.recoveries import recovered_at
 from warden.incidents.steps.context import StepContext
 
@@ -14,7 +14,7 @@ from warden.incidents.steps.context import StepContext
 def triage(context: StepContext) -> Incident:
     """Dismisses a duplicate, or an alert that names neither an object nor a covered namespace."""
     incident, estate, fleet = context.incident, context.estate, context.fleet
-    memory = Recollection(fleet.memory, incident, fleet.clock())
+    memory = MemoryLookup(fleet.memory, incident, fleet.clock())
     if known := memory.duplicate_of(recovered_at(fleet.store, incident.key)):
         reason = f"A duplicate: this failure is already known ({known.headline}, belief {known.id})."
         return replace(incident, remembered=(known,)).closed(Outcome.DISMISSED, reason)

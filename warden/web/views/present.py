@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from warden.diagnosis.health.recovery import State
-from warden.domain.incidents import Category, Incident, Lull, Outcome, Stage, Verification
+from warden.domain.incidents import Category, HealthyPeriod, Incident, Outcome, Stage, Verification
 from warden.incidents.recoveries import recovered_at
 from warden.store.protocol import Store
 
@@ -66,7 +66,7 @@ def _after_the_merge(seen: Verification) -> Present:
     return Present(health="failing" if is_failing else "unknown", sentence=seen.summary, read_at=seen.looked)
 
 
-def _before_the_merge(lull: Lull, name: str) -> Present:
+def _before_the_merge(lull: HealthyPeriod, name: str) -> Present:
     sentence = f"Warden no longer sees {name} fail, though its fix isn't merged."
     if lull.is_only_in_git:
         sentence = (

@@ -15,7 +15,7 @@ REPORT = [("report_diagnosis", {"suspects": ["s1"]})]
 
 
 @pytest.fixture
-def vertex(scene, monkeypatch):
+def vertex(scenario, monkeypatch):
     monkeypatch.setenv("GOOGLE_GENAI_USE_ENTERPRISE", "true")
     monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", "shop-project")
 
@@ -43,9 +43,9 @@ def over_quota(quota, delay="7s"):
     )
 
 
-def test_each_agent_s_model_gets_the_key_and_the_output_limit(scene):
+def test_each_agent_s_model_gets_the_key_and_the_output_limit(scenario):
     with GeminiStandIn.serving() as gemini:
-        scene.incident(gemini, models={"remediator": "lite"}, model_max_output_tokens=900)
+        scenario.incident(gemini, models={"remediator": "lite"}, model_max_output_tokens=900)
 
     assert [(each.target, each.headers["x-goog-api-key"]) for each in gemini.requests] == [
         ("/v1beta/models/gemini-3.8-flash:generateContent", API_KEY),
@@ -56,9 +56,9 @@ def test_each_agent_s_model_gets_the_key_and_the_output_limit(scene):
     assert not any("labels" in each.json for each in gemini.requests)  # only Vertex takes them
 
 
-def test_vertex_gets_the_machines_credential_and_not_the_key(scene, identity):
+def test_vertex_gets_the_machines_credential_and_not_the_key(scenario, identity):
     with GeminiStandIn.serving() as gemini:
-        assert scene.incident(gemini, model="gemini-x")["outcome"] == "proposed"
+        assert scenario.incident(gemini, model="gemini-x")["outcome"] == "proposed"
 
     path = "/v1beta1/projects/shop-project/locations/global/publishers/google/models/gemini-x:generateContent"
     assert {
@@ -66,30 +66,30 @@ def test_vertex_gets_the_machines_credential_and_not_the_key(scene, identity):
     } == {(path, "Bearer dummy-token", None)}
 
 
-def test_a_model_that_vertex_doesn_t_serve_there_names_the_location(scene, identity, monkeypatch):
+def test_a_model_that_vertex_doesn_t_serve_there_names_the_location(scenario, identity, monkeypatch):
     monkeypatch.setenv("GOOGLE_CLOUD_LOCATION", "europe-west1")
 
     with GeminiStandIn.serving(diagnostician=lambda *_: refused(404, "NOT_FOUND")) as gemini:
-        failure, line = scene.failure(gemini)
+        failure, line = scenario.failure(gemini)
 
     assert failure == "wrong_location"
     assert "europe-west1" in line and "GOOGLE_CLOUD_LOCATION" in line
 
 
-def test_missing_vertex_credentials_fail_the_incident(scene, vertex):
+def test_missing_vertex_credentials_fail_the_incident(scenario, vertex):
     with GeminiStandIn.serving() as gemini:
-        assert scene.failure(gemini)[0] == "bad_credential"
+        assert scenario.failure(gemini)[0] == "bad_credential"
 
     assert gemini.requests == []
 
 
-def test_with_no_credential_named_nothing_starts(scene, monkeypatch):
+def test_with_no_credential_named_nothing_starts(scenario, monkeypatch):
     with GeminiStandIn.serving() as gemini:
         monkeypatch.setenv("GOOGLE_GENAI_USE_VERTEXAI", "true")
-        assert "Set GOOGLE_CLOUD_PROJECT" in complaint(scene.run(gemini), 2)
+        assert "Set GOOGLE_CLOUD_PROJECT" in complaint(scenario.run(gemini), 2)
         monkeypatch.delenv("GOOGLE_GENAI_USE_VERTEXAI")
         monkeypatch.delenv("GEMINI_API_KEY")
-        assert "Set GEMINI_API_KEY" in complaint(scene.run(gemini), 2)
+        assert "Set GEMINI_API_KEY" in complaint(scenario.run(gemini), 2)
 
 
 BAD_ANSWERS = {
@@ -131,13 +131,13 @@ BAD_ANSWERS = {
 
 
 @pytest.mark.parametrize(("answer", "failure", "attempts"), BAD_ANSWERS.values(), ids=BAD_ANSWERS)
-def test_a_bad_answer_has_a_name(scene, answer, failure, attempts):
+def test_a_bad_answer_has_a_name(scenario, answer, failure, attempts):
     with GeminiStandIn.serving(diagnostician=lambda *_: answer) as gemini:
-        assert (scene.failure(gemini)[0], len(gemini.requests)) == (failure, attempts)
+        assert (scenario.failure(gemini)[0], len(gemini.requests)) == (failure, attempts)
 
 
-def test_retry_info_and_retry_after_are_honoured(scene):
+def test_retry_info_and_retry_after_are_honoured(scenario):
     answers = (over_quota("PerMinute", "7.5s"), json_response(503, {}, {"Retry-After": "9"}))
 
     with GeminiStandIn.serving(diagnostician=in_turn(*answers, then=PLAYBOOKS["diagnostician"])) as gemini:
-        assert (scene.incident(gemini)["outcome"], scene.waits) == ("proposed", [7.5, 9])
+        assert (scenario.incident(gemini)["outcome"], scenario.waits) == ("proposed", [7.5, 9])

@@ -38,13 +38,13 @@ def entries(incident, kind):
 
 
 @both
-def test_an_ordinary_incident_is_two_metered_calls_behind_the_same_gate(scene, standin):
+def test_an_ordinary_incident_is_two_metered_calls_behind_the_same_gate(scenario, standin):
     with standin.serving() as model:
-        incident = scene.incident(model, model="small", prices=PRICES)
+        incident = scenario.incident(model, model="small", prices=PRICES)
 
     assert (incident["outcome"], incident["failure"], incident["fallback"]) == ("proposed", None, None)
     assert STANDINS[incident["engine"]] is standin
-    assert (incident["cause"]["commit"], len(scene.shop.branches())) == (scene.shop.culprit, 2)
+    assert (incident["cause"]["commit"], len(scenario.shop.branches())) == (scenario.shop.culprit, 2)
     kinds = {"input_tokens": 100, "cached_tokens": 40, "output_tokens": 20, "thinking_tokens": 30}
     assert incident["usage"] | {"seconds": 0} == {kind: 2 * count for kind, count in kinds.items()} | {
         "tool_calls": 6,
@@ -60,11 +60,11 @@ def test_an_ordinary_incident_is_two_metered_calls_behind_the_same_gate(scene, s
 
 
 @both
-def test_follow_ups_are_answered_and_a_tool_that_isn_t_held_is_denied(scene, standin):
+def test_follow_ups_are_answered_and_a_tool_that_isn_t_held_is_denied(scenario, standin):
     asked = [("read_logs", WEB), ("delete_workload", WEB), ("read_commits", {})]
 
     with standin.serving(diagnostician=in_turn(asked, then=PLAYBOOKS["diagnostician"])) as model:
-        incident = scene.incident(model)
+        incident = scenario.incident(model)
 
     assert (incident["outcome"], incident["usage"]["denials"]) == ("proposed", 1)
     assert ERROR in str(model.results["read_logs"]) and "Tidy" in str(model.results["read_commits"])
@@ -72,11 +72,11 @@ def test_follow_ups_are_answered_and_a_tool_that_isn_t_held_is_denied(scene, sta
 
 
 @both
-def test_plain_text_gets_one_nudge(scene, standin):
+def test_plain_text_gets_one_nudge(scenario, standin):
     with standin.serving(diagnostician=lambda *_: []) as stubborn:
-        assert (scene.failure(stubborn)[0], len(stubborn.requests)) == ("no_result", 2)
+        assert (scenario.failure(stubborn)[0], len(stubborn.requests)) == ("no_result", 2)
     with standin.serving(diagnostician=in_turn([], then=PLAYBOOKS["diagnostician"])) as model:
-        assert scene.incident(model)["outcome"] == "proposed"
+        assert scenario.incident(model)["outcome"] == "proposed"
 
     assert b"Call a tool" in model.requests[1].content
 
@@ -85,38 +85,38 @@ def test_plain_text_gets_one_nudge(scene, standin):
     ("engine", "reply", "ending"),
     [("gemini", gemini_standin.reply, "MAX_TOKENS"), ("openai", openai_standin.reply, "length")],
 )
-def test_a_cut_reply_that_holds_the_proposal_opens_nothing(scene, engine, reply, ending):
+def test_a_cut_reply_that_holds_the_proposal_opens_nothing(scenario, engine, reply, ending):
     def cut(*asked):
         return reply(PLAYBOOKS["remediator"](*asked), ending)
 
     with STANDINS[engine].serving(remediator=cut) as model:
-        failure, line = scene.failure(model)
+        failure, line = scenario.failure(model)
 
     assert failure == "truncated" and "model_max_output_tokens" in line
 
 
 @both
-def test_a_model_that_never_answers_meets_the_deadline_and_is_counted(scene, standin):
+def test_a_model_that_never_answers_meets_the_deadline_and_is_counted(scenario, standin):
     is_over = threading.Event()
 
     def silent(*_):
         is_over.wait(60)
 
     with standin.serving(diagnostician=silent) as model:
-        (incident,) = incidents(scene.run(model, "--json", model_timeout_seconds=0.05))
+        (incident,) = incidents(scenario.run(model, "--json", model_timeout_seconds=0.05))
         is_over.set()
 
     (call,) = entries(incident, "model")
-    assert (incident["outcome"], incident["failure"], scene.waits) == ("failed", "timeout", [])
+    assert (incident["outcome"], incident["failure"], scenario.waits) == ("failed", "timeout", [])
     assert (call["failure"], call["estimated"]) == ("timeout", True) and call["input_tokens"] > 0
 
 
 @both
-def test_show_prompts_prints_what_goes_over_the_wire(scene, standin):
+def test_show_prompts_prints_what_goes_over_the_wire(scenario, standin):
     with standin.serving() as model:
-        shown = scene.run(model, "--show-prompts", "--json").stderr
+        shown = scenario.run(model, "--show-prompts", "--json").stderr
         assert model.requests == []
-        scene.run(model)
+        scenario.run(model)
 
     prompts = []
     for prompt in shown.split("=== To the ")[1:]:
@@ -141,27 +141,27 @@ def on_the_wire(body):
 
 
 @pytest.mark.parametrize("usage", [None, dict.fromkeys(LARGE, 0)], ids=["missing", "zero"])
-def test_a_missing_count_is_estimated_and_an_unknown_price_is_unknown(scene, usage):
+def test_a_missing_count_is_estimated_and_an_unknown_price_is_unknown(scenario, usage):
     with OpenAIStandIn.serving(usage=usage) as model:
-        used = scene.incident(model)["usage"]
+        used = scenario.incident(model)["usage"]
         sent = sum(len(each.content) for each in model.requests)
-        text = scene.run(model).stdout
+        text = scenario.run(model).stdout
 
     assert (used["estimated"], used["cost_usd"]) == (True, None)
     assert sent / 4 < used["input_tokens"] < sent / 2 and used["output_tokens"] > 0
     assert f"2 model calls, about {used['tokens']} tokens, an unknown cost" in text
 
 
-def test_tokens_that_show_only_in_the_total_are_thinking(scene):
+def test_tokens_that_show_only_in_the_total_are_thinking(scenario):
     with OpenAIStandIn.serving(usage=USAGE | {"total_tokens": 1150}) as model:
-        used = scene.incident(model)["usage"]
+        used = scenario.incident(model)["usage"]
 
     assert (used["tokens"], used["thinking_tokens"]) == (2300, 2060)
 
 
-def test_list_prices_apply_until_overridden_and_one_unpriced_call_makes_the_sum_unknown(scene):
+def test_list_prices_apply_until_overridden_and_one_unpriced_call_makes_the_sum_unknown(scenario):
     def cost(**settings):
-        (incident,) = incidents(scene.run(model, "--json", model="gemini-3.5-flash", **settings))
+        (incident,) = incidents(scenario.run(model, "--json", model="gemini-3.5-flash", **settings))
         return incident["usage"]["cost_usd"]
 
     listed = list_prices()["gemini-3.5-flash"]
@@ -173,25 +173,25 @@ def test_list_prices_apply_until_overridden_and_one_unpriced_call_makes_the_sum_
         assert cost(models={"remediator": "other"}) is None
 
 
-def test_a_budget_in_dollars_needs_every_model_s_price(scene):
+def test_a_budget_in_dollars_needs_every_model_s_price(scenario):
     with OpenAIStandIn.serving() as model:
-        result = scene.run(model, prices=PRICES, models={"verifier": "other"}, budget={"daily_usd": 5})
+        result = scenario.run(model, prices=PRICES, models={"verifier": "other"}, budget={"daily_usd": 5})
 
     assert "other has no price" in complaint(result, 2)
 
 
-def test_a_request_too_large_for_the_manifest_s_budget_is_never_sent(scene, tmp_path):
+def test_a_request_too_large_for_the_manifest_s_budget_is_never_sent(scenario, tmp_path):
     manifests = copy_manifests(tmp_path / "m", "diagnostician", "tokens: 60000", "tokens: 300")
 
     with OpenAIStandIn.serving() as model:
-        incident = scene.incident(model, manifests=str(manifests))
+        incident = scenario.incident(model, manifests=str(manifests))
 
     assert (incident["outcome"], model.requests) == ("escalated", [])
     assert "300 tokens" in incident["cause"]["summary"]
 
 
-def served(scene, model, **settings):
-    service = scene.shop.service(**scene.settings(model, **settings))
+def served(scenario, model, **settings):
+    service = scenario.shop.service(**scenario.settings(model, **settings))
     service.intake.accept(json.dumps(alertmanager_body()).encode())
     drain(service)
     return service
@@ -210,21 +210,21 @@ def latest(service):
         ("incident_usd", 0.05, 2),
     ],
 )
-def test_an_incident_s_budget_is_checked_before_and_after_each_call(scene, budget, limit, calls):
+def test_an_incident_s_budget_is_checked_before_and_after_each_call(scenario, budget, limit, calls):
     with OpenAIStandIn.serving(usage=LARGE) as model:
-        incident = latest(served(scene, model, prices=PRICES, budget={budget: limit}))
+        incident = latest(served(scenario, model, prices=PRICES, budget={budget: limit}))
 
     assert (incident.outcome, incident.usage.tokens) == (Outcome.ESCALATED, 11_000 * calls)
-    assert (len(model.requests), scene.shop.branches()) == (calls, ["main"])
+    assert (len(model.requests), scenario.shop.branches()) == (calls, ["main"])
     assert f"`budget.{budget}`" in incident.summary
 
 
 @pytest.mark.parametrize(("budget", "limit"), [("daily_tokens", 22_100), ("daily_usd", 0.0601)])
-def test_the_day_s_budget_counts_earlier_incidents_for_a_day(scene, budget, limit):
+def test_the_day_s_budget_counts_earlier_incidents_for_a_day(scenario, budget, limit):
     settings = {"prices": PRICES, "budget": {budget: limit}}
     with OpenAIStandIn.serving(usage=LARGE) as model:
-        assert scene.run(model, **settings).exit_code == 0
-        service = served(scene, model, **settings)
+        assert scenario.run(model, **settings).exit_code == 0
+        service = served(scenario, model, **settings)
         assert (latest(service).outcome, len(model.requests)) == (Outcome.ESCALATED, 2)
         assert f"`budget.{budget}`" in latest(service).summary
 
@@ -234,19 +234,19 @@ def test_the_day_s_budget_counts_earlier_incidents_for_a_day(scene, budget, limi
     assert [each.left for each in left if budget in each.when_spent] == [limit]
 
 
-def test_investigate_counts_its_own_earlier_steps_toward_the_day(scene):
+def test_investigate_counts_its_own_earlier_steps_toward_the_day(scenario):
     with OpenAIStandIn.serving(usage=LARGE) as model:
-        incident = scene.incident(model, budget={"daily_tokens": 11_100})
+        incident = scenario.incident(model, budget={"daily_tokens": 11_100})
 
     assert (incident["outcome"], len(model.requests)) == ("escalated", 1)
 
 
-def test_serve_tries_a_model_that_is_down_again_and_no_sooner_than_it_asks(scene):
+def test_serve_tries_a_model_that_is_down_again_and_no_sooner_than_it_asks(scenario):
     busy = json_response(429, {}, {"Retry-After": "300"})
     script = in_turn(DOWN, DOWN, DOWN, busy, then=PLAYBOOKS["diagnostician"])
 
     with OpenAIStandIn.serving(diagnostician=script) as model:
-        service, seen = served(scene, model), []
+        service, seen = served(scenario, model), []
         for seconds in (-60, 120, 150, 200):
             move_clock(service, seconds=seconds)
             drain(service)
@@ -256,9 +256,9 @@ def test_serve_tries_a_model_that_is_down_again_and_no_sooner_than_it_asks(scene
     assert seen == [(3, "unavailable", None), waiting, waiting, (6, None, Outcome.PROPOSED)]
 
 
-def test_serve_doesn_t_try_exhausted_credit_again(scene):
+def test_serve_doesn_t_try_exhausted_credit_again(scenario):
     with OpenAIStandIn.serving(diagnostician=lambda *_: NO_CREDIT) as model:
-        incident = latest(served(scene, model))
+        incident = latest(served(scenario, model))
 
     assert (incident.outcome, incident.failure, len(model.requests)) == (Outcome.FAILED, "no_credit", 1)
 
@@ -267,12 +267,12 @@ def test_serve_doesn_t_try_exhausted_credit_again(scene):
     ("agent", "stage", "decider"),
     [("diagnostician", "diagnose", "rules"), ("remediator", "remediate", "openai")],
 )
-def test_a_fallback_shows_in_the_json_the_text_and_the_ledger(scene, agent, stage, decider):
+def test_a_fallback_shows_in_the_json_the_text_and_the_ledger(scenario, agent, stage, decider):
     cut = openai_standin.reply([], "length")
     with OpenAIStandIn.serving(**{agent: lambda *_: cut}) as model:
-        incident = scene.incident(model, fallback="rules")
+        incident = scenario.incident(model, fallback="rules")
         calls = len(model.requests)
-        text = scene.run(model, fallback="rules").stdout
+        text = scenario.run(model, fallback="rules").stdout
 
     fallback = incident["fallback"]
     assert (incident["outcome"], incident["engine"], incident["failure"]) == ("proposed", decider, None)
@@ -282,7 +282,7 @@ def test_a_fallback_shows_in_the_json_the_text_and_the_ledger(scene, agent, stag
     assert "rules engine took over" in incident["warnings"][0] and incident["warnings"][0] in text
 
 
-def test_a_fallback_shows_in_the_pull_request_messages_metrics_and_dashboard(scene, monkeypatch):
+def test_a_fallback_shows_in_the_pull_request_messages_metrics_and_dashboard(scenario, monkeypatch):
     def counted():
         return REGISTRY.get_sample_value(
             "warden_fallbacks_total", {"engine": "openai", "failure": "no_credit"}
@@ -292,7 +292,7 @@ def test_a_fallback_shows_in_the_pull_request_messages_metrics_and_dashboard(sce
     monkeypatch.setattr(LocalForge, "propose", lambda *given: proposals.append(given[1]) or propose(*given))
 
     with OpenAIStandIn.serving(diagnostician=lambda *_: NO_CREDIT) as model:
-        service = served(scene, model, fallback="rules")
+        service = served(scenario, model, fallback="rules")
 
     incident = latest(service)
     message = message_of(incident, "outcome", message_id="1", now=incident.opened, public_url=None)
@@ -302,8 +302,17 @@ def test_a_fallback_shows_in_the_pull_request_messages_metrics_and_dashboard(sce
     assert "By rules, since openai failed" in message.cause
 
 
-def test_rules_imports_no_model_engine(scene):
-    command = [sys.executable, "-X", "importtime", "-m", "warden", "investigate", WORKLOAD, *scene.shop.flags]
+def test_rules_imports_no_model_engine(scenario):
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-m",
+        "warden",
+        "investigate",
+        WORKLOAD,
+        *scenario.shop.flags,
+    ]
 
     run = subprocess.run(command, capture_output=True, text=True, check=True)
 

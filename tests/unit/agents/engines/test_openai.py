@@ -21,9 +21,9 @@ def refused(status, code=None, kind="invalid_request_error", headers=None):
     return json_response(status, {"error": error}, headers)
 
 
-def test_each_agent_s_model_gets_the_key_and_the_output_limit(scene):
+def test_each_agent_s_model_gets_the_key_and_the_output_limit(scenario):
     with OpenAIStandIn.serving() as server:
-        scene.incident(server, models={"diagnostician": "large"}, model_max_output_tokens=900)
+        scenario.incident(server, models={"diagnostician": "large"}, model_max_output_tokens=900)
 
     assert [(r.json["model"], r.json["max_tokens"], r.headers["authorization"]) for r in server.requests] == [
         ("large", 900, f"Bearer {API_KEY}"),
@@ -32,29 +32,29 @@ def test_each_agent_s_model_gets_the_key_and_the_output_limit(scene):
     assert limit_field("api.openai.com") == "max_completion_tokens"
 
 
-def test_a_local_server_needs_no_key_and_may_be_named_by_the_usual_variable(scene, monkeypatch):
+def test_a_local_server_needs_no_key_and_may_be_named_by_the_usual_variable(scenario, monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY")
 
     with OpenAIStandIn.serving() as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-        assert scene.incident(server, model_url=None)["outcome"] == "proposed"
+        assert scenario.incident(server, model_url=None)["outcome"] == "proposed"
 
     assert not any("authorization" in each.headers for each in server.requests)
 
 
-def test_a_key_in_the_settings_wins_over_the_variable(scene, tmp_path):
+def test_a_key_in_the_settings_wins_over_the_variable(scenario, tmp_path):
     (tmp_path / "key").write_text("dummy-key-in-a-file\n")
 
     with OpenAIStandIn.serving() as server:
-        scene.incident(server, model_api_key=f"file:{tmp_path / 'key'}")
+        scenario.incident(server, model_api_key=f"file:{tmp_path / 'key'}")
 
     assert {each.headers["authorization"] for each in server.requests} == {"Bearer dummy-key-in-a-file"}
 
 
 @pytest.mark.parametrize(("setting", "remedy"), [("model", "Add --model"), ("model_url", "Set --model-url")])
-def test_there_is_no_default_model_or_address(scene, setting, remedy):
+def test_there_is_no_default_model_or_address(scenario, setting, remedy):
     with OpenAIStandIn.serving() as server:
-        assert remedy in complaint(scene.run(server, **{setting: None}), 2)
+        assert remedy in complaint(scenario.run(server, **{setting: None}), 2)
 
 
 BAD_ANSWERS = {
@@ -82,16 +82,16 @@ BAD_ANSWERS = {
 
 
 @pytest.mark.parametrize(("answer", "failure", "attempts"), BAD_ANSWERS.values(), ids=BAD_ANSWERS)
-def test_a_bad_answer_has_a_name(scene, answer, failure, attempts):
+def test_a_bad_answer_has_a_name(scenario, answer, failure, attempts):
     with OpenAIStandIn.serving(diagnostician=lambda *_: answer) as server:
-        assert (scene.failure(server)[0], len(server.requests)) == (failure, attempts)
+        assert (scenario.failure(server)[0], len(server.requests)) == (failure, attempts)
 
 
-def test_retry_after_is_honoured(scene):
+def test_retry_after_is_honoured(scenario):
     answers = (refused(429, headers={"Retry-After": "12"}), refused(503, headers={"Retry-After-Ms": "4000"}))
 
     with OpenAIStandIn.serving(diagnostician=in_turn(*answers, then=PLAYBOOKS["diagnostician"])) as server:
-        assert (scene.incident(server)["outcome"], scene.waits) == ("proposed", [12, 4])
+        assert (scenario.incident(server)["outcome"], scenario.waits) == ("proposed", [12, 4])
 
 
 def test_retry_after_may_be_a_date_or_nonsense():

@@ -20,10 +20,10 @@ def paths(server):
     return [each.path for each in server.requests]
 
 
-def test_an_incident_runs_with_its_effort_and_limit_and_is_metered(scene):
+def test_an_incident_runs_with_its_effort_and_limit_and_is_metered(scenario):
     settings = {"model_api": "responses", "model_reasoning_effort": "low", "model_max_output_tokens": 900}
     with OpenAIStandIn.serving() as server:
-        incident = scene.incident(server, **settings)
+        incident = scenario.incident(server, **settings)
 
     assert (incident["outcome"], paths(server)) == ("proposed", [RESPONSES] * 2)
     assert {(r.json["reasoning"]["effort"], r.json["max_output_tokens"]) for r in server.requests} == {
@@ -34,10 +34,10 @@ def test_an_incident_runs_with_its_effort_and_limit_and_is_metered(scene):
 
 
 @pytest.mark.parametrize("encrypted", [True, False])
-def test_earlier_turns_go_back_with_their_reasoning_if_it_can_be_read_again(scene, encrypted):
+def test_earlier_turns_go_back_with_their_reasoning_if_it_can_be_read_again(scenario, encrypted):
     turns = (response(QUESTIONS, text="Looking.", encrypted=encrypted), response([], encrypted=encrypted))
     with OpenAIStandIn.serving(diagnostician=in_turn(*turns, then=PLAYBOOKS["diagnostician"])) as server:
-        assert scene.incident(server, model_api="responses")["outcome"] == "proposed"
+        assert scenario.incident(server, model_api="responses")["outcome"] == "proposed"
 
     thought = ["reasoning"] if encrypted else []
     calls, outputs = ["function_call"] * 2, ["function_call_output"] * 2
@@ -52,26 +52,26 @@ def test_openai_itself_gets_the_responses_api_and_other_servers_chat():
     assert list(map(default_api, hosts)) == ["responses", "responses", "chat", "chat", "chat"]
 
 
-def test_a_model_that_refuses_tools_in_chat_is_asked_through_responses_from_then_on(scene):
+def test_a_model_that_refuses_tools_in_chat_is_asked_through_responses_from_then_on(scenario):
     with OpenAIStandIn.serving(diagnostician=in_turn(QUESTIONS, then=PLAYBOOKS["diagnostician"])) as server:
-        incident = scene.incident(server, model=REASONER)
+        incident = scenario.incident(server, model=REASONER)
 
     assert (incident["outcome"], incident["usage"]["model_calls"]) == ("proposed", 3)
     assert paths(server) == [CHAT, RESPONSES, RESPONSES, RESPONSES]
 
 
-def test_chat_can_be_insisted_on_and_takes_the_effort_too(scene):
+def test_chat_can_be_insisted_on_and_takes_the_effort_too(scenario):
     with OpenAIStandIn.serving() as server:
-        failure, line = scene.failure(server, model=REASONER, model_api="chat")
-        incident = scene.incident(server, model=REASONER, model_api="chat", model_reasoning_effort="none")
+        failure, line = scenario.failure(server, model=REASONER, model_api="chat")
+        incident = scenario.incident(server, model=REASONER, model_api="chat", model_reasoning_effort="none")
 
     assert failure == "bad_request" and "/v1/responses" in line
     assert (incident["outcome"], set(paths(server))) == ("proposed", {CHAT})
 
 
-def test_gemini_refuses_a_setting_that_it_would_ignore(scene):
+def test_gemini_refuses_a_setting_that_it_would_ignore(scenario):
     with GeminiStandIn.serving() as server:
-        assert "for the openai engine" in complaint(scene.run(server, model_reasoning_effort="low"), 2)
+        assert "for the openai engine" in complaint(scenario.run(server, model_reasoning_effort="low"), 2)
 
 
 def incomplete(reason):
@@ -95,6 +95,9 @@ BAD_ANSWERS = {
 
 
 @pytest.mark.parametrize(("answer", "failure", "attempts"), BAD_ANSWERS.values(), ids=BAD_ANSWERS)
-def test_a_bad_answer_has_a_name_and_none_of_its_calls_runs(scene, answer, failure, attempts):
+def test_a_bad_answer_has_a_name_and_none_of_its_calls_runs(scenario, answer, failure, attempts):
     with OpenAIStandIn.serving(diagnostician=lambda *_: answer) as server:
-        assert (scene.failure(server, model_api="responses")[0], len(server.requests)) == (failure, attempts)
+        assert (scenario.failure(server, model_api="responses")[0], len(server.requests)) == (
+            failure,
+            attempts,
+        )
