@@ -80,5 +80,5 @@ def test_the_relay_loads_no_agent_and_no_google_client_until_it_has_a_topic():
     modules = "warden.cli.main, warden.web.relay, warden.web.listening, warden.assembly.pubsub"
     script = f"import sys, {modules}, warden.assembly.storage; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
-    slow = ("google.adk", "google.pubsub", "google.cloud.firestore", "kubernetes", "warden.fleet")
+    slow = ("google.adk", "google.pubsub", "google.cloud.firestore", "kubernetes", "warden.incidents")
     assert [name for name in loaded.stdout.split() if name.startswith(slow)] == []

@@ -23,5 +23,5 @@ class Price:
 
 
 def list_prices() -> dict[str, Price]:
-    table = yaml.safe_load(files("warden.fleet").joinpath("prices.yaml").read_bytes())
+    table = yaml.safe_load(files("warden.agents.engines").joinpath("prices.yaml").read_bytes())
     return {model: Price(**row["price"]) for model, row in table.items()}
