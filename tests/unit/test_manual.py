@@ -53,3 +53,10 @@ def test_every_page_that_the_product_names_exists():
 
     assert "docs/forges.md" in named
     assert [page for page in named if not (ROOT / page).exists()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_source_file_that_a_page_names_exists(page):
+    named = re.findall(r"\b(?:warden|tests|benchmarks)/[\w/]+\.py\b", page.read_text())
+
+    assert [path for path in named if "NAME" not in path and not (ROOT / path).exists()] == []
