@@ -29,7 +29,7 @@ def backtest(source: str, since: datetime | None, commit: str | None, as_json: b
     """
     from warden.assembly.estates import build_gitops, build_rules
     from warden.assembly.forges import git_authorization
-    from warden.backtest.reach import reach_of
+    from warden.backtest.replay import replay
     from warden.backtest.rollbacks import rollback_of, rollbacks_in
     from warden.common.text import printable
     from warden.redaction import Redactor
@@ -52,7 +52,7 @@ def backtest(source: str, since: datetime | None, commit: str | None, as_json: b
 
     rows = []
     for number, rollback in enumerate(rollbacks, start=1):
-        reach = reach_of(rollback, gitops, rules)
+        reach = replay(rollback, gitops, rules)
         rows.append(asdict(rollback) | asdict(reach))
         answer = f"patch     {', '.join(reach.workloads[:3])}" if reach.diff else f"no patch  {reach.reason}"
         undone = f"undone by {rollback.revert[:7]}" if rollback.revert else "never undone"

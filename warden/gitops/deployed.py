@@ -29,7 +29,7 @@ def declared_sources(gitops: GitOps, tree: Tree, deployer: Object) -> list[Sourc
     entries = [entry for entry in entries if _is_declared_by(entry, deployer)]
     found = []
     for name in dict.fromkeys(entry.source.via[-1].name for entry in entries):
-        ranked = [(_unlikeness(e, deployer), e) for e in entries if e.source.via[-1].name == name]
+        ranked = [(_difference_count(e, deployer), e) for e in entries if e.source.via[-1].name == name]
         least, best = min(ranked, key=lambda pair: pair[0])
         if rival := next((e for count, e in ranked if count == least and e.folder != best.folder), None):
             raise Declined(f"{best.source} and {rival.source} both declare {ref}. Choose one with --path.")
@@ -94,7 +94,7 @@ def _is_declared_by(entry: Entry, deployer: Object) -> bool:
     return ref.kind == "Application" or link.declaration.namespace in ("", "default", ref.namespace)
 
 
-def _unlikeness(entry: Entry, deployer: Object) -> float:
+def _difference_count(entry: Entry, deployer: Object) -> float:
     if not (entry.resolved and entry.resolved.declarations):
         return float("inf")
     ref, declared = ref_of(deployer), keyed(entry.resolved.declarations[-1].get("spec"))

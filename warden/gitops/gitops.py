@@ -14,7 +14,7 @@ from warden.gitops.git.tree import Tree
 from warden.gitops.render.plain import is_chart
 from warden.gitops.render.rendering import Renderer
 from warden.gitops.sources.catalog import Entry, catalog
-from warden.gitops.sources.discovery import Finder
+from warden.gitops.sources.discovery import SourceFinder
 from warden.gitops.sources.environments import Environment
 from warden.gitops.sources.helmfile.sources import helmfiles_in, is_helmfile
 from warden.gitops.sources.helmfile.states import outline_of
@@ -82,7 +82,7 @@ class GitOps:
             live = {"kind": "Application", "metadata": {"name": name}}
         if live:
             entries = with_application(entries, live, tree, self.renderer, is_limited=bool(self.given))
-        return Finder(entries, tree, self.renderer).environment(workload, related)
+        return SourceFinder(entries, tree, self.renderer).environment(workload, related)
 
     def learn_secrets(self, sources: tuple[Source, ...], namespace: str) -> None:
         """A render teaches the redactor what git holds as secret, which a new process doesn't know yet."""

@@ -16,7 +16,7 @@ from warden.gitops.render.rendering import Render
 from warden.gitops.sources.catalog import Entry
 from warden.gitops.sources.environments import render_of
 from warden.gitops.sources.managed import why_managed
-from warden.gitops.sources.undeclared import is_test_chart
+from warden.gitops.sources.undeclared_values import is_test_chart
 
 _UNPLACED = "unplaced"  # the namespace that a source is rendered into, where nothing says which is its own
 # What a definition has, and a patch to it seldom does.

@@ -10,7 +10,7 @@ from tests.support.repositories import Repo, live, result
 from warden.comparison.text_diffs import applicable_diff, readable_diff
 from warden.domain.objects import Ref
 from warden.domain.patches import FileChange, Patch
-from warden.gitops.patch.structure import File
+from warden.gitops.patch.yaml_edits import YamlFile
 from warden.gitops.render.documents import read_first
 
 CONFIG = Ref("shop", "ConfigMap", "c")
@@ -58,7 +58,7 @@ def test_an_undone_value_is_the_only_thing_that_changes(layout, good, later, key
 
 
 def edited(text, key, value):
-    file = File("c.yaml", text.encode())
+    file = YamlFile("c.yaml", text.encode())
     return next(file.setting(file.documents()[0], ("data", key), value)).applied_to(file.content).decode()
 
 

@@ -7,7 +7,7 @@ import pytest
 from tests.support import gates
 from tests.support.repositories import DEPLOYMENT, TEMPLATE, VALUES, Repo, chart, overlays
 from warden.domain.consequences import Ruling, Tier
-from warden.gitops.patch import reach
+from warden.gitops.patch import blast_radius
 from warden.gitops.patch.undo import digest_after, undo_of
 from warden.policy.consequences import consequence_of
 
@@ -69,7 +69,7 @@ def test_an_environment_that_was_already_broken_is_named(tmp_path):
 
 
 def test_environments_beyond_the_limit_are_named(tmp_path, monkeypatch):
-    monkeypatch.setattr(reach, "MAX_RENDERED", 0)
+    monkeypatch.setattr(blast_radius, "MAX_RENDERED", 0)
 
     found = consequence_of(undone(tmp_path, overlays(), "base/web.yaml")[1])
 
@@ -105,7 +105,7 @@ def test_a_job_that_its_chart_names_anew_runs_again(tmp_path):
     repo.change("chart/values.yaml", "catalog", "catalg")
     case = repo.case("chart", release="web")
     edited = case.head.edited({"chart/values.yaml": VALUES.encode()})
-    effect = reach.effect_on(case.environment, case.head, edited, ())
+    effect = blast_radius.effect_on(case.environment, case.head, edited, ())
 
     found = consequence_of(gates.patch(effects=(effect,)))
 

@@ -12,7 +12,7 @@ from warden.gitops.git.tree import Tree, is_within
 from warden.gitops.render.plain import is_chart
 from warden.gitops.render.rendering import Render
 from warden.gitops.sources.catalog import Entry, catalog
-from warden.gitops.sources.discovery import Finder
+from warden.gitops.sources.discovery import SourceFinder
 from warden.gitops.sources.environments import Environment
 from warden.gitops.sources.narrowing import may_name
 
@@ -46,7 +46,7 @@ def former_sources(
     )[:_MAX_FOLLOWED]
     if not refs:
         return []
-    traces = set(_traces(refs, tree, parent))
+    traces = set(_files_moved_from(refs, tree, parent))
     if any(environment.render_source(source, parent) is None for source in environment.sources):
         traces |= {path for path in now.files if parent.is_file(path)}  # the source is new, and not its files
     if not traces:
@@ -56,14 +56,14 @@ def former_sources(
     found: dict[Source, None] = {}
     for ref in refs:
         likely = (entry for entry in entries if _may_define(entry, ref, parent))
-        candidates = [entry for entry in likely if _has_let_go(entry, ref, environment, tree)]
+        candidates = [entry for entry in likely if _stopped_defining(entry, ref, environment, tree)]
         with suppress(RenderError):  # so the object is new
-            finder = Finder(candidates, parent, environment.renderer)
+            finder = SourceFinder(candidates, parent, environment.renderer)
             found[finder.source_of(_as_live(ref, arrived[ref]))] = None
     return [source for source in found if not environment.includes(source)]
 
 
-def _traces(refs: Sequence[Ref], tree: Tree, parent: Tree) -> Iterator[str]:
+def _files_moved_from(refs: Sequence[Ref], tree: Tree, parent: Tree) -> Iterator[str]:
     """The files that the commit removed, or took one of the names out of."""
     changes = tree.repository.changes(parent.commit, tree.commit, renames=False)
     yield from (old for old, new in changes if old and not new)
@@ -87,7 +87,7 @@ def _may_define(entry: Entry, ref: Ref, tree: Tree) -> bool:
     return any(may_name(tree.searchable(path), ref.name) for path in entry.files)
 
 
-def _has_let_go(entry: Entry, ref: Ref, environment: Environment, tree: Tree) -> bool:
+def _stopped_defining(entry: Entry, ref: Ref, environment: Environment, tree: Tree) -> bool:
     entries = catalog(tree, environment.renderer, None, entry.source.focus)
     if not any(other.source == entry.source for other in entries):
         return True

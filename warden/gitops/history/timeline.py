@@ -53,7 +53,7 @@ class Timeline:
         self._now = self._state = _State(head.commit, environment.sources, environment.render(head))
         self._paths = _covering(self._now.render, ())
         self._next: str | None = head.commit  # where the walk goes on
-        self._unsettled: list[Revision] = []  # commits whose parent doesn't render
+        self._unrendered: list[Revision] = []  # commits whose parent doesn't render
         self._steps: dict[str, _Step] = {}
         self._commits: list[Commit] = []
         self._changes: list[Change] = []
@@ -136,22 +136,22 @@ class Timeline:
             self._next = None
 
     def _step_back(self, revision: Revision, before: _State | None) -> None:
-        if self._unsettled:
+        if self._unrendered:
             self._notes.append(f"{revision.commit.short} doesn't render, so it was read along with the next.")
         self._commits.append(revision.commit)
-        self._unsettled.append(revision)
+        self._unrendered.append(revision)
         self._next = next(iter(revision.parents), None)
         if before is None:
             return
         after, before = self._state, self._with_moves(revision, before)
-        commit = self._unsettled[0].commit
-        self._steps[commit.sha] = _Step(tuple(self._unsettled), before, after, self._paths)
+        commit = self._unrendered[0].commit
+        self._steps[commit.sha] = _Step(tuple(self._unrendered), before, after, self._paths)
         # What a former source holds besides, and holds still, didn't change.
         others = self._state_at(after.commit, [s for s in before.sources if s not in after.sources])
         objects = {**(others.render.objects if others else {}), **after.render.objects}
         deltas = compare(_earlier_objects(before.render, after.render), objects)
         self._changes += [Change(delta=delta, commit=commit) for delta in deltas]
-        self._state, self._unsettled = before, []
+        self._state, self._unrendered = before, []
         self._paths = _covering(before.render, self._paths)
         if not before.sources:
             self._next = None

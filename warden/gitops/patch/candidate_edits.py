@@ -12,7 +12,7 @@ from warden.gitops.patch.deleted_files import DeletedFiles
 from warden.gitops.patch.edits import Edit, hunk_edits, swap_edits, undo_edits, words
 from warden.gitops.patch.overrides import field_edits, override_edits
 from warden.gitops.patch.reordering import undone_moves, variable_moves
-from warden.gitops.patch.texts import text_edits
+from warden.gitops.patch.text_edits import text_edits
 from warden.gitops.render.rendering import Render
 from warden.gitops.sources.environments import Environment
 
@@ -25,7 +25,7 @@ Version = tuple[str, bytes, bytes]  # a file's path, its content now, and its co
 
 
 @dataclass(frozen=True)
-class Guesses:
+class CandidateEdits:
     environment: Environment
     original: Render
     fix: Fix
@@ -167,8 +167,8 @@ def _ranked(edits: list[Edit], tree: Tree, remaining: Sequence[Delta]) -> tuple[
             )
             for leaving, coming in goals
         )
-        if edit.revives:  # a misspelt key is mended, sooner than its block is written a second time
-            revived = max(sum(map(len, coming & (added | words(edit.revives)))) for _, coming in goals)
+        if edit.renamed_block:  # a misspelt key is mended, sooner than its block is written a second time
+            revived = max(sum(map(len, coming & (added | words(edit.renamed_block)))) for _, coming in goals)
             hits, strays = max((hits, strays), (revived, 0)) if revived else (hits, strays)
         nearby = words(content[max(edit.start - 200, 0) : edit.start])
         return hits, strays, -(edit.end - edit.start + len(edit.text)), len(context & nearby)

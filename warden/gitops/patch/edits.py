@@ -29,9 +29,10 @@ class Edit:
     end: int
     text: bytes
     is_undo: bool = field(default=False, compare=False)  # it puts back what an earlier version had
-    revives: bytes = field(default=b"", compare=False)  # what stands under a key whose name it puts back
-    new_mode: str = ""  # set where it creates the file
-    along: tuple["Edit", ...] = ()  # made after it, in the same trial
+    # Where it corrects a misspelt key: the lines under that key, which take effect again.
+    renamed_block: bytes = field(default=b"", compare=False)
+    new_mode: str = ""  # git's file mode, set only where the edit creates the file
+    along: tuple["Edit", ...] = ()  # further edits, made after this one in the same trial
 
     def replaced_in(self, tree: Tree) -> bytes:
         return b"" if self.new_mode else tree.read(self.path)[self.start : self.end]
@@ -144,7 +145,7 @@ def undo_edits(path: str, content: bytes, earlier: bytes) -> Iterator[Edit]:
             is_renamed = own[1] and own[1:] == former[1:]
             block = b"\n".join([own[2], *now.rows[i + 1 : now.block_end(i)]]) if is_renamed else b""
             for edit in _within_line(path, now.starts[i], now.rows[i], then.rows[j]):
-                yield replace(edit, revives=block)
+                yield replace(edit, renamed_block=block)
             yield now.replacing(path, i, now.block_end(i), then.rows[j : then.block_end(j)])
         for i in (i for i in added if now.rows[i].strip()):
             end = now.block_end(i)

@@ -8,10 +8,10 @@ from warden.domain.objects import VALUES_KIND, FieldPath, Object, at, leaves, na
 from warden.gitops.git.tree import Tree, joined
 from warden.gitops.patch.edits import Edit
 from warden.gitops.patch.outline import Node, inside
-from warden.gitops.patch.structure import APPEND, File, flow_text
+from warden.gitops.patch.yaml_edits import APPEND, YamlFile, flow_text
 from warden.gitops.render.plain import kustomization_in
 from warden.gitops.render.values import merged_values
-from warden.gitops.sources.environments import Resolved
+from warden.gitops.sources.environments import ResolvedSource
 
 _MAX_NAMES = 4
 _MAX_KEYS = 6
@@ -23,13 +23,15 @@ def field_edits(tree: Tree, files: Iterable[str], delta: Delta, value: Any) -> I
     for path in files if delta.path else ():
         if delta.ref.kind.encode() not in (content := tree.read(path)):
             continue
-        file = File(path, content)
+        file = YamlFile(path, content)
         for node in _with_patches(file):
             if node.text_at("kind") == delta.ref.kind and node.text_at("metadata", "name") in names:
                 yield from file.setting(node, delta.path, value)
 
 
-def override_edits(resolved: Resolved, tree: Tree, delta: Delta, value: Any, obj: Object) -> Iterator[Edit]:
+def override_edits(
+    resolved: ResolvedSource, tree: Tree, delta: Delta, value: Any, obj: Object
+) -> Iterator[Edit]:
     if resolved.folder.release or resolved.folder.unrendered:
         for keys in _value_keys(resolved, tree, delta):
             yield from _in_values(resolved, tree, keys, value)
@@ -38,7 +40,7 @@ def override_edits(resolved: Resolved, tree: Tree, delta: Delta, value: Any, obj
             yield from _as_patch(resolved, tree, _patch(delta, value, name, obj))
 
 
-def _with_patches(file: File) -> Iterator[Node]:
+def _with_patches(file: YamlFile) -> Iterator[Node]:
     for document in file.documents():
         yield document
         for patches in filter(None, (document.at("patches"), document.at("spec", "patches"))):
@@ -57,10 +59,10 @@ def _patch(delta: Delta, value: Any, name: str, obj: Object) -> Object:
     return {"target": {"kind": delta.ref.kind, "name": name}, "patch": "\n".join(rows)}
 
 
-def _as_patch(resolved: Resolved, tree: Tree, patch: Object) -> Iterator[Edit]:
+def _as_patch(resolved: ResolvedSource, tree: Tree, patch: Object) -> Iterator[Edit]:
     """In the environment's kustomization, or else in what declares it."""
     if path := kustomization_in(tree, resolved.folder.path):
-        file = File(tree.real(path), tree.read(path))
+        file = YamlFile(tree.real(path), tree.read(path))
         yield from file.setting(next(iter(file.documents()), None), ("patches", APPEND), patch)
     for file, node in _declarations(resolved, tree):
         if node.text_at("kind") == "Kustomization":
@@ -69,7 +71,7 @@ def _as_patch(resolved: Resolved, tree: Tree, patch: Object) -> Iterator[Edit]:
             yield from file.setting(source, ("kustomize", "patches", APPEND), patch)
 
 
-def _value_keys(resolved: Resolved, tree: Tree, delta: Delta) -> list[FieldPath]:
+def _value_keys(resolved: ResolvedSource, tree: Tree, delta: Delta) -> list[FieldPath]:
     """The keys that hold the present value, those that are named most like the field first."""
     if delta.ref.kind == VALUES_KIND:
         return [delta.path[1:]] if delta.path[:1] == ("values",) and delta.path[1:] else []
@@ -84,10 +86,12 @@ def _value_keys(resolved: Resolved, tree: Tree, delta: Delta) -> list[FieldPath]
     return list(dict.fromkeys([*holding, *known]))[:_MAX_KEYS]
 
 
-def _in_values(resolved: Resolved, tree: Tree, keys: FieldPath, value: Any) -> Iterator[Edit]:
+def _in_values(resolved: ResolvedSource, tree: Tree, keys: FieldPath, value: Any) -> Iterator[Edit]:
     folder = resolved.folder
     defaults = [] if folder.chart else [joined(folder.path, "values.yaml")]
-    files = [File(tree.real(p), tree.read(p)) for p in (*defaults, *folder.value_files) if tree.is_file(p)]
+    files = [
+        YamlFile(tree.real(p), tree.read(p)) for p in (*defaults, *folder.value_files) if tree.is_file(p)
+    ]
     places = [(file, next(iter(file.documents()), None), keys) for file in reversed(files)]
     for file, node in _declarations(resolved, tree):
         if node.text_at("kind") == "HelmRelease":
@@ -99,13 +103,13 @@ def _in_values(resolved: Resolved, tree: Tree, keys: FieldPath, value: Any) -> I
         yield from file.setting(top, path, value)
 
 
-def _declarations(resolved: Resolved, tree: Tree) -> Iterator[tuple[File, Node]]:
+def _declarations(resolved: ResolvedSource, tree: Tree) -> Iterator[tuple[YamlFile, Node]]:
     """The documents that define or patch the last declaration in the chain."""
     for declaration in resolved.declarations[-1:]:
         kind, names = declaration["kind"], name_spans(str(declaration["metadata"]["name"]))
-        for path in sorted(resolved.carriers.files):
+        for path in sorted(resolved.chain_inputs.files):
             if kind.encode() in (content := tree.read(path)):
-                file = File(path, content)
+                file = YamlFile(path, content)
                 for node in _with_patches(file):
                     if node.text_at("kind") == kind and node.text_at("metadata", "name") in names:
                         yield file, node

@@ -17,16 +17,16 @@ from warden.domain.incidents import Fix
 from warden.domain.objects import REMOTE_BASE_KIND, Object, Ref, at, leaves
 from warden.domain.patches import Effect, FileChange, Patch
 from warden.gitops.git.tree import Tree
-from warden.gitops.patch.candidate_edits import Guesses, changed_words
+from warden.gitops.patch.blast_radius import affected_environments, effect_on
+from warden.gitops.patch.candidate_edits import CandidateEdits, changed_words
 from warden.gitops.patch.deleted_files import DeletedFiles
+from warden.gitops.patch.desired_state import desired_objects
 from warden.gitops.patch.edits import Edit, words
 from warden.gitops.patch.fetched_charts import as_declared
 from warden.gitops.patch.outline import repeats
-from warden.gitops.patch.reach import effect_on, others_reached
 from warden.gitops.patch.restarts import restarts_after
 from warden.gitops.patch.reverting import command_to_revert
 from warden.gitops.patch.undo import undo_of
-from warden.gitops.patch.wanted import wanted_by
 from warden.gitops.render.rendering import Render
 from warden.gitops.sources.environments import DECLARATION_KINDS, Environment
 from warden.gitops.sources.managed import why_edit_would_not_last, why_field_is_owned
@@ -66,7 +66,7 @@ def find_patch(environment: Environment, head: Tree, fix: Fix) -> Patch:
         if reason := why_edit_would_not_last(file):
             raise Declined(reason)
     own = effect_on(environment, head, found.tree, fix.earlier_revisions)
-    others = list(others_reached(environment, head, found.tree, fix.earlier_revisions))
+    others = list(affected_environments(environment, head, found.tree, fix.earlier_revisions))
     effects = (own, *(effect for _, effect in others))
     patch = Patch(
         base_commit=head.commit,
@@ -135,10 +135,10 @@ class _Search:
         self._head = head
         self._original = original
         self._fix = fix
-        self._guesses = Guesses(
+        self._candidates = CandidateEdits(
             environment, original, fix, DeletedFiles(environment, head, fix.earlier_revisions)
         )
-        self._wanted: Mapping[Ref, Object] = wanted_by(fix, environment, head)
+        self._wanted: Mapping[Ref, Object] = desired_objects(fix, environment, head)
         self._trials = 0
         self._shared_with: str | None = None
 
@@ -211,13 +211,13 @@ class _Search:
             == 1
         )
         is_one_value = len({changed_words(delta) for delta in made}) == 1
-        return (is_one_word or (not edit.text and (is_one_list or is_one_value))) and self._held_earlier(
-            others
-        )
+        return (
+            is_one_word or (not edit.text and (is_one_list or is_one_value))
+        ) and self._were_in_earlier_revision(others)
 
     def _trials_from(self, state: _Trial) -> Iterator[_Trial]:
         tried = {self._fingerprint(state.tree)}
-        for edit in self._guesses.edits(state.tree, state.render.objects, state.remaining, self._wanted):
+        for edit in self._candidates.edits(state.tree, state.render.objects, state.remaining, self._wanted):
             # The mask would render just as the secret does, and is not the secret.
             if any(MASK.encode() in each.text for each in (edit, *edit.along)):
                 continue
@@ -261,7 +261,7 @@ class _Search:
         is_direct = not any(source.is_declared for source in self._environment.sources)
         if is_direct and trial.tree.edits.keys() <= self._original.own_files:
             return True  # there is no narrower place. If others build on it, the gate says so
-        for _, effect in others_reached(self._environment, self._head, trial.tree):
+        for _, effect in affected_environments(self._environment, self._head, trial.tree):
             self._shared_with = effect.environment
             return False
         return True
@@ -270,9 +270,9 @@ class _Search:
         deltas = compare(before.objects, trial.render.objects)
         if len({changed_words(delta) for delta in deltas}) != 1 or any(d.new is None for d in deltas):
             return False
-        return self._held_earlier(deltas) and self._is_sound(trial)
+        return self._were_in_earlier_revision(deltas) and self._is_sound(trial)
 
-    def _held_earlier(self, deltas: list[Delta]) -> bool:
+    def _were_in_earlier_revision(self, deltas: list[Delta]) -> bool:
         for commit in self._fix.earlier_revisions:
             try:
                 objects = self._environment.render(self._head.at(commit)).objects

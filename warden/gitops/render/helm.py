@@ -18,7 +18,9 @@ from warden.gitops.render.programs import MAX_OUTPUT_BYTES, Programs
 from warden.redaction import MASK
 
 _MAX_NESTING = 5
-_UNSTEADY = re.compile(rb"\b(rand[A-Z]\w+|uuidv4|now|gen[A-Z]\w+|htpasswd|bcrypt|shuffle|encryptAES)\b")
+_NONDETERMINISTIC = re.compile(
+    rb"\b(rand[A-Z]\w+|uuidv4|now|gen[A-Z]\w+|htpasswd|bcrypt|shuffle|encryptAES)\b"
+)
 _OUTSIDE_SCHEMA = re.compile(
     rb'"\$(ref|dynamicRef)"\s*:\s*"[^#]|"\$schema"\s*:\s*"(?!https?://json-schema\.org/)'
 )
@@ -160,17 +162,18 @@ def _template(chart: _Chart, folder: Folder, tree: Tree, programs: Programs) -> 
     code = [text for place, text in zip(parts, texts, strict=True) if _CODE.search(place)]
     if any(_EVALUATES.search(text) for text in code):
         code = [*texts, *(content for _, content in layers)]
-    if not any(map(_may_be_unsteady, code)):
+    if not any(map(_may_be_nondeterministic, code)):
         return first
-    again = _split(programs.run("helm", args, files, another_day=True), chart)
+    again = _split(programs.run("helm", args, files, shift_clock=True), chart)
     return [
-        (path, _steady(path, text, other)) for (path, text), (_, other) in zip(first, again, strict=False)
+        (path, _mask_differences(path, text, other))
+        for (path, text), (_, other) in zip(first, again, strict=False)
     ]
 
 
-def _may_be_unsteady(text: bytes) -> bool:
+def _may_be_nondeterministic(text: bytes) -> bool:
     """A word such as "now" in a comment or a dashboard is no function, and is worth no second render."""
-    return bool(_UNSTEADY.search(_actions(text)))
+    return bool(_NONDETERMINISTIC.search(_actions(text)))
 
 
 def _actions(text: bytes) -> bytes:
@@ -198,7 +201,7 @@ def _split(output: str, chart: _Chart) -> list[tuple[str, str]]:
     return found
 
 
-def _steady(path: str, text: str, other: str) -> str:
+def _mask_differences(path: str, text: str, other: str) -> str:
     """Masks whatever differs between two renders of the same input."""
     if text == other and not re.search(r"\b\d{10}\b", text):
         return text

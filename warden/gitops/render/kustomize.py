@@ -16,10 +16,10 @@ from warden.gitops.git.tree import Tree, is_within, joined, name_of, parent_of
 from warden.gitops.render.documents import documents_in, first_in, refuse_alias_bomb
 from warden.gitops.render.generator_plugins import WithoutPlugins, without_plugins
 from warden.gitops.render.plain import KUSTOMIZATION_NAMES, kustomization_in, members
-from warden.gitops.render.plans import CROWD, Plan
+from warden.gitops.render.plans import LARGE_FOLDER_FILES, Plan
 from warden.gitops.render.programs import Programs
 from warden.gitops.render.references import MEMBER_KEYS, References, references_in, references_of
-from warden.gitops.render.remote_bases import REMOTE, Layer, RemoteBases, can_do_without
+from warden.gitops.render.remote_bases import REMOTE, Layer, RemoteBases, can_skip_remote_files
 
 _MAX_NESTING = 40
 
@@ -86,7 +86,7 @@ def plan(folder: Folder, tree: Tree, programs: Programs) -> Plan:
         remote_bases=remote_bases,
         left_out=frozenset(inputs.left_out),
         members=inputs.members,
-        crowds=inputs.crowds,
+        large_folders=inputs.large_folders,
         run=run,
     )
 
@@ -115,7 +115,7 @@ class _Inputs:
         self.rewritten: list[tuple[str, Object]] = []
         self.layers: list[Layer] = []
         self.members: dict[str, dict[str, frozenset[str]]] = {}
-        self.crowds: dict[str, dict[str, frozenset[str]]] = {}
+        self.large_folders: dict[str, dict[str, frozenset[str]]] = {}
         self.problem: RenderError | None = None
         self.left_out: set[str] = set()
         self.reads_upward = self.builds_plugins = False
@@ -150,7 +150,7 @@ class _Inputs:
             if rest := without_plugins(written, folder, self._tree):
                 config, found = rest.config, references_of(rest.config, path)
                 own = own.union(rest.files)
-                self._do_without(folder, rest)
+                self._skip_plugins(folder, rest)
         self._depth += 1
         remote = [member for member in found.members if REMOTE.search(member)]
         chosen = self._chosen(folder, [member for member in found.members if member not in remote])
@@ -167,15 +167,15 @@ class _Inputs:
             reached=self._reached[folder],
         )
         self.layers.append(layer)
-        if not can_do_without(layer, self._tree, is_top=self._depth == 0):
+        if not can_skip_remote_files(layer, self._tree, is_top=self._depth == 0):
             raise Declined(
                 f"{folder or '.'} applies a remote component or file, and rendering fetches nothing. "
                 "Vendor it."
             )
         if not self.problem:
             self.members[folder] = {joined(folder, member): files for member, files in reached.items()}
-            if len(self._reached[folder]) > CROWD:
-                self.crowds[folder] = self.members[folder]
+            if len(self._reached[folder]) > LARGE_FOLDER_FILES:
+                self.large_folders[folder] = self.members[folder]
         if config is not None or chosen != found.members:
             config = mapping_at(first_in(self._tree, path)) if config is None else config
             others = {key: value for key, value in config.items() if key.casefold() not in MEMBER_KEYS}
@@ -184,7 +184,7 @@ class _Inputs:
             raise Declined(f"{path} inflates a chart through a plugin, which Warden doesn't run.")
         return self._reached[folder]
 
-    def _do_without(self, folder: str, rest: WithoutPlugins) -> None:
+    def _skip_plugins(self, folder: str, rest: WithoutPlugins) -> None:
         self.files.update(rest.files)
         self.secret_files.update(joined(folder, name) for name in rest.encrypted)
         self.left_out.update(

@@ -11,7 +11,7 @@ from warden.common.text import decode
 from warden.domain.errors import Declined, RenderError
 from warden.domain.sources import Folder
 from warden.gitops.git.tree import Tree, joined, name_of
-from warden.gitops.render.plans import CROWD, Plan
+from warden.gitops.render.plans import LARGE_FOLDER_FILES, Plan
 from warden.gitops.render.programs import Programs
 
 KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
@@ -30,7 +30,9 @@ def plan(folder: Folder, tree: Tree, programs: Programs) -> Plan:
         files=frozenset(files),
         own_files=frozenset(files),
         folders=frozenset(() if folder.only else [folder.path]),
-        crowds={folder.path: {path: frozenset([path]) for path in files}} if len(files) > CROWD else {},
+        large_folders={folder.path: {path: frozenset([path]) for path in files}}
+        if len(files) > LARGE_FOLDER_FILES
+        else {},
         run=lambda: [(path, decode(tree.read(path))) for path in files],
     )
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from warden.domain.errors import RenderError
 
 # A folder that leads to more files than this is narrowed to the members that an investigation needs.
-CROWD = 150
+LARGE_FOLDER_FILES = 150
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,4 +21,4 @@ class Plan:
     remote_bases: tuple[str, ...] = ()  # their objects are missing from what `run` gives
     left_out: frozenset[str] = frozenset()  # a sentence for each plugin whose objects are missing too
     members: Mapping[str, Mapping[str, frozenset[str]]] = field(default_factory=dict)  # of each kustomization
-    crowds: Mapping[str, Mapping[str, frozenset[str]]] = field(default_factory=dict)  # members' files
+    large_folders: Mapping[str, Mapping[str, frozenset[str]]] = field(default_factory=dict)  # members' files

@@ -34,9 +34,9 @@ _FAR_ZONE = (
 
 
 def _run_key(
-    _: "Programs", program: str, args: Sequence[str], files: Mapping[str, bytes], another_day: bool = False
+    _: "Programs", program: str, args: Sequence[str], files: Mapping[str, bytes], shift_clock: bool = False
 ) -> bytes:
-    return hashlib.sha256(ascii((program, args, another_day, sorted(files.items()))).encode()).digest()
+    return hashlib.sha256(ascii((program, args, shift_clock, sorted(files.items()))).encode()).digest()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +53,7 @@ class Programs:
 
     @cachedmethod(lambda self: self._outputs, key=_run_key, lock=lambda self: self._lock)
     def run(
-        self, program: str, args: Sequence[str], files: Mapping[str, bytes], *, another_day: bool = False
+        self, program: str, args: Sequence[str], files: Mapping[str, bytes], *, shift_clock: bool = False
     ) -> str:
         """Several sources often build the same files, and differ only in what is done with the output."""
         with _scratch(files) as folder:
@@ -61,7 +61,7 @@ class Programs:
             environment |= {"HTTP_PROXY": _NOWHERE, "HTTPS_PROXY": _NOWHERE, "HELM_NO_PLUGINS": "1"}
             if sum(map(len, files.values())) < _SMALL_SOURCE_BYTES:
                 environment |= BRIEF_GO_RUN
-            if another_day:
+            if shift_clock:
                 (folder.parent / "zone").write_bytes(_FAR_ZONE)
                 environment["TZ"] = str(folder.parent / "zone")
             return self._call(program, args, folder, environment)

@@ -52,7 +52,7 @@ class Layer:
     reached: frozenset[str]  # every file that it leads to
 
 
-def can_do_without(layer: Layer, tree: Tree, *, is_top: bool) -> bool:
+def can_skip_remote_files(layer: Layer, tree: Tree, *, is_top: bool) -> bool:
     """False where leaving a folder out would leave nothing to build, or hide a release that it declares."""
     if not layer.remote_files or not _applied(layer, tree):
         return True
@@ -123,11 +123,11 @@ class RemoteBases:
             "patches": patches,
             "replicas": [each for each in list_at(config, "replicas") if self._is_local(at(each, "name"))],
             "configMapGenerator": [
-                each for each in list_at(config, "configMapGenerator") if not self._amends_remote(each)
+                each for each in list_at(config, "configMapGenerator") if not self._merges_into_remote(each)
             ],
             # Built by itself, it still shows when a secret changes.
             "secretGenerator": [
-                each | {"behavior": "create"} if self._amends_remote(each, "Secret") else each
+                each | {"behavior": "create"} if self._merges_into_remote(each, "Secret") else each
                 for each in list_at(config, "secretGenerator")
             ],
         }
@@ -140,7 +140,7 @@ class RemoteBases:
                 kind, name = target.get("kind"), target.get("name")
                 if not self._is_local(name, kind):
                     yield {"patches": {f"{kind or '*'}/{name or '*'}": _patch_values(document, kind)}}
-        for generator in filter(self._amends_remote, list_at(config, "configMapGenerator")):
+        for generator in filter(self._merges_into_remote, list_at(config, "configMapGenerator")):
             yield {"patches": {f"ConfigMap/{generator.get('name')}": {"data": self._data(layer, generator)}}}
         for image in list_at(config, "images"):
             fields = {key: value for key, value in mapping_at(image).items() if key != "name"}
@@ -172,7 +172,7 @@ class RemoteBases:
             data[key] = read(path)
         return data
 
-    def _amends_remote(self, generator: Any, kind: str = "ConfigMap") -> bool:
+    def _merges_into_remote(self, generator: Any, kind: str = "ConfigMap") -> bool:
         return _amends(generator) and not self._is_local(at(generator, "name"), kind)
 
     def _is_local(self, name: Any, kind: Any = None) -> bool:

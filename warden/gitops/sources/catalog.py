@@ -12,15 +12,15 @@ from warden.domain.sources import Folder, Link, Source
 from warden.gitops.git.repository import Repository
 from warden.gitops.git.tree import Tree
 from warden.gitops.render.plain import is_chart, kustomization_in
-from warden.gitops.render.plans import CROWD
+from warden.gitops.render.plans import LARGE_FOLDER_FILES
 from warden.gitops.render.rendering import Render, Renderer
-from warden.gitops.sources.borrowing import Lender
-from warden.gitops.sources.environments import Resolved, follow, render_of, resolve, start
+from warden.gitops.sources.environments import ResolvedSource, follow, render_of, resolve, start
 from warden.gitops.sources.helmfile.sources import deployed_by, helmfiles_in, is_helmfile
 from warden.gitops.sources.narrowing import named, relevant, selection
 from warden.gitops.sources.operators.declarations import PATTERN, links_to, references_of
+from warden.gitops.sources.referenced_objects import ReferenceIndex
 from warden.gitops.sources.roots import roots
-from warden.gitops.sources.undeclared import with_likely_values
+from warden.gitops.sources.undeclared_values import with_likely_values
 
 _MAX_LINKS = 6
 _MAX_EXPANDED = 24
@@ -30,7 +30,7 @@ _DECLARATION = r"kind: *.?(Application|ApplicationSet|HelmRelease|Kustomization)
 @dataclass(frozen=True, kw_only=True)
 class Entry:
     source: Source
-    resolved: Resolved | None = field(repr=False)  # None where the declaration can't be followed
+    resolved: ResolvedSource | None = field(repr=False)  # None where the declaration can't be followed
     files: frozenset[str] = frozenset()  # of its own folder
     problem: RenderError | None = None
     parent: Render | None = field(default=None, repr=False)  # the render that holds its declaration
@@ -45,10 +45,10 @@ class Entry:
         return bool(self.source.root.doubt) and not (self.source.is_declared or self.source.root.value_files)
 
     def reads(self, paths: set[str] | frozenset[str]) -> bool:
-        carriers = self.resolved.carriers.files if self.resolved else frozenset()
-        return not (paths.isdisjoint(self.files) and paths.isdisjoint(carriers))
+        chain_inputs = self.resolved.chain_inputs.files if self.resolved else frozenset()
+        return not (paths.isdisjoint(self.files) and paths.isdisjoint(chain_inputs))
 
-    def is_spared(self, paths: set[str], other: Tree, renderer: Renderer) -> bool:
+    def is_unaffected(self, paths: set[str], other: Tree, renderer: Renderer) -> bool:
         """Whether its render is sure to be the same in another tree, which differs in these paths.
 
         One build may declare a hundred releases. An edit to one of them then touches a file that leads to
@@ -68,7 +68,7 @@ class Entry:
 def catalog(
     tree: Tree, renderer: Renderer, given: Sequence[Folder] | None, focus: tuple[str, ...] = ()
 ) -> list[Entry]:
-    """With folders given, only those and what they declare. A focus narrows crowds to its names."""
+    """With folders given, only those and what they declare. A focus narrows large folders to its names."""
     return _catalog(tree.repository, tree.commit, renderer, tuple(given or ()), focus)
 
 
@@ -77,16 +77,16 @@ def _catalog(
     repository: Repository, commit: str, renderer: Renderer, given: tuple[Folder, ...], focus: tuple[str, ...]
 ) -> list[Entry]:
     tree = Tree(repository, commit)
-    survey = _Survey(tree, renderer, focus)
+    builder = _CatalogBuilder(tree, renderer, focus)
     if given:
-        return survey.entries([each for folder in given for each in _or_its_helmfiles(folder, tree)])
-    entries = survey.entries(roots(tree))
+        return builder.entries([each for folder in given for each in _or_its_helmfiles(folder, tree)])
+    entries = builder.entries(roots(tree))
     # What these charts declare may deploy the other charts, so their environments are found first.
     generating = _generating_charts(entries, tree)
-    entries += survey.entries(with_likely_values(generating, tree, _files_in_use(entries, tree)))
+    entries += builder.entries(with_likely_values(generating, tree, _files_in_use(entries, tree)))
     taken, entries = _files_in_use(entries, tree), _without_superseded(entries)
     bare = {entry.source.root.path for entry in entries if entry.is_bare_chart} - generating
-    return entries + survey.entries(with_likely_values(bare, tree, taken))
+    return entries + builder.entries(with_likely_values(bare, tree, taken))
 
 
 def _or_its_helmfiles(folder: Folder, tree: Tree) -> list[Folder]:
@@ -121,12 +121,12 @@ def _files_in_use(entries: list[Entry], tree: Tree) -> set[str]:
     return used
 
 
-class _Survey:
+class _CatalogBuilder:
     def __init__(self, tree: Tree, renderer: Renderer, focus: tuple[str, ...]) -> None:
         self._tree = tree
         self._renderer = renderer
         self._focus = focus
-        self._lender = Lender(tree)
+        self._references = ReferenceIndex(tree)
 
     def entries(self, folders: Iterable[Folder]) -> list[Entry]:
         level = list(self._roots(folders))
@@ -159,7 +159,7 @@ class _Survey:
         """Those that are worth rendering to see what they declare."""
         entries = [entry for entry in entries if not entry.problem]
         files = {file for entry in entries for file in entry.files}
-        if len(files) > CROWD:
+        if len(files) > LARGE_FOLDER_FILES:
             files &= self._tree.repository.grep(self._tree.commit, PATTERN)
         texts = {file: text for file in files if re.search(PATTERN, text := self._tree.searchable(file))}
         # However many releases there are, the few folders that lead to them are all followed.
@@ -175,7 +175,7 @@ class _Survey:
                 group = [group[index] for index in choose(files_of, self._tree, self._focus)]
             yield from group
 
-    def _entry(self, source: Source, resolved: Resolved, parent: Render | None = None) -> Entry:
+    def _entry(self, source: Source, resolved: ResolvedSource, parent: Render | None = None) -> Entry:
         plan = self._renderer.plan(resolved.folder, self._tree)
         if only := selection(plan, self._tree, self._focus):
             resolved = replace(resolved, folder=replace(resolved.folder, only=only))
@@ -207,7 +207,7 @@ class _Survey:
         assert entry.resolved
         known = (parent.written, entry.resolved.siblings)
         missing = [each for each in references_of(declaration) if not any(each in part for part in known)]
-        link = replace(link, borrowed=self._lender.files_for(missing, entry.source.root.path))
+        link = replace(link, borrowed=self._references.files_for(missing, entry.source.root.path))
         try:
             resolved = follow(entry.resolved, parent, link, declaration, self._tree, self._renderer)
         except RenderError as error:

@@ -17,14 +17,14 @@ from warden.gitops.render.rendering import Render, Renderer
 from warden.gitops.sources.catalog import Entry
 from warden.gitops.sources.environments import NAME_VALUES, Environment
 from warden.gitops.sources.managed import is_output_folder, looks_generated
-from warden.gitops.sources.ownership import git_ref, is_marked, is_owner, names_of, releases
+from warden.gitops.sources.ownership import git_ref, has_owner_metadata, is_owner, names_of, releases
 from warden.gitops.sources.similarity import likeness
 
 MAX_RENDERED_CANDIDATES = 24
 
 
-class _Sign(IntEnum):
-    """Why a source might define an object. The strongest sign that proves true settles it."""
+class _Clue(IntEnum):
+    """Why a source might define an object. The strongest clue that proves true settles it."""
 
     OWNS_IT = 0
     NAMES_IT = 1
@@ -50,7 +50,7 @@ class _Match:
     fit: _Fit
 
 
-class Finder:
+class SourceFinder:
     def __init__(self, entries: Sequence[Entry], tree: Tree, renderer: Renderer) -> None:
         self._entries = entries
         self._tree = tree
@@ -66,7 +66,7 @@ class Finder:
             if git_ref(obj) in objects or any(ref in objects for ref in _values_of(obj)):
                 continue
             try:
-                source = self.source_of(obj, _Sign.RESEMBLES_IT)
+                source = self.source_of(obj, _Clue.RESEMBLES_IT)
             except RenderError:
                 continue  # it is defined somewhere else, so no commit here can have broken it
             if not environment.includes(source):
@@ -74,37 +74,37 @@ class Finder:
                 objects = environment.render(self._tree).objects
         return environment
 
-    def source_of(self, live: Object, weakest: _Sign = _Sign.NONE) -> Source:
+    def source_of(self, live: Object, weakest: _Clue = _Clue.NONE) -> Source:
         matches: list[_Match] = []
         failures: list[tuple[Entry, RenderError]] = []
-        for sign, entries in self._candidates(live, weakest):
+        for clue, entries in self._candidates(live, weakest):
             with ThreadPoolExecutor(4) as pool:
                 results = list(zip(entries, pool.map(lambda e: self._try(e, live), entries), strict=True))
             matches += [result for _, result in results if isinstance(result, _Match)]
             failed = [(entry, result) for entry, result in results if isinstance(result, RenderError)]
-            if failed and not matches and (sign is _Sign.OWNS_IT or len(self._entries) == 1):
+            if failed and not matches and (clue is _Clue.OWNS_IT or len(self._entries) == 1):
                 raise failed[0][1]
-            if sign is not _Sign.NONE:
+            if clue is not _Clue.NONE:
                 failures += [pair for pair in failed if not _is_elsewhere(pair[0], git_ref(live))]
             # An owner is believed even if its files are generated. Otherwise, look for their source.
-            if any(sign is _Sign.OWNS_IT or (m.fit.is_handwritten and m.fit.is_seen) for m in matches):
+            if any(clue is _Clue.OWNS_IT or (m.fit.is_handwritten and m.fit.is_seen) for m in matches):
                 break
         return _best(matches, failures, git_ref(live))
 
-    def _candidates(self, live: Object, weakest: _Sign) -> Iterator[tuple[_Sign, list[Entry]]]:
+    def _candidates(self, live: Object, weakest: _Clue) -> Iterator[tuple[_Clue, list[Entry]]]:
         if len(self._entries) == 1:
-            yield _Sign.NONE, list(self._entries)
+            yield _Clue.NONE, list(self._entries)
             return
         ref, names = git_ref(live), set(names_of(live))
         left = list(self._entries)
         words = _words(f"{ref.name} {ref.namespace}")
-        for sign in (sign for sign in _Sign if sign <= weakest):
-            if sign is _Sign.OWNS_IT:
+        for clue in (clue for clue in _Clue if clue <= weakest):
+            if clue is _Clue.OWNS_IT:
                 found = [entry for entry in self._entries if is_owner(entry.source, live)]
-            elif sign is _Sign.NAMES_IT:
+            elif clue is _Clue.NAMES_IT:
                 naming = self._files_naming([ref.name])
                 found = [entry for entry in left if entry.files & naming or _is_called(entry, names)]
-            elif sign is _Sign.RESEMBLES_IT:
+            elif clue is _Clue.RESEMBLES_IT:
                 naming = self._files_naming(name_spans(ref.name))
                 found = [e for e in left if e.files & naming or _words_of(e) & _words(ref.name)]
             else:
@@ -113,7 +113,7 @@ class Finder:
             found = found[:MAX_RENDERED_CANDIDATES]
             tried = set(map(id, found))
             left = [entry for entry in left if id(entry) not in tried]
-            yield sign, found
+            yield clue, found
 
     def _files_naming(self, names: Sequence[str]) -> frozenset[str]:
         either = "|".join(re.sub(r"[^\w-]", ".", name) for name in names)
@@ -154,7 +154,7 @@ class Finder:
         bases = [obj for ref, obj in render.objects.items() if ref.kind == REMOTE_BASE_KIND]
         if bases and (is_owner(entry.source, live) or len(self._entries) == 1):
             return True
-        return not is_marked(live) and any(names_in_common(base, live) for base in bases)
+        return not has_owner_metadata(live) and any(names_in_common(base, live) for base in bases)
 
     def _with_releases(self, entry: Entry, live: Object) -> Iterator[Source]:
         """Nothing in git names the release of a bare chart, so try what the live object suggests."""

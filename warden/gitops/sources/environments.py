@@ -29,27 +29,27 @@ _EXACT_VERSION = re.compile(r"v?\d+\.\d+\.\d+([-+][\w.+-]+)?")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Resolved:
+class ResolvedSource:
     """The end of a chain."""
 
     folder: Folder
-    carriers: Render = field(default_factory=Render)  # the files that led to the folder, without objects
+    chain_inputs: Render = field(default_factory=Render)  # the files that led to the folder, without objects
     declarations: tuple[Object, ...] = field(default=(), repr=False)
     siblings: Mapping[Ref, Object] = field(default_factory=dict, repr=False)  # what those can refer to
     doubt: str | None = None  # the first along the chain
 
 
-def start(folder: Folder, tree: Tree, renderer: Renderer) -> Resolved:
+def start(folder: Folder, tree: Tree, renderer: Renderer) -> ResolvedSource:
     """`folder` is a root, or the release that a helmfile's root stands for."""
     files = frozenset(tree.real(path) for path in folder.shaped_by if tree.is_file(path))
-    return Resolved(
+    return ResolvedSource(
         folder=renderer.renderable(folder, tree),
-        carriers=Render(files=files, watched=frozenset(folder.shaped_by), own_files=files),
+        chain_inputs=Render(files=files, watched=frozenset(folder.shaped_by), own_files=files),
         doubt=folder.doubt,
     )
 
 
-def render_of(resolved: Resolved, tree: Tree, renderer: Renderer, namespace: str = "") -> Render:
+def render_of(resolved: ResolvedSource, tree: Tree, renderer: Renderer, namespace: str = "") -> Render:
     """A source that fails only for want of the values that it is deployed with is not broken."""
     folder = replace(resolved.folder, namespace=resolved.folder.namespace or namespace)
     try:
@@ -80,13 +80,13 @@ def _template_at_fault(folder: Folder, error: str, tree: Tree) -> str | None:
 
 
 def follow(
-    above: Resolved, parent: Render, link: Link, declaration: Object, tree: Tree, renderer: Renderer
-) -> Resolved:
+    above: ResolvedSource, parent: Render, link: Link, declaration: Object, tree: Tree, renderer: Renderer
+) -> ResolvedSource:
     """One link further. `parent` is the render of the folder above, which holds the declaration."""
     namespace = link.declaration.namespace
     borrowed = [Folder(path=path, namespace=namespace) for path in link.borrowed if tree.is_file(path)]
-    lent = reduce(or_, (renderer.render(folder, tree) for folder in borrowed), Render())
-    siblings = {**lent.written, **above.siblings, **parent.written}
+    referenced = reduce(or_, (renderer.render(folder, tree) for folder in borrowed), Render())
+    siblings = {**referenced.written, **above.siblings, **parent.written}
     folder = replace(folder_of(declaration, siblings, tree), only=link.only)
     # Of a plain folder, only the files that hold these objects matter.
     refs = [ref for ref in (link.declaration, *references_of(declaration)) if ref in parent.written]
@@ -94,23 +94,25 @@ def follow(
     is_plain = link.declaration in parent.origins and not is_templated
     files = frozenset(parent.origins[ref] for ref in refs) if is_plain else parent.files
     shaping = frozenset(tree.real(path) for path in folder.shaped_by if tree.is_file(path))
-    carriers = Render(
-        files=files | shaping | lent.files,
+    chain_inputs = Render(
+        files=files | shaping | referenced.files,
         watched=frozenset(folder.shaped_by),
         own_files=(files & parent.own_files) | shaping,
         secret_files=parent.secret_files,
         masked=parent.masked,
     )
-    return Resolved(
+    return ResolvedSource(
         folder=renderer.renderable(folder, tree),
-        carriers=above.carriers | carriers,
+        chain_inputs=above.chain_inputs | chain_inputs,
         declarations=(*above.declarations, declaration),
         siblings=siblings,
         doubt=above.doubt or folder.doubt,
     )
 
 
-def resolve(source: Source, tree: Tree, renderer: Renderer, *, in_parts: bool = True) -> Resolved | None:
+def resolve(
+    source: Source, tree: Tree, renderer: Renderer, *, in_parts: bool = True
+) -> ResolvedSource | None:
     """None where the source doesn't exist at this commit, which is not the same as being broken.
 
     Where many releases of one build are asked for, building it whole once is cheaper than `in_parts`.
@@ -131,7 +133,7 @@ def resolve(source: Source, tree: Tree, renderer: Renderer, *, in_parts: bool = 
     return resolved
 
 
-def _part_that_declares(link: Link, above: Resolved, tree: Tree, renderer: Renderer) -> Render | None:
+def _part_that_declares(link: Link, above: ResolvedSource, tree: Tree, renderer: Renderer) -> Render | None:
     """Builds what one Flux declaration needs, of a kustomization that lists many. None where that fails.
 
     A commit to any other then leaves the build as it was, so reading past it costs no render. What a
@@ -173,7 +175,7 @@ class Environment:
     def operated(self) -> tuple[Ref, ...]:
         return tuple(ref for source in self.sources for ref in source.operated)
 
-    def resolved(self, tree: Tree) -> list[Resolved]:
+    def resolved(self, tree: Tree) -> list[ResolvedSource]:
         found = []
         for source in self.sources:
             if (resolved := resolve(source, tree, self.renderer)) is None:
@@ -201,9 +203,9 @@ class Environment:
         """Why this may not be what is deployed."""
         return next((each.doubt for each in self.resolved(tree) if each.doubt), None)
 
-    def _render(self, source: Source, resolved: Resolved, tree: Tree) -> Render:
+    def _render(self, source: Source, resolved: ResolvedSource, tree: Tree) -> Render:
         namespace = source.namespace or self.namespace
-        return render_of(resolved, tree, self.renderer, namespace) | resolved.carriers
+        return render_of(resolved, tree, self.renderer, namespace) | resolved.chain_inputs
 
 
 def combined(renders: list[Render]) -> Render:
@@ -218,7 +220,7 @@ def _is_declaration(obj: Object) -> bool:
     return obj["kind"] in DECLARATION_KINDS
 
 
-def _warnings(resolved: Resolved) -> Iterator[str]:
+def _warnings(resolved: ResolvedSource) -> Iterator[str]:
     folder = resolved.folder
     for declaration in resolved.declarations:
         if at(declaration, "spec", "suspend") is True:

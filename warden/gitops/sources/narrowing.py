@@ -29,7 +29,7 @@ _WORKLOAD = re.compile(r"\b(Deployment|StatefulSet|DaemonSet|CronJob|HelmRelease
 
 
 @dataclass(frozen=True)
-class _Gist:
+class _FileSummary:
     names: frozenset[str] = frozenset()
     has_policy: bool = False
     has_workload: bool = False
@@ -48,7 +48,7 @@ def defining(refs: Sequence[Ref], plan: Plan, tree: Tree) -> Selection:
 
 def without_other_declarations(declaration: Ref, plan: Plan, tree: Tree) -> Selection:
     """All but the members that hold only other Flux declarations, to which no render refers."""
-    kinds = {path: _gist(tree, path).kinds for path in plan.files}
+    kinds = {path: _summary_of(tree, path).kinds for path in plan.files}
     files = {path for path, own in kinds.items() if not own or not own <= {"Kustomization", "HelmRelease"}}
     return _leading_to(files | {path for path in kinds if _may_define(tree, path, declaration)}, plan)
 
@@ -62,14 +62,14 @@ def _leading_to(files: set[str], plan: Plan) -> Selection:
 
 @cached(LRUCache(50_000), key=lambda tree, path, ref: (tree.identity(path), ref), lock=threading.Lock())
 def _may_define(tree: Tree, path: str, ref: Ref) -> bool:
-    kinds = _gist(tree, path).kinds
+    kinds = _summary_of(tree, path).kinds
     is_of_kind = not kinds or ref.kind in kinds or any(kind.endswith("List") for kind in kinds)
     return is_of_kind and may_name(tree.searchable(path), ref.name)
 
 
 def selection(plan: Plan, tree: Tree, focus: Sequence[str]) -> Selection:
-    crowds = plan.crowds.items() if focus else ()
-    return tuple((folder, tuple(relevant(members, tree, focus))) for folder, members in sorted(crowds))
+    large_folders = plan.large_folders.items() if focus else ()
+    return tuple((folder, tuple(relevant(members, tree, focus))) for folder, members in sorted(large_folders))
 
 
 def named(members: Mapping[Member, Iterable[str]], tree: Tree, focus: Sequence[str]) -> list[Member]:
@@ -78,14 +78,16 @@ def named(members: Mapping[Member, Iterable[str]], tree: Tree, focus: Sequence[s
     return [
         member
         for member, files in members.items()
-        if name_of(str(member)) in focus or any(_gist(tree, file).names & wanted for file in files)
+        if name_of(str(member)) in focus or any(_summary_of(tree, file).names & wanted for file in files)
     ]
 
 
 def relevant(members: Mapping[Member, Iterable[str]], tree: Tree, focus: Sequence[str]) -> list[Member]:
     """Those that define one of the names, what these mention, and policies that belong to no workload."""
-    gists = {member: [_gist(tree, file) for file in files] for member, files in members.items()}
-    names = {member: {name for gist in found for name in gist.names} for member, found in gists.items()}
+    summaries = {member: [_summary_of(tree, file) for file in files] for member, files in members.items()}
+    names = {
+        member: {name for summary in found for name in summary.names} for member, found in summaries.items()
+    }
     core = set(named(members, tree, focus))
     texts = (tree.searchable(file) for member in core for file in members[member])
     mentioned = {word for text in texts for word in re.findall(r"\w[\w-]*", text)}
@@ -94,18 +96,21 @@ def relevant(members: Mapping[Member, Iterable[str]], tree: Tree, focus: Sequenc
     mentioned = {name for name in mentioned if uses[name] <= len(names) / 2}
     return [
         member
-        for member, found in gists.items()
+        for member, found in summaries.items()
         if member in core
         or names[member] & mentioned
-        or (any(gist.has_policy for gist in found) and not any(gist.has_workload for gist in found))
+        or (
+            any(summary.has_policy for summary in found)
+            and not any(summary.has_workload for summary in found)
+        )
     ]
 
 
 @cached(LRUCache(50_000), key=Tree.identity, lock=threading.Lock())
-def _gist(tree: Tree, path: str) -> _Gist:
+def _summary_of(tree: Tree, path: str) -> _FileSummary:
     text = tree.searchable(path)
     kinds = _KIND.findall(text)
-    return _Gist(
+    return _FileSummary(
         names=frozenset(_NAME.findall(text)),
         has_policy=bool(_POLICY.search(text)),
         has_workload=bool(_WORKLOAD.search(text)),

@@ -30,7 +30,7 @@ def application_name(live: Object) -> str | None:
     return _application(live) or next(filter(None, labels), None)
 
 
-def is_marked(live: Object) -> bool:
+def has_owner_metadata(live: Object) -> bool:
     """Whether Flux, Argo CD or Helm says what deploys it."""
     owners = (_label(live, f"{group}.toolkit.fluxcd.io/name") for group in ("helm", "kustomize"))
     return any(

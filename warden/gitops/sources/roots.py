@@ -11,7 +11,7 @@ from warden.gitops.render.documents import first_in
 from warden.gitops.render.plain import KUSTOMIZATION_NAMES
 from warden.gitops.render.references import references_in
 from warden.gitops.sources.helmfile.sources import helmfiles_in
-from warden.gitops.sources.undeclared import with_default_values
+from warden.gitops.sources.undeclared_values import with_default_values
 
 _MANIFEST = r"""(^|[{,]) *"?kind"? *:"""
 

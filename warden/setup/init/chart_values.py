@@ -13,7 +13,7 @@ from warden.gitops.git.tree import Tree, joined, name_of, parent_of
 from warden.gitops.gitops import GitOps
 from warden.gitops.render.documents import keys_in
 from warden.gitops.sources.ownership import git_ref
-from warden.gitops.sources.undeclared import SHARED_NAME
+from warden.gitops.sources.undeclared_values import SHARED_NAME
 
 MAX_CANDIDATES = 24
 Files = tuple[str, ...]

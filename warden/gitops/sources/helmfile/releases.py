@@ -14,7 +14,7 @@ from warden.gitops.sources.go_templates.functions import printed
 from warden.gitops.sources.go_templates.parsing import TemplateError
 from warden.gitops.sources.helmfile.charts import chart_folder
 from warden.gitops.sources.helmfile.inputs import Inputs, mapping_in
-from warden.gitops.sources.helmfile.states import Loader, State, template_data, unfilled, values_text
+from warden.gitops.sources.helmfile.states import Loader, State, template_data, template_failure, values_text
 from warden.redaction import MASK
 
 _MAX_INHERITED = 8
@@ -44,7 +44,7 @@ class Release:
         try:
             folder = _with_values(chart_folder(self.state, self.spec, inputs), self, inputs)
         except TemplateError as error:
-            raise unfilled(self.state.path, self.state.environment, error) from error
+            raise template_failure(self.state.path, self.state.environment, error) from error
         doubt = folder.doubt
         if self.shared.unread:
             doubt = f"{self.state.path} depends on {self.shared.unread[0]}, which Warden can't read or run."
@@ -65,7 +65,7 @@ def releases_of(path: str, environment: str, tree: Tree) -> Iterator[Release]:
                 spec = _named(_inheriting(mapping_at(entry), state, 0), state, inputs)
                 is_installed = _is_installed(spec, state, inputs)
             except TemplateError as error:
-                raise unfilled(state.path, environment, error) from error
+                raise template_failure(state.path, environment, error) from error
             if is_installed and spec["name"]:
                 yield Release(state, spec, inputs)
 

@@ -119,7 +119,7 @@ class Loader:
             if not path.endswith(".gotmpl") and (".Release." in text or not _has_logic(text)):
                 with suppress(RenderError):
                     return mapping_in(text, path)
-            raise unfilled(path, self._environment, error) from error
+            raise template_failure(path, self._environment, error) from error
 
     def _filled(self, text: str, path: str, folder: str, values: Object) -> Object:
         return mapping_in(self.inputs.filled(text, folder, template_data(self._environment, values)), path)
@@ -156,10 +156,10 @@ def values_text(inputs: Inputs, path: str, data: Object) -> str:
     try:
         return inputs.filled(text, parent_of(path), data) if path.endswith(".gotmpl") else text
     except TemplateError as error:
-        raise unfilled(path, data["Environment"]["Name"], error) from error
+        raise template_failure(path, data["Environment"]["Name"], error) from error
 
 
-def unfilled(path: str, environment: str, error: TemplateError) -> Declined:
+def template_failure(path: str, environment: str, error: TemplateError) -> Declined:
     """The file may be sound, since a command line can give it values that git doesn't hold."""
     return Declined(
         f"Warden can't fill in {path} for environment {environment}: {error}. "

@@ -43,7 +43,7 @@ def applications(obj: Object, tree: Tree, only: str | None, known: Mapping[str, 
         raise Declined(f"Warden can't fill in its template: {error}. Name the folder with --path.") from error
 
 
-def shown_by(live: Object, application: Object) -> dict[str, str] | None:
+def parameters_from_live(live: Object, application: Object) -> dict[str, str] | None:
     """The markers' values, read from a live Application. None where it can't be this one."""
     known = _matched(application["markedName"], ref_of(live).name)
     if known is None:
@@ -58,7 +58,7 @@ def shown_by(live: Object, application: Object) -> dict[str, str] | None:
     return known
 
 
-def shown_by_files(application: Object, tree: Tree) -> list[dict[str, str]]:
+def parameters_from_files(application: Object, tree: Tree) -> list[dict[str, str]]:
     """The markers' values for which the Application's folder, or else one of its values files, exists."""
     for source in all_sources(application)[:1]:
         folder = str(source.get("path") or "").removeprefix("./").rstrip("/")

@@ -14,8 +14,7 @@ from warden.gitops.render.documents import first_in
 from warden.gitops.render.plain import is_chart, kustomization_in
 from warden.gitops.sources.operators.build_environment import UNKNOWN_VARIABLE, with_variables
 from warden.gitops.sources.operators.generators import MARKER
-from warden.gitops.sources.operators.repositories import is_this_repository
-from warden.gitops.sources.operators.revisions import why_pinned
+from warden.gitops.sources.operators.repositories import is_this_repository, why_pinned
 from warden.redaction import redact_text
 
 _OVERLAY_FIELDS = ("namePrefix", "nameSuffix", "namespace", "commonLabels", "commonAnnotations", "patches")
@@ -98,10 +97,10 @@ def _with_values(folder: Folder, helm: Object, application: Object, tree: Tree) 
     """Weakest first: the chart's defaults, valueFiles, values or else valuesObject, parameters."""
     paths, unread = [], []
     for name in map(str, list_at(helm, "valueFiles")):
-        is_lent = name.startswith("$") and not MARKER.match(name)
-        if reason := _why_unread(name, folder, application, tree, is_lent=is_lent):
+        is_from_ref = name.startswith("$") and not MARKER.match(name)
+        if reason := _why_unread(name, folder, application, tree, is_from_ref=is_from_ref):
             unread.append(reason)
-        elif is_lent or name.startswith("/"):
+        elif is_from_ref or name.startswith("/"):
             paths.append(joined("", name.partition("/")[2]))
         else:
             paths.append(joined(folder.path, name))
@@ -129,17 +128,19 @@ def _with_values(folder: Folder, helm: Object, application: Object, tree: Tree) 
     )
 
 
-def _why_unread(name: str, folder: Folder, application: Object, tree: Tree, *, is_lent: bool) -> str | None:
+def _why_unread(
+    name: str, folder: Folder, application: Object, tree: Tree, *, is_from_ref: bool
+) -> str | None:
     """Names a values file that is not on this branch of this repository."""
-    if not is_lent:  # any other file of a remote chart is inside it
+    if not is_from_ref:  # any other file of a remote chart is inside it
         return redact_text(name) if "://" in name or folder.chart else None
     reference, _, path = name[1:].partition("/")
-    lender = next((each for each in application["allSources"] if each.get("ref") == reference), None)
-    if lender is None:
+    ref_source = next((each for each in application["allSources"] if each.get("ref") == reference), None)
+    if ref_source is None:
         return name
-    if not is_this_repository(lender.get("repoURL"), tree):
-        return f"{path} in another repository, {redact_text(str(lender['repoURL']))}"
-    revision = lender.get("targetRevision")
+    if not is_this_repository(ref_source.get("repoURL"), tree):
+        return f"{path} in another repository, {redact_text(str(ref_source['repoURL']))}"
+    revision = ref_source.get("targetRevision")
     if why_pinned(revision, tree) and not MARKER.search(str(revision)):
         return f"{path} as it is pinned at revision {revision}"
     return None

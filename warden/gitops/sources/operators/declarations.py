@@ -12,8 +12,8 @@ from warden.gitops.git.tree import Tree
 from warden.gitops.sources.operators import argo, flux
 from warden.gitops.sources.operators.application_sets import (
     applications,
-    shown_by,
-    shown_by_files,
+    parameters_from_files,
+    parameters_from_live,
     with_known,
 )
 from warden.gitops.sources.operators.generators import MARKER
@@ -37,7 +37,7 @@ def links_to(obj: Object, tree: Tree, live: Object | None = None) -> Iterator[tu
     for name, declaration in declared.items():
         if ref.kind != "ApplicationSet":
             yield Link(ref, name), declaration
-        elif (known := shown_by(live, declaration) if live else {}) is not None:
+        elif (known := parameters_from_live(live, declaration) if live else {}) is not None:
             yield from _completed(obj, name, declaration, known, tree)
 
 
@@ -54,7 +54,7 @@ def _completed(
             yield link, found
 
     for link, partial in knowing(known):
-        guesses = shown_by_files(partial, tree)
+        guesses = parameters_from_files(partial, tree)
         yield from [pair for guess in guesses for pair in knowing(known | guess)] or [(link, partial)]
 
 

@@ -10,7 +10,7 @@ from warden.domain.objects import Object, Ref, at, list_at, mapping_at, ref_of
 from warden.domain.sources import Folder, RemoteChart
 from warden.gitops.git.tree import Tree, is_within, joined
 from warden.gitops.render.plain import is_chart, kustomization_in
-from warden.gitops.sources.operators.revisions import why_pinned
+from warden.gitops.sources.operators.repositories import why_pinned
 from warden.redaction import MASK
 
 Siblings = Mapping[Ref, Object]

@@ -16,6 +16,7 @@ from warden.gitops.git.tree import Tree
 _FIELD = re.compile(r"""(?m)^([ -]*)(repoURL|path|chart): *["']?([^\s"']+)""")
 _LOOPBACK = re.compile(r"[/@](localhost|127\.\d+\.\d+\.\d+|\[::1\])[:/]")
 _ENOUGH_PATHS = 2  # one folder of the same name may be chance
+_DEFAULT_BRANCHES = ("", "HEAD", "main", "master")
 
 
 def is_this_repository(url: object, tree: Tree) -> bool:
@@ -28,6 +29,13 @@ def is_this_repository(url: object, tree: Tree) -> bool:
         return False
     is_best = scores[name] == max(scores.values())
     return is_best and (not remotes or _is_copy(name, remotes) or scores[name] >= _ENOUGH_PATHS)
+
+
+def why_pinned(revision: object, tree: Tree) -> str | None:
+    name = str(revision or "").removeprefix("refs/heads/")
+    if name in _DEFAULT_BRANCHES or name == tree.repository.branch_if_any():
+        return None
+    return f"It deploys revision {name}, which a merge here wouldn't move. If that is a branch, use --branch."
 
 
 def _name(url: object) -> str:

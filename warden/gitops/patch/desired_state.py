@@ -22,7 +22,7 @@ from warden.gitops.sources.environments import Environment
 _MAX_PAIRS = 400
 
 
-def wanted_by(fix: Fix, environment: Environment, head: Tree) -> Mapping[Ref, Object]:
+def desired_objects(fix: Fix, environment: Environment, head: Tree) -> Mapping[Ref, Object]:
     objects = environment.render(head).objects
     for delta in fix.deltas:
         text = at(objects.get(delta.ref), *delta.path)

@@ -13,12 +13,12 @@ from warden.domain.sources import Folder, Source
 from warden.gitops.git.tree import Tree
 from warden.gitops.sources.catalog import Entry, catalog
 from warden.gitops.sources.environments import Environment
-from warden.gitops.sources.sibling_values import with_sibling_values
+from warden.gitops.sources.undeclared_values import with_sibling_values
 
 MAX_RENDERED = 32
 
 
-def others_reached(
+def affected_environments(
     environment: Environment, head: Tree, edited: Tree, earlier: Sequence[str] = ()
 ) -> Iterator[tuple[Environment, Effect]]:
     """Those that read a changed file, unless rendering shows that they stay as they are."""
@@ -37,7 +37,7 @@ def others_reached(
             continue
         if any(_is_same(entry, source, each.folder) for source, each in own):
             continue
-        if len(readers) >= MAX_RENDERED or not entry.is_spared(paths, edited, environment.renderer):
+        if len(readers) >= MAX_RENDERED or not entry.is_unaffected(paths, edited, environment.renderer):
             readers.append(entry.source)
     for source in environment.sources:
         readers += (

@@ -32,7 +32,7 @@ _Dumper.add_representer(str, _Dumper.represent_str)
 
 
 @dataclass(frozen=True)
-class File:
+class YamlFile:
     path: str
     content: bytes
 

@@ -26,14 +26,14 @@ from warden.gitops.sources.catalog import Entry
 from warden.gitops.sources.environments import Environment
 
 _MOST_SOURCES = 40
-_MOST_SUBJECTS = 6  # each would be an incident of its own
+_MOST_CHANGED_SOURCES = 6  # each would be an incident of its own
 _NAMESPACE = "default"  # for a source that names none
 _NAME = re.compile(r"""(?m)^ {0,2}name: *(?:&\S+ +)?["']?([\w.-]+)""")
 _MOST_NAMES = 50
 
 
 @dataclass(frozen=True, kw_only=True)
-class Subject:
+class ChangedSource:
     """One source whose render the commit changed."""
 
     environment: Environment
@@ -75,7 +75,7 @@ def _as_deployed(obj: Object, source: Source) -> Object:
     return obj | {"metadata": metadata}
 
 
-def subjects_of(tree: Tree, gitops: GitOps, rolled_back: Collection[str]) -> Iterator[Subject]:
+def changed_sources(tree: Tree, gitops: GitOps, rolled_back: Collection[str]) -> Iterator[ChangedSource]:
     """Raises Declined, with the reason, where there is none.
 
     `rolled_back` are the files that people took back. Where a commit changed several things, they show which
@@ -91,16 +91,16 @@ def subjects_of(tree: Tree, gitops: GitOps, rolled_back: Collection[str]) -> Ite
     if not readers or any(_fails_when_narrowed(entry, tree, gitops) for entry in readers):
         readers = _readers(tree, gitops, paths, ())
     problems, count = [], 0
-    reached = (entry for entry in readers if not entry.is_spared(paths, before, gitops.renderer))
+    reached = (entry for entry in readers if not entry.is_unaffected(paths, before, gitops.renderer))
     for entry in islice(reached, _MOST_SOURCES):
         try:
-            subject = _subject(entry, before, tree, gitops, paths)
+            changed = _changed_source(entry, before, tree, gitops, paths)
         except (Declined, RenderError) as error:
             problems.append(error)
             continue
-        if subject:
-            yield subject
-            if (count := count + 1) == _MOST_SUBJECTS:
+        if changed:
+            yield changed
+            if (count := count + 1) == _MOST_CHANGED_SOURCES:
                 return
     if count:
         return
@@ -146,7 +146,9 @@ def _fails_when_narrowed(entry: Entry, tree: Tree, gitops: GitOps) -> bool:
     return False
 
 
-def _subject(entry: Entry, before: Tree, tree: Tree, gitops: GitOps, paths: set[str]) -> Subject | None:
+def _changed_source(
+    entry: Entry, before: Tree, tree: Tree, gitops: GitOps, paths: set[str]
+) -> ChangedSource | None:
     if entry.problem:
         raise entry.problem
     environment = gitops.environment([entry.source], _NAMESPACE)
@@ -164,7 +166,7 @@ def _subject(entry: Entry, before: Tree, tree: Tree, gitops: GitOps, paths: set[
         return None
     objects = {**earlier.objects, **after.objects}
     workloads = _workloads(changed, objects) or changed
-    return Subject(
+    return ChangedSource(
         environment=environment,
         workloads=tuple(workloads),
         first=objects[workloads[0]],

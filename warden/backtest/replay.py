@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from warden.backtest.changed_sources import ChangedSource, changed_sources
 from warden.backtest.rollbacks import Rollback
-from warden.backtest.supposed import Subject, subjects_of
 from warden.comparison.text_diffs import applicable_diff
 from warden.diagnosis.images import is_image_field
 from warden.diagnosis.remedies import obstacle_to_undoing
@@ -30,26 +30,26 @@ from warden.store.sqlite_chains import SqliteChains
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reach:
+class ReplayResult:
     workloads: tuple[str, ...] = ()
     diff: str | None = None
     reason: str | None = None  # why there would be no patch, or none for some of the workloads
 
 
-def reach_of(rollback: Rollback, gitops: GitOps, rules: Rules) -> Reach:
+def replay(rollback: Rollback, gitops: GitOps, rules: Rules) -> ReplayResult:
     tree = gitops.at(rollback.culprit)
     rolled_back = gitops.repository.changed_paths(rollback.revert) if rollback.revert else set()
     patches: list[Patch] = []
     workloads: list[str] = []
     reasons: list[str] = []
     try:
-        for subject in subjects_of(tree, gitops, rolled_back):
-            workloads += map(str, subject.workloads)
+        for source in changed_sources(tree, gitops, rolled_back):
+            workloads += map(str, source.workloads)
             patched = {file.path for patch in patches for file in patch.files}
-            if subject.files <= patched:
+            if source.files <= patched:
                 continue
             try:
-                patch = _patch_for(subject, tree, gitops, rules)
+                patch = _patch_for(source, tree, gitops, rules)
             except (Declined, RenderError) as error:
                 reasons.append(str(error))
                 continue
@@ -57,22 +57,20 @@ def reach_of(rollback: Rollback, gitops: GitOps, rules: Rules) -> Reach:
                 patches.append(patch)
     except (Declined, RenderError) as error:
         reasons.append(str(error))
-    return Reach(
+    return ReplayResult(
         workloads=tuple(dict.fromkeys(workloads)),
         diff="".join(map(applicable_diff, patches)) or None,
         reason=next(iter(reasons), None),
     )
 
 
-def _patch_for(subject: Subject, tree: Tree, gitops: GitOps, rules: Rules) -> Patch:
+def _patch_for(source: ChangedSource, tree: Tree, gitops: GitOps, rules: Rules) -> Patch:
     """Raises Declined, with the reason, where there would be none."""
-    environment = subject.located(tree, gitops)
+    environment = source.located(tree, gitops)
     timeline = Timeline(environment, tree)
     changes = [each for each in timeline.history(1).changes if each.commit and each.commit.sha == tree.commit]
     if not changes or changes[0].commit is None:
-        raise Declined(
-            f"{subject.workloads[0]} doesn't render before this commit, so nothing shows a change."
-        )
+        raise Declined(f"{source.workloads[0]} doesn't render before this commit, so nothing shows a change.")
     deltas = _undoable([each.delta for each in changes])
     fix = Fix(
         deltas=tuple(delta.inverse() for delta in deltas),

@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence, Set
+from dataclasses import replace
 
-from warden.domain.sources import Folder
+from warden.domain.sources import Folder, Source
 from warden.gitops.git.tree import Tree, is_within, joined, name_of, parent_of
+from warden.gitops.render.documents import keys_in
+from warden.gitops.render.plain import is_chart
 
 MAX_FOR_A_CHART = 24
 SHARED_NAME = re.compile(r"\b(all|base|common|defaults?|global|shared)\b")
@@ -13,6 +16,7 @@ _NO_VALUES = re.compile(
     r"(^|/)(\.|(crds|templates)/|(Chart|kustomization|requirements|helmfile[^/]*)\.ya?ml$)"
 )
 _TOP_KEY = re.compile(r"""(?m)^["']?([A-Za-z][\w.-]*)["']?:(?:\s|$)""")
+_MAX_SIBLINGS = 200
 
 
 def with_default_values(chart: str) -> Folder:
@@ -30,9 +34,27 @@ def with_likely_values(charts: Collection[str], tree: Tree, taken: Set[str]) -> 
     for chart, files in _values_files(charts, tree, taken).items():
         shared = [file for file in files if SHARED_NAME.search(file.removeprefix(chart))]
         for file in ([file for file in files if file not in shared] or shared)[:MAX_FOR_A_CHART]:
-            layers = (*_lying_under(file, shared), file)
+            layers = (*_shared_layers(file, shared), file)
             doubt = f"Nothing in git says that {chart or '.'} is installed with {' and '.join(layers)}."
             yield Folder(path=chart, value_files=layers, doubt=doubt)
+
+
+def with_sibling_values(source: Source, tree: Tree) -> Iterator[Source]:
+    """The same chart, with each file that lies where this environment's does and sets only keys it knows."""
+    root = source.root
+    if source.via or not is_chart(tree, root.path):
+        return
+    defaults = joined(root.path, "values.yaml")
+    own = (defaults, *root.value_files)
+    folder = parent_of(own[-1])
+    nearby = [path for path in tree.children(folder) if path.endswith((".yaml", ".yml"))]
+    if folder not in ("", root.path):
+        nearby += [joined(each, name_of(own[-1])) for each in tree.subfolders(parent_of(folder))]
+    known = set[str]().union(*(keys_in(tree, path) for path in own))
+    for path in sorted(set(nearby) - set(own))[:_MAX_SIBLINGS]:
+        is_charts_own = name_of(path) == "values.yaml" and is_chart(tree, parent_of(path))
+        if not is_charts_own and (keys := keys_in(tree, path)) and keys <= known:
+            yield replace(source, root=replace(root, value_files=(*root.value_files[:-1], path)))
 
 
 def _values_files(charts: Collection[str], tree: Tree, taken: Set[str]) -> dict[str, list[str]]:
@@ -78,7 +100,7 @@ def _charts_for(path: str, known: dict[str, set[str]], tree: Tree) -> list[str]:
     )
 
 
-def _lying_under(file: str, shared: Sequence[str]) -> list[str]:
+def _shared_layers(file: str, shared: Sequence[str]) -> list[str]:
     """The shared files beside this one, above it, or in a folder such as `common/` that is."""
     found = []
     for other in shared:

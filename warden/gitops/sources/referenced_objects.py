@@ -14,7 +14,7 @@ from warden.gitops.render.documents import documents_in
 _SOURCES = r"source\.toolkit\.fluxcd\.io/v"
 
 
-class Lender:
+class ReferenceIndex:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
 
