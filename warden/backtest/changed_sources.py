@@ -62,7 +62,8 @@ def _as_deployed(obj: Object, source: Source) -> Object:
     if ref.kind == VALUES_KIND:
         ref = replace(ref, kind="Deployment")
         obj, annotations = {"kind": ref.kind}, {"meta.helm.sh/release-name": ref.name}
-    for link in source.via[-1:]:
+    if source.via:
+        link = source.via[-1]
         if link.declaration.kind.startswith("Application"):
             name = link.name.partition("#")[0]
             annotations["argocd.argoproj.io/tracking-id"] = (
@@ -100,7 +101,8 @@ def changed_sources(tree: Tree, gitops: GitOps, rolled_back: Collection[str]) ->
             continue
         if changed:
             yield changed
-            if (count := count + 1) == _MOST_CHANGED_SOURCES:
+            count += 1
+            if count == _MOST_CHANGED_SOURCES:
                 return
     if count:
         return
@@ -118,7 +120,8 @@ def _focus(tree: Tree, before: Tree, paths: set[str]) -> tuple[str, ...]:
     names = {step for path in paths for step in parent_of(path).split("/") if step}
     for path in sorted(paths):
         holder = tree if tree.is_file(path) else before
-        names.update(_NAME.findall(holder.searchable(path)) if holder.is_file(path) else ())
+        if holder.is_file(path):
+            names.update(_NAME.findall(holder.searchable(path)))
     return tuple(sorted(names)[:_MOST_NAMES])
 
 

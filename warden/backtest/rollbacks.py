@@ -17,7 +17,7 @@ _QUOTES_A_SUBJECT = re.compile(r'(?m)^(?:\* )?Revert "(.+)"')
 _SAYS_SO = re.compile(r"(?i)\b(revert(s|ed|ing)?|roll(s|ed|ing)?[ -]?back|downgrad\w+|back[ -]?out)\b")
 _PULL_REQUEST = re.compile(r" \(#\d+\)$")
 _NOT_DEPLOYED = re.compile(r"(^|/)\.git(hub|lab|ea)\b|\.(md|rst|adoc|png|svg)$")
-_SOON = timedelta(days=7)  # a file that goes back later than this, with no word, has just changed again
+_SOON = timedelta(days=7)  # an unannounced return to old content counts as a rollback only this soon
 _MOST_PATHS = 200
 _MOST_EARLIER = 50  # changes to one file, among which a culprit is sought
 
@@ -56,7 +56,8 @@ def rollbacks_in(log: Sequence[LogEntry], since: datetime | None) -> list[Rollba
 def _culprits(revert: LogEntry, earlier: Sequence[LogEntry]) -> Iterator[LogEntry]:
     """Likeliest first, among the commits that changed the same files."""
     # A merge's own subject says little. The pull request's title is the next line.
-    title = "\n".join(revert.message.split("\n")[: 3 if len(revert.parents) > 1 else 1])
+    title_lines = 3 if len(revert.parents) > 1 else 1
+    title = "\n".join(revert.message.split("\n")[:title_lines])
     named = tuple(_NAMES_A_COMMIT.findall(revert.message))
     quoted = {_PULL_REQUEST.sub("", subject) for subject in _QUOTES_A_SUBJECT.findall(revert.message)}
     says_so = _SAYS_SO.search(title) is not None

@@ -74,15 +74,17 @@ def _deployed(entries: list[Entry]) -> list[Entry]:
 def _rows(gitops: GitOps, tree: Tree, entry: Entry, namespaces: Sequence[str]) -> Iterator[Row]:
     if entry.problem:
         raise entry.problem
-    assert entry.resolved and entry.folder
-    if entry.folder.unrendered:
+    if entry.resolved is None:
+        return
+    folder = entry.resolved.folder
+    if folder.unrendered:
         raise Declined(
-            f"{entry.folder.unrendered} Warden can patch its version and values, but can't check the render."
+            f"{folder.unrendered} Warden can patch its version and values, but can't check the render."
         )
     render = render_of(
         entry.resolved, tree, gitops.renderer, namespaces[0] if len(namespaces) == 1 else _UNPLACED
     )
-    if not namespaces or entry.folder.namespace in ("", *namespaces):
+    if not namespaces or folder.namespace in ("", *namespaces):
         yield from (_unreadable(tree, entry, sentence) for sentence in sorted(render.left_out))
     definitions = _Definitions(tree, render)
     file: str | None
@@ -96,7 +98,7 @@ def _rows(gitops: GitOps, tree: Tree, entry: Entry, namespaces: Sequence[str]) -
         elif _runs_pods(obj):
             file, line = definitions.of(ref)
             reason = _why_unpatched(ref, file, tree)
-            if file is None and entry.folder.release:
+            if file is None and folder.release:
                 file, line = _declaration(tree, entry)
         else:
             continue
@@ -116,8 +118,9 @@ def _rows(gitops: GitOps, tree: Tree, entry: Entry, namespaces: Sequence[str]) -
 
 def _runs_pods(obj: Object) -> bool:
     """A custom resource counts too, where it holds a pod's template."""
-    templates = (at(obj, "spec"), at(obj, "spec", "template", "spec"), at(obj, "spec", "workloadRef"))
-    return obj["kind"] in WORKLOAD_KINDS or any(at(t, "containers") for t in templates) or bool(templates[2])
+    if obj["kind"] in WORKLOAD_KINDS or at(obj, "spec", "workloadRef"):
+        return True
+    return bool(at(obj, "spec", "containers") or at(obj, "spec", "template", "spec", "containers"))
 
 
 def _why_unpatched(ref: Ref, file: str | None, tree: Tree) -> str | None:
@@ -138,7 +141,8 @@ def _unreadable(tree: Tree, entry: Entry, reason: str) -> Row:
     name = root.path or "."
     if root.environment and root.release:
         name = str(Ref(root.namespace or "default", "Release", root.release))
-    for link in entry.source.via[-1:]:
+    if entry.source.via:
+        link = entry.source.via[-1]
         is_generated = link.declaration.kind == "ApplicationSet" and link.name != link.declaration.name
         name = str(
             replace(link.declaration, kind="Application", name=link.name)
@@ -206,22 +210,29 @@ class _Definitions:
 
     def _documents(self, file: str, kind: str) -> list[_Document]:
         if (file, kind) not in self._known:
-            content = self._tree.read(file)
-            nodes = outline(content) if kind.encode() in content else []
-            nodes += [item for node in nodes if (items := node.at("items")) for item in items.children]
-            self._known[file, kind] = [
-                _Document(
+            self._known[file, kind] = list(self._read_documents(file, kind))
+        return self._known[file, kind]
+
+    def _read_documents(self, file: str, kind: str) -> Iterator[_Document]:
+        content = self._tree.read(file)
+        if kind.encode() not in content:
+            return
+        documents = outline(content)
+        nodes = list(documents)
+        for document in documents:
+            if items := document.at("items"):  # a `kind: List`
+                nodes += items.children
+        for node in nodes:
+            kind_node = node.at("kind")
+            name = node.text_at("metadata", "name") or node.text_at("metadata", "generateName")
+            if kind_node and kind_node.text == kind and name:
+                yield _Document(
                     is_whole=any(node.at("spec", *path) for path in _REQUIRED_FIELDS),
                     name=name,
                     namespace=node.text_at("metadata", "namespace"),
                     file=file,
-                    line=line_of(content, place.start),
+                    line=line_of(content, kind_node.start),
                 )
-                for node in nodes
-                if (place := node.at("kind")) and place.text == kind
-                if (name := node.text_at("metadata", "name") or node.text_at("metadata", "generateName"))
-            ]
-        return self._known[file, kind]
 
     def _line_in_template(self, file: str, ref: Ref) -> int:
         """A template is not YAML, and may hold several objects."""

@@ -71,7 +71,8 @@ class Blobs:
                 self._deadline.at = math.inf
 
     def _ask(self, process: subprocess.Popen[bytes], object_id: str, path: str) -> bytes:
-        assert process.stdin and process.stdout
+        if process.stdin is None or process.stdout is None:
+            raise RepositoryError(f"git was started without pipes, so {self._name} can't be read.")
         process.stdin.write(f"{object_id}\n".encode())
         process.stdin.flush()
         header = process.stdout.readline().split()

@@ -92,7 +92,9 @@ class Repository:
         """The branch's newest commit, fetched now if the repository is remote."""
         branch = self._given_branch
         refs = [f"refs/heads/{branch}", f"refs/remotes/origin/{branch}"] if branch else ["HEAD"]
-        for ref in [self._mirror.fetch(refs[0])] if self._mirror else refs:
+        if self._mirror:
+            refs = [self._mirror.fetch(refs[0])]
+        for ref in refs:
             if found := self._git("rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}", accept=(1,)):
                 return found.strip()
         raise BadInput(f"{self.name} has no commit on {branch or 'HEAD'}. Check --repo and --branch.")
@@ -123,7 +125,7 @@ class Repository:
         with self._cache_lock:
             walk = self._walks.get(paths, _Walk())
         passed = next((n for n, each in enumerate(walk.revisions, 1) if each.parents[:1] == (tip,)), 0)
-        if passed:  # it goes on from the middle of a known walk
+        if passed:  # `tip` lies within the cached walk, so extend that one and skip its newer part
             tip, limit = walk.tip, passed + limit
         if walk.tip != tip:
             newer = self.between(walk.tip, tip, paths, limit) if self._descends(tip, walk.tip) else None
@@ -134,7 +136,7 @@ class Repository:
             start = walk.revisions[-1].parents[:1] if walk.revisions else (tip,)
             more = self._revisions(self._git(*_log(start[0], paths, missing))) if start else []
             walk = _Walk(tip, (*walk.revisions, *more), len(more) < missing)
-        if not self.is_shallow():  # which may be deepened later
+        if not self.is_shallow():  # a shallow clone may be deepened later, so its walk isn't cached
             with self._cache_lock, suppress(ValueError):  # too large to keep
                 self._walks[paths] = walk
         return list(walk.revisions[passed:limit])

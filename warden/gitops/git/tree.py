@@ -47,9 +47,7 @@ class Tree:
     repository: Repository
     commit: str
     edits: Mapping[str, bytes] = field(default_factory=dict)
-    added: Mapping[str, str] = field(
-        default_factory=dict
-    )  # the edited files that the commit lacks, with modes
+    added: Mapping[str, str] = field(default_factory=dict)  # the mode of each file that the commit lacks
     _nodes: dict[str, _Node | None] = field(default_factory=dict, repr=False, compare=False)
 
     def at(self, commit: str) -> "Tree":

@@ -31,14 +31,20 @@ def author_on_branch(
 
 def author_among(revisions: Sequence[Revision], delta: Delta, head: Tree, files: Iterable[str]) -> Revision:
     """Among commits that can't be told apart by rendering, the newest whose text made the change."""
+    if len(revisions) == 1:
+        return revisions[0]
     old, new = (set(re.findall(r"\w+", text_of(side))) for side in (delta.old, delta.new))
-    words, sign = (new - old, 1) if new - old else (old - new, -1)
+    added_words = new - old
+    words = added_words or old - new
 
     def count(commit: str) -> int:
         tree = head.at(commit)
         texts = (tree.searchable(path) for path in files if tree.is_file(path))
         return sum(word in words for text in texts for word in re.findall(r"\w+", text))
 
-    candidates = revisions if len(revisions) > 1 else ()
-    authors = (r for r in candidates if sign * (count(r.commit.sha) - count(r.parents[0])) > 0)
-    return next(authors, revisions[0])
+    for revision in revisions:
+        after, before = count(revision.commit.sha), count(revision.parents[0])
+        made_the_change = after > before if added_words else after < before
+        if made_the_change:
+            return revision
+    return revisions[0]

@@ -27,11 +27,11 @@ def renamed(source: Source, changes: Changes) -> Source:
     """The source as it was called before its folder or its values files were renamed."""
     renames = {new: old for old, new in changes if old and new and old != new}
     top = source.root.path
-    origins = Counter(
-        old.removesuffix(rest).rstrip("/")
-        for new, old in renames.items()
-        if top and is_within(new, top) and f"/{old}".endswith(f"/{(rest := new[len(top) + 1 :])}")
-    )
+    origins: Counter[str] = Counter()
+    for new, old in renames.items():
+        relative = new[len(top) + 1 :]
+        if top and is_within(new, top) and f"/{old}".endswith(f"/{relative}"):
+            origins[old.removesuffix(relative).rstrip("/")] += 1
     path = renames.get(top) or next((origin for origin, _ in origins.most_common(1)), top)
     files = tuple(renames.get(file, file) for file in source.root.value_files)
     return replace(source, root=replace(source.root, path=path, value_files=files))
@@ -57,7 +57,7 @@ def former_sources(
     for ref in refs:
         likely = (entry for entry in entries if _may_define(entry, ref, parent))
         candidates = [entry for entry in likely if _stopped_defining(entry, ref, environment, tree)]
-        with suppress(RenderError):  # so the object is new
+        with suppress(RenderError):  # no source defined it before, so the object is new
             finder = SourceFinder(candidates, parent, environment.renderer)
             found[finder.source_of(_as_live(ref, arrived[ref]))] = None
     return [source for source in found if not environment.includes(source)]

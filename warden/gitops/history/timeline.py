@@ -106,21 +106,21 @@ class Timeline:
 
     def place_of(self, ref: Ref, words: Sequence[str]) -> str | None:
         """A line that holds the first two words. It is likelier below the others, and the object's name."""
-        render, best = self._now.render, None
+        render = self._now.render
         origin = render.origins.get(ref, "")
-        for path in [origin] if origin in render.files else sorted(render.files - render.secret_files):
-            rows, named = self._head.searchable(path).splitlines(), None
+        paths = [origin] if origin in render.files else sorted(render.files - render.secret_files)
+        ranks: dict[str, tuple[int, bool, bool]] = {}
+        for path in paths:
+            rows = self._head.searchable(path).splitlines()
+            is_below_name = False
             for number, row in enumerate(rows, start=1):
-                named = number if re.search(rf"name: *\W?{re.escape(ref.name)}\b", row) else named
+                if re.search(rf"name: *\W?{re.escape(ref.name)}\b", row):
+                    is_below_name = True
                 if all(word in row for word in words[:2]):
                     above = "\n".join(rows[max(number - 6, 0) : number])
-                    rank = (sum(word in above for word in words), named is not None, path in render.own_files)
-                    best = (
-                        max(best, (rank, f"{path}:{number}"), key=lambda each: each[0])
-                        if best
-                        else (rank, f"{path}:{number}")
-                    )
-        return best[1] if best else None
+                    words_nearby = sum(word in above for word in words)
+                    ranks[f"{path}:{number}"] = (words_nearby, is_below_name, path in render.own_files)
+        return max(ranks, key=lambda place: ranks[place], default=None)
 
     def _walk(self, tip: str, limit: int) -> None:
         paths, sources = self._paths, self._state.sources
@@ -146,7 +146,7 @@ class Timeline:
         after, before = self._state, self._with_moves(revision, before)
         commit = self._unrendered[0].commit
         self._steps[commit.sha] = _Step(tuple(self._unrendered), before, after, self._paths)
-        # What a former source holds besides, and holds still, didn't change.
+        # If the workload moved out of a source, that source's other objects must not look deleted.
         others = self._state_at(after.commit, [s for s in before.sources if s not in after.sources])
         objects = {**(others.render.objects if others else {}), **after.render.objects}
         deltas = compare(_earlier_objects(before.render, after.render), objects)
@@ -163,16 +163,17 @@ class Timeline:
             changes = tree.repository.changes(parent.commit, tree.commit)
             sources = [renamed(source, changes) if source in gone else source for source in after.sources]
             moved = self._state_at(parent.commit, sources)
-            # Files that became a base of the new folder were renamed too, and are no former self.
-            if (
-                moved
-                and moved.render.objects.keys() & after.render.objects.keys() - before.render.objects.keys()
-            ):
+            # Files that became a base of the new folder were renamed too. So a rename counts only if the old
+            # name renders objects that would otherwise look new.
+            missing = after.render.objects.keys() - before.render.objects.keys()
+            if moved and missing & moved.render.objects.keys():
                 before = moved
         arrived = {ref: obj for ref, obj in after.render.objects.items() if ref not in before.render.objects}
         environment = replace(self._environment, sources=after.sources)
         former = former_sources(environment, arrived, after.render, tree, parent)
-        return (former and self._state_at(parent.commit, [*before.sources, *former])) or before
+        if not former:
+            return before
+        return self._state_at(parent.commit, [*before.sources, *former]) or before
 
     def _state_before(self, revision: Revision, sources: Sequence[Source]) -> _State | None:
         return self._state_at(revision.parents[0], sources) if revision.parents else None

@@ -38,7 +38,8 @@ class CandidateEdits:
     def _edits(self, tree: Tree, now: Objects, remaining: Sequence[Delta], wanted: Objects) -> Iterator[Edit]:
         own = self.original.own_files
         files = sorted({*self.original.files, *tree.added}, key=lambda path: (path not in own, path))
-        # A bad change is undone where it was made. A new value belongs to this environment alone.
+        # An undo may edit a shared base, since that is where the mistake is. A mitigation sets a new value,
+        # so it may edit only this environment's own files.
         writable = [path for path in files if path in own or self.fix.kind != "mitigation"]
         versions = list(self._earlier_versions(tree, files))
         if self.fix.kind == "revert":  # Warden's own edit goes back whole, and leaves no empty override
@@ -48,13 +49,11 @@ class CandidateEdits:
         changed = [path for path, _, _ in versions]
         yield from islice(_texts(tree, changed, now, remaining, wanted), _FIRST_OF_A_KIND)
         yield from islice(_moves(tree, writable, versions, remaining), _MAX_OF_A_KIND)
-        restoring = [
-            edit for part in _ranked([*self.deleted.alone(tree, remaining)], tree, remaining) for edit in part
-        ]
+        restoring = list(chain(*_ranked(list(self.deleted.alone(tree, remaining)), tree, remaining)))
         yield from restoring[:_FIRST_OF_A_KIND]
         undoing = [replace(edit, is_undo=True) for version in versions for edit in undo_edits(*version)]
         likely, unlikely = _ranked(undoing, tree, remaining)
-        # Later commits differ from the earlier version too, and are no part of the mistake.
+        # Harmless later commits also differ from the earlier version, so try the culprits' files first.
         touched = self._touched_by_culprits(tree)
         likely.sort(key=lambda edit: edit.path not in touched)
         unlikely.sort(key=lambda edit: edit.path not in touched)
@@ -126,7 +125,11 @@ def _with_settings(restoring: list[Edit], versions: Sequence[Version], touched: 
         return
     versions = [version for version in versions if not touched or version[0] in touched]
     # Each file's deletions, from the last up, so that one doesn't shift the next.
-    deletions = {v[0]: [edit for edit in hunk_edits(*v) if edit.start == edit.end][::-1] for v in versions}
+    deletions = {}
+    for path, content, earlier in versions:
+        deletions[path] = [edit for edit in hunk_edits(path, content, earlier) if edit.start == edit.end][
+            ::-1
+        ]
     every = tuple(edit for edits in deletions.values() for edit in edits)
     for file in restoring[:_FIRST_OF_A_KIND]:
         related = [edit for edit in every if words(edit.text) & words(file.text)]
@@ -136,15 +139,13 @@ def _with_settings(restoring: list[Edit], versions: Sequence[Version], touched: 
 
 def changed_words(delta: Delta) -> tuple[Words, Words]:
     """The words that must leave, and those that must come."""
-    old, new = (
-        words(
-            " ".join(
-                f"{' '.join(path)} {_spelt(leaf)}" for path, leaf in leaves(value, delta.path[-1:])
-            ).encode()
-        )
-        for value in (delta.old, delta.new)
-    )
+    old, new = (_words_in(value, delta.path[-1:]) for value in (delta.old, delta.new))
     return frozenset(old - new), frozenset(new - old)
+
+
+def _words_in(value: object, key: tuple[str, ...]) -> set[bytes]:
+    settings = [f"{' '.join(path)} {_spelt(leaf)}" for path, leaf in leaves(value, key)]
+    return words(" ".join(settings).encode())
 
 
 def _spelt(value: object) -> str:
@@ -167,9 +168,10 @@ def _ranked(edits: list[Edit], tree: Tree, remaining: Sequence[Delta]) -> tuple[
             )
             for leaving, coming in goals
         )
-        if edit.renamed_block:  # a misspelt key is mended, sooner than its block is written a second time
+        if edit.renamed_block:  # prefer correcting a misspelt key to writing its block a second time
             revived = max(sum(map(len, coming & (added | words(edit.renamed_block)))) for _, coming in goals)
-            hits, strays = max((hits, strays), (revived, 0)) if revived else (hits, strays)
+            if revived:
+                hits, strays = max((hits, strays), (revived, 0))
         nearby = words(content[max(edit.start - 200, 0) : edit.start])
         return hits, strays, -(edit.end - edit.start + len(edit.text)), len(context & nearby)
 

@@ -34,8 +34,10 @@ class Node:
         return next(named, None) or next(iter(indexed), None)
 
     def at(self, *path: str) -> "Node | None":
-        child = self.child(path[0]) if path else self
-        return child.at(*path[1:]) if child and path else child
+        if not path:
+            return self
+        child = self.child(path[0])
+        return child.at(*path[1:]) if child else None
 
     def text_at(self, *path: str) -> str:
         node = self.at(*path) if self.kind == "mapping" else None
@@ -45,7 +47,8 @@ class Node:
 def outline(content: bytes, start: int = 0, end: int | None = None) -> list[Node]:
     """The documents in a file or a part of it. There are none where it is a template, or other text."""
     # libyaml counts characters, and miscounts them after a BOM.
-    start = start or len(BOM) * content.startswith(BOM)
+    if start == 0 and content.startswith(BOM):
+        start = len(BOM)
     try:
         return list(_Outliner(content[start:end].decode(), start).documents())
     except (yaml.YAMLError, UnicodeDecodeError):
@@ -64,9 +67,8 @@ def repeats(content: bytes) -> int:
     if not pending and b"{{" in content:
         return _repeats_in_template(content)
     for node in pending:
-        names = [
-            name for each in node.children if (name := each.key.text if each.key else each.text_at("name"))
-        ]
+        labels = (each.key.text if each.key else each.text_at("name") for each in node.children)
+        names = [label for label in labels if label]
         count += len(names) - len(set(names))
         pending += node.children or inside(node, content)
     return count
@@ -133,6 +135,7 @@ class _Outliner:
     def _bytes(self, index: int) -> int:
         """Counts on from the last position, since marks come nearly in order."""
         low, high = sorted((self._index, index))
-        self._offset += len(self._text[low:high].encode()) * (1 if index > self._index else -1)
+        distance = len(self._text[low:high].encode())
+        self._offset += distance if index > self._index else -distance
         self._index = index
         return self._offset

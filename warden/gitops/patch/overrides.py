@@ -20,7 +20,9 @@ _MAX_KEYS = 6
 def field_edits(tree: Tree, files: Iterable[str], delta: Delta, value: Any) -> Iterator[Edit]:
     """In each document or inline patch of these files that could be the object."""
     names = name_spans(delta.ref.name)
-    for path in files if delta.path else ():
+    if not delta.path:
+        return
+    for path in files:
         if delta.ref.kind.encode() not in (content := tree.read(path)):
             continue
         file = YamlFile(path, content)
@@ -117,4 +119,6 @@ def _declarations(resolved: ResolvedSource, tree: Tree) -> Iterator[tuple[YamlFi
 
 def _application_sources(node: Node) -> list[Node]:
     single, several = node.at("spec", "source"), node.at("spec", "sources")
-    return several.children if several else [single] if single else []
+    if several:
+        return several.children
+    return [single] if single else []

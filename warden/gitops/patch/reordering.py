@@ -20,14 +20,9 @@ def variable_moves(path: str, content: bytes, order: Sequence[str]) -> Iterator[
     for first, second in combinations(order, 2):
         for upper, lower in product(items[second], items[first]):
             if upper.stop <= lower.start and _are_siblings(lines, upper, lower):
-                top, between, bottom = (
-                    lines.rows[start:end]
-                    for start, end in (
-                        (upper.start, upper.stop),
-                        (upper.stop, lower.start),
-                        (lower.start, lower.stop),
-                    )
-                )
+                top = lines.rows[upper.start : upper.stop]
+                between = lines.rows[upper.stop : lower.start]
+                bottom = lines.rows[lower.start : lower.stop]
                 yield lines.replacing(path, upper.start, lower.stop, [*bottom, *top, *between])
                 yield lines.replacing(path, upper.start, lower.stop, [*between, *bottom, *top])
 

@@ -169,7 +169,7 @@ class _Search:
                     return trial
                 partial, deadline = trial, min(deadline, self._trials + _TRIALS_FOR_A_BETTER_STEP)
             elif distance - left and left - distance and self._only_undoes(state.render, trial):
-                # One value drives several fields, as an anchor does. They changed together, and go back so.
+                # One value drives several fields, as a YAML anchor does, so they can only go back together.
                 return self._adopted(state, trial)
             if near is None and self._is_indivisible_undo(state, trial) and self._is_sound(trial):
                 near, deadline = trial, min(deadline, self._trials + _TRIALS_FOR_A_BETTER_STEP)
@@ -206,19 +206,15 @@ class _Search:
         if len(others) in (0, len(made)):
             return bool(made) and not others
         is_one_word = len(words(edit.text) ^ words(edit.replaced_in(state.tree))) <= 2
-        is_one_list = (
-            len({(d.ref, d.path[: d.path.index("env")]) if "env" in d.path else d.path[:-1] for d in made})
-            == 1
-        )
+        is_one_list = len({_enclosing_block(delta) for delta in made}) == 1
         is_one_value = len({changed_words(delta) for delta in made}) == 1
-        return (
-            is_one_word or (not edit.text and (is_one_list or is_one_value))
-        ) and self._were_in_earlier_revision(others)
+        is_indivisible = is_one_word or (not edit.text and (is_one_list or is_one_value))
+        return is_indivisible and self._were_in_earlier_revision(others)
 
     def _trials_from(self, state: _Trial) -> Iterator[_Trial]:
         tried = {self._fingerprint(state.tree)}
         for edit in self._candidates.edits(state.tree, state.render.objects, state.remaining, self._wanted):
-            # The mask would render just as the secret does, and is not the secret.
+            # Never write the redaction mask: once redacted, it would render just like the real secret.
             if any(MASK.encode() in each.text for each in (edit, *edit.along)):
                 continue
             tree = edit.made_in(state.tree)
@@ -246,7 +242,7 @@ class _Search:
         return _Trial(tree, render, [d for d in deltas if d.ref.kind != REMOTE_BASE_KIND or d.ref in named])
 
     def _is_sound(self, trial: _Trial) -> bool:
-        # Saying a thing twice renders well, since the last counts, but it only hides the mistake.
+        # A duplicate key renders well, since the last one wins, but it only hides the mistake.
         edited = (file for file in _changed_files(self._head, trial.tree) if file.status == "modified")
         is_repeating = any(repeats(file.after) > repeats(file.before) for file in edited)
         if is_repeating or trial.render.repeated - self._original.repeated:
@@ -257,7 +253,7 @@ class _Search:
             return False
         if self._fix.kind != "mitigation":
             return True
-        # No other environment asked for a new value.
+        # A mitigation sets a new value, which must not reach any other environment.
         is_direct = not any(source.is_declared for source in self._environment.sources)
         if is_direct and trial.tree.edits.keys() <= self._original.own_files:
             return True  # there is no narrower place. If others build on it, the gate says so
@@ -294,6 +290,13 @@ class _Search:
             return _UNKNOWN.format(delta.field)
         advice = revert_advice(command) if command else "Edit it by hand"
         return f"No small edit sets {delta.field} and leaves the rest alone. {advice}."
+
+
+def _enclosing_block(delta: Delta) -> tuple[object, ...]:
+    """Identifies the `env` list that a field is in, or else the field's parent."""
+    if "env" in delta.path:
+        return delta.ref, delta.path[: delta.path.index("env")]
+    return delta.path[:-1]
 
 
 def _goes_back(delta: Delta, earlier: Object | None) -> bool:

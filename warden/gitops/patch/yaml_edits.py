@@ -47,20 +47,28 @@ class YamlFile:
             return
         trail = [node]
         for step in path:
-            if not (child := next(iter(inside(trail[-1], self.content)), trail[-1]).child(step)):
+            parent = self._embedded_or_itself(trail[-1])
+            if not (child := parent.child(step)):
                 break
-            trail[-1:] = [next(iter(inside(trail[-1], self.content)), trail[-1]), child]
+            trail[-1] = parent
+            trail.append(child)
         found, rest = path[: len(trail) - 1], path[len(trail) - 1 :]
         if value is None:
-            yield from () if rest else self._removing(trail)
+            if not rest:
+                yield from self._removing(trail)
             return
         written = _as_written(nested(rest, value), found[-1] if found else "")
-        holder = next(iter(inside(trail[-1], self.content) if rest else ()), trail[-1])
+        holder = self._embedded_or_itself(trail[-1]) if rest else trail[-1]
         is_flow = self.path.endswith(".json") or any(each.style == "flow" for each in (*trail[:-1], holder))
         if rest and holder.children:
             yield from self._adding(holder, written)
         elif not rest or not holder.text:
             yield self._replacing(holder, written, is_flow)
+
+    def _embedded_or_itself(self, node: Node) -> Node:
+        """Steps into a block of text that holds YAML, such as Argo CD's `values: |`."""
+        documents = inside(node, self.content)
+        return documents[0] if documents else node
 
     def _replacing(self, node: Node, value: Any, is_flow: bool) -> Edit:
         start = self._past_properties(node)
@@ -69,7 +77,9 @@ class YamlFile:
             return self._after(node.end, self._column(node.key.start) + 2, value)
         if node.key and node.children and not node.style:  # its lines go, and the value joins the key
             return Edit(self.path, node.key.end, node.end, f": {self._inline(value, '', True)}".encode())
-        text = " " * (node.start == node.end) + self._inline(value, node.style, is_flow)
+        text = self._inline(value, node.style, is_flow)
+        if node.start == node.end:  # `key:` had no value, and so has no space after its colon
+            text = f" {text}"
         return Edit(self.path, start, node.end, text.encode())
 
     def _adding(self, holder: Node, entries: Any) -> Iterator[Edit]:
@@ -105,8 +115,10 @@ class YamlFile:
         rows = [b" " * column + row for row in text.encode().splitlines()]
         if end := self.content.find(b"\n", position) + 1:
             return Edit(self.path, end, end, b"".join(row + newline for row in rows))
-        end = len(self.content)
-        return Edit(self.path, end, end, newline * bool(end) + newline.join(rows) + newline * (not end))
+        if not self.content:
+            return Edit(self.path, 0, 0, newline.join(rows) + newline)
+        end = len(self.content)  # the file has no final newline, and is left without one
+        return Edit(self.path, end, end, newline + newline.join(rows))
 
     def _inline(self, value: Any, style: str, is_flow: bool) -> str:
         quoted = json.dumps(value, ensure_ascii=False)

@@ -149,8 +149,10 @@ class _Reader:
             if key != "<<":
                 own[key] = value
                 continue
-            for other in value if isinstance(value, list) else [value]:
-                merged = (other | merged) if isinstance(other, dict) else merged
+            others = value if isinstance(value, list) else [value]
+            for other in others:
+                if isinstance(other, dict):
+                    merged = other | merged
         return merged | own if merged else own
 
     def _members(self) -> Iterator[Any]:

@@ -36,7 +36,8 @@ def without_plugins(config: Object, folder: str, tree: Tree) -> WithoutPlugins |
         if all(map(_is_built_in, documents)):
             kept.append(entry)
             continue
-        files += [path] if path else []
+        if path:
+            files.append(path)
         kept += [json.dumps(each, ensure_ascii=False) for each in documents if _is_built_in(each)]
         plugins += [each for each in documents if not _is_built_in(each)]
     if not plugins:

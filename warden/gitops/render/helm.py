@@ -151,7 +151,8 @@ def _template(chart: _Chart, folder: Folder, tree: Tree, programs: Programs) -> 
     args += [f"--values=values-{index}.yaml" for index in range(len(layers))]
     for name, value, is_text in folder.parameters:
         is_list = value.startswith("{") and value.endswith("}")
-        args.append(f"--set{'-string' * is_text}={name}={value if is_list else _escaped(value)}")
+        flag = "--set-string" if is_text else "--set"
+        args.append(f"{flag}={name}={value if is_list else _escaped(value)}")
     args += [
         "--",
         folder.release or re.sub(r"[^a-z0-9]+", "-", chart_name(tree, folder.path).lower())[:53].strip("-"),

@@ -39,10 +39,8 @@ def with_changes_marked(earlier: Object, was: HiddenLines, now: HiddenLines) -> 
     ref, then, later = ref_of(earlier), _by_text(was), _by_text(now)
     changed: dict[FieldPath, set[int]] = {}
     for text, places in then.items():
-        old, new = (
-            [was[place].digest for place in places],
-            [now[place].digest for place in later.get(text, ())],
-        )
+        old = [was[place].digest for place in places]
+        new = [now[place].digest for place in later.get(text, ())]
         # Where such a line was added or removed, or they only changed places, that shows already.
         if len(old) != len(new) or sorted(old) == sorted(new):
             continue

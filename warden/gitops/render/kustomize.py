@@ -60,7 +60,7 @@ def plan(folder: Folder, tree: Tree, programs: Programs) -> Plan:
         rewritten = dict(inputs.rewritten) | remote.kustomizations()
         files |= {name: json.dumps(config, ensure_ascii=False).encode() for name, config in rewritten.items()}
         # Flux lets a kustomization read files above itself. Each was checked to be in the repository.
-        flags = ["--load-restrictor=LoadRestrictionsNone"] * inputs.reads_upward
+        flags = ["--load-restrictor=LoadRestrictionsNone"] if inputs.reads_upward else []
         try:
             output = programs.run("kustomize", ["build", f"./{top}", *flags], files)
         except RenderError as error:

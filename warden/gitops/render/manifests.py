@@ -26,7 +26,7 @@ class Manifest:
     names_namespace: bool
     secrets: tuple[str, ...] = field(repr=False)
     hidden: HiddenLines = field(repr=False)
-    written: Object | None = field(repr=False)  # as it stands, where an operator passes it on to a render
+    written: Object | None = field(repr=False)  # not redacted; kept only for what Flux or Argo CD reads
 
 
 def generated_names(output: str) -> set[str]:

@@ -12,7 +12,7 @@ class Plan:
     """Everything that a render reads. The renderer sees these files and no others."""
 
     files: frozenset[str]
-    run: Callable[[], list[tuple[str, str]]] = list  # YAML texts, each with its file if known
+    run: Callable[[], list[tuple[str, str]]] = list  # gives (file, YAML) pairs; the file may be ""
     problem: RenderError | None = None  # why it can't run
     folders: frozenset[str] = frozenset()  # where a file that is added or removed counts too
     secret_files: frozenset[str] = frozenset()
@@ -20,5 +20,5 @@ class Plan:
     fetched: tuple[bytes, ...] = field(default=(), repr=False)  # charts from elsewhere
     remote_bases: tuple[str, ...] = ()  # their objects are missing from what `run` gives
     left_out: frozenset[str] = frozenset()  # a sentence for each plugin whose objects are missing too
-    members: Mapping[str, Mapping[str, frozenset[str]]] = field(default_factory=dict)  # of each kustomization
-    large_folders: Mapping[str, Mapping[str, frozenset[str]]] = field(default_factory=dict)  # members' files
+    members: Mapping[str, Mapping[str, frozenset[str]]] = field(default_factory=dict)
+    large_folders: Mapping[str, Mapping[str, frozenset[str]]] = field(default_factory=dict)

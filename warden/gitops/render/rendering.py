@@ -98,7 +98,7 @@ class Renderer:
         render = self._attempt(key, folder, tree, plan)
         if isinstance(render, str):
             raise RenderError(self.redactor.text(render))
-        # More is known as more is read, so this is cached apart from the render itself.
+        # The redactor learns more secrets as more is rendered, so this step has its own cache.
         known = self.redactor.known
         return self._clear(key, render, known) if known else render
 

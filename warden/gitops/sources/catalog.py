@@ -117,7 +117,8 @@ def _files_in_use(entries: list[Entry], tree: Tree) -> set[str]:
     for entry in entries:
         if folder := entry.folder:
             used.update(folder.value_files, folder.shaped_by)
-            used.update(() if is_chart(tree, folder.path) else entry.files)
+            if not is_chart(tree, folder.path):
+                used.update(entry.files)
     return used
 
 
@@ -161,7 +162,11 @@ class _CatalogBuilder:
         files = {file for entry in entries for file in entry.files}
         if len(files) > LARGE_FOLDER_FILES:
             files &= self._tree.repository.grep(self._tree.commit, PATTERN)
-        texts = {file: text for file in files if re.search(PATTERN, text := self._tree.searchable(file))}
+        texts = {}
+        for file in files:
+            text = self._tree.searchable(file)
+            if re.search(PATTERN, text):
+                texts[file] = text
         # However many releases there are, the few folders that lead to them are all followed.
         groups: dict[bool, list[Entry]] = defaultdict(list)
         for entry in entries:
@@ -189,7 +194,8 @@ class _CatalogBuilder:
         return Entry(source=source, resolved=resolved, files=files, problem=plan.problem, parent=parent)
 
     def _children(self, entry: Entry) -> Iterator[Entry]:
-        assert entry.resolved
+        if entry.resolved is None:
+            return
         try:
             parent = render_of(entry.resolved, self._tree, self._renderer)
         except RenderError:
@@ -198,25 +204,26 @@ class _CatalogBuilder:
             try:
                 declared = list(links_to(obj, self._tree))
             except RenderError as error:
-                yield _unfollowed(entry, Link(ref, ref.name), parent, error)
+                yield _unfollowed(entry.source, Link(ref, ref.name), parent, error)
                 continue
             for link, declaration in declared:
-                yield self._child(entry, parent, link, declaration)
+                yield self._child(entry.source, entry.resolved, parent, link, declaration)
 
-    def _child(self, entry: Entry, parent: Render, link: Link, declaration: Object) -> Entry:
-        assert entry.resolved
-        known = (parent.written, entry.resolved.siblings)
+    def _child(
+        self, source: Source, above: ResolvedSource, parent: Render, link: Link, declaration: Object
+    ) -> Entry:
+        known = (parent.written, above.siblings)
         missing = [each for each in references_of(declaration) if not any(each in part for part in known)]
-        link = replace(link, borrowed=self._references.files_for(missing, entry.source.root.path))
+        link = replace(link, borrowed=self._references.files_for(missing, source.root.path))
         try:
-            resolved = follow(entry.resolved, parent, link, declaration, self._tree, self._renderer)
+            resolved = follow(above, parent, link, declaration, self._tree, self._renderer)
         except RenderError as error:
-            return _unfollowed(entry, link, parent, error)
-        return self._entry(Source(entry.source.root, (*entry.source.via, link)), resolved, parent)
+            return _unfollowed(source, link, parent, error)
+        return self._entry(Source(source.root, (*source.via, link)), resolved, parent)
 
 
-def _unfollowed(entry: Entry, link: Link, parent: Render, error: RenderError) -> Entry:
-    source = Source(entry.source.root, (*entry.source.via, link))
+def _unfollowed(above: Source, link: Link, parent: Render, error: RenderError) -> Entry:
+    source = Source(above.root, (*above.via, link))
     return Entry(source=source, resolved=None, problem=error, parent=parent)
 
 

@@ -55,18 +55,20 @@ class SourceFinder:
         self._entries = entries
         self._tree = tree
         self._renderer = renderer
-        self._related: Sequence[Object] = ()
 
     def environment(self, workload: Object, related: Sequence[Object]) -> Environment:
         """Any objects will do, in any namespaces. Raises where the first has no source, or several."""
-        self._related = related
-        environment = Environment((self.source_of(workload),), git_ref(workload).namespace, self._renderer)
+        environment = Environment(
+            (self.source_of(workload, related),), git_ref(workload).namespace, self._renderer
+        )
         objects = environment.render(self._tree).objects
-        for obj in related if len(self._entries) > 1 else ():
+        if len(self._entries) <= 1:
+            return environment
+        for obj in related:
             if git_ref(obj) in objects or any(ref in objects for ref in _values_of(obj)):
                 continue
             try:
-                source = self.source_of(obj, _Clue.RESEMBLES_IT)
+                source = self.source_of(obj, related, _Clue.RESEMBLES_IT)
             except RenderError:
                 continue  # it is defined somewhere else, so no commit here can have broken it
             if not environment.includes(source):
@@ -74,12 +76,13 @@ class SourceFinder:
                 objects = environment.render(self._tree).objects
         return environment
 
-    def source_of(self, live: Object, weakest: _Clue = _Clue.NONE) -> Source:
+    def source_of(self, live: Object, related: Sequence[Object] = (), weakest: _Clue = _Clue.NONE) -> Source:
         matches: list[_Match] = []
         failures: list[tuple[Entry, RenderError]] = []
         for clue, entries in self._candidates(live, weakest):
             with ThreadPoolExecutor(4) as pool:
-                results = list(zip(entries, pool.map(lambda e: self._try(e, live), entries), strict=True))
+                outcomes = pool.map(lambda entry: self._try(entry, live, related), entries)
+                results = list(zip(entries, outcomes, strict=True))
             matches += [result for _, result in results if isinstance(result, _Match)]
             failed = [(entry, result) for entry, result in results if isinstance(result, RenderError)]
             if failed and not matches and (clue is _Clue.OWNS_IT or len(self._entries) == 1):
@@ -120,7 +123,7 @@ class SourceFinder:
         pattern = rf"""ame[A-Za-z]*"?: *(&[^ ]+ +)?["']?({either})([^-A-Za-z0-9]|$)"""
         return self._tree.repository.grep(self._tree.commit, pattern)
 
-    def _try(self, entry: Entry, live: Object) -> _Match | RenderError | None:
+    def _try(self, entry: Entry, live: Object, related: Sequence[Object]) -> _Match | RenderError | None:
         ref = git_ref(live)
         if entry.problem:
             return entry.problem
@@ -134,7 +137,7 @@ class SourceFinder:
             if ref in render.objects or self._stands_for(entry, render, live) or is_remote:
                 is_placed = entry.folder and entry.folder.namespace
                 placed = source if is_placed else replace(source, namespace=home)
-                return _Match(entry, placed, self._fit(entry, render, live))
+                return _Match(entry, placed, self._fit(entry, render, live, related))
             if render.left_out and (is_owner(entry.source, live) or len(self._entries) == 1):
                 return Declined(f"{min(render.left_out)} Nothing else there defines {ref}.")
         return None
@@ -167,7 +170,7 @@ class SourceFinder:
         for release in dict.fromkeys([*releases(live), *guesses]):
             yield replace(entry.source, root=replace(root, release=release))
 
-    def _fit(self, entry: Entry, render: Render, live: Object) -> _Fit:
+    def _fit(self, entry: Entry, render: Render, live: Object, related: Sequence[Object]) -> _Fit:
         ref = git_ref(live)
         origin = render.origins.get(ref, "")
         is_generated = self._tree.is_file(origin) and (
@@ -179,7 +182,7 @@ class SourceFinder:
             is_declared=entry.source.is_declared,
             is_in_namespace=ref in render.placed or bool(entry.folder and entry.folder.namespace),
             words_of_namespace=len(_words_of(entry) & _words(ref.namespace)),
-            likeness=likeness(render, live, self._related),
+            likeness=likeness(render, live, related),
         )
 
 

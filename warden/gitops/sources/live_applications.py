@@ -40,16 +40,17 @@ def with_application(
 
 
 def _made_by_sets(entries: Sequence[Entry], live: Object, tree: Tree) -> Iterator[Source]:
-    sets = {
-        (entry.source.root, entry.source.via[:-1], link.declaration): entry
-        for entry in entries
-        for link in entry.source.via[-1:]
-        if link.declaration.kind == "ApplicationSet"
-    }
-    for (_, above, ref), entry in sets.items():
-        assert entry.parent
+    sets: dict[object, Entry] = {}  # one entry for each set, however many Applications it made
+    for entry in entries:
+        via = entry.source.via
+        if via and via[-1].declaration.kind == "ApplicationSet":
+            sets[entry.source.root, via[:-1], via[-1].declaration] = entry
+    for entry in sets.values():
+        if entry.parent is None:
+            continue
+        *above, last = entry.source.via
         with suppress(RenderError):  # which the catalog has reported
-            for link, _ in links_to(entry.parent.written[ref], tree, unkeyed(live)):
+            for link, _ in links_to(entry.parent.written[last.declaration], tree, unkeyed(live)):
                 yield replace(entry.source, via=(*above, link))
 
 

@@ -41,11 +41,12 @@ def why_edit_would_not_last(file: FileChange) -> str | None:
 def why_field_is_owned(
     delta: Delta, objects: Mapping[Ref, Object], updated_images: Iterable[str]
 ) -> str | None:
-    for ref, obj in objects.items() if delta.path == ("spec", "replicas") else ():
-        target = at(obj, "spec", "scaleTargetRef")
-        scaled = Ref(ref.namespace, at(target, "kind") or "Deployment", at(target, "name"))
-        if ref.kind in _AUTOSCALERS and scaled == delta.ref:
-            return f"{ref.kind} {ref.name} owns the number of replicas. Change its bounds instead."
+    if delta.path == ("spec", "replicas"):
+        for ref, obj in objects.items():
+            target = at(obj, "spec", "scaleTargetRef")
+            scaled = Ref(ref.namespace, at(target, "kind") or "Deployment", at(target, "name"))
+            if ref.kind in _AUTOSCALERS and scaled == delta.ref:
+                return f"{ref.kind} {ref.name} owns the number of replicas. Change its bounds instead."
     # A chart's value holds only a part of the image's name, so there any list counts.
     image = re.sub(r"(:[^/]*)?(@.*)?$", "", str(delta.old)) if delta.path[-1:] == ("image",) else ""
     if "image" in delta.path and any(image in listed for listed in updated_images):

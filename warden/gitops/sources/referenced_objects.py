@@ -30,7 +30,8 @@ class ReferenceIndex:
             ]
             nearness = {file: shared_start(file.split("/"), near.split("/")) for file in files}
             nearest = [file for file in nearness if nearness[file] == max(nearness.values())]
-            found.update(nearest if len(nearest) == 1 else ())
+            if len(nearest) == 1:
+                found.add(nearest[0])
         return tuple(sorted(found))
 
     @cached_property

@@ -94,10 +94,10 @@ def _charts_for(path: str, known: dict[str, set[str]], tree: Tree) -> list[str]:
     steps = re.sub(r"[/._]", "-", f"-{path}")
     named = [chart for chart in known if f"-{name_of(chart)}-" in steps and keys & known[chart]]
     knowing = [chart for chart in known if keys <= known[chart]]
-    longest = max((len(name_of(chart)) for chart in named), default=0)
-    return [chart for chart in named if len(name_of(chart)) == longest] or (
-        knowing if len(knowing) == 1 else []
-    )
+    if named:
+        longest = max(len(name_of(chart)) for chart in named)
+        return [chart for chart in named if len(name_of(chart)) == longest]
+    return knowing if len(knowing) == 1 else []
 
 
 def _shared_layers(file: str, shared: Sequence[str]) -> list[str]:

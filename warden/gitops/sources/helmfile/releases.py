@@ -164,8 +164,10 @@ def _with_values(folder: Folder, release: Release, inputs: Inputs) -> Folder:
         *(parameter for each in settings for parameter in _parameter(each, inputs, is_text=False)),
         *(p for each in list_at(spec, "setString") for p in _parameter(each, inputs, is_text=True)),
     ]
-    inputs.unread += ["an encrypted file" for _ in list_at(spec, "secrets")]
-    inputs.unread += ["an environment variable" for _ in list_at(spec, "env")]
+    if list_at(spec, "secrets"):
+        inputs.unread.append("an encrypted file")
+    if list_at(spec, "env"):
+        inputs.unread.append("an environment variable")
     written = "".join([*layers, *(value for _, value, _ in parameters)])
     if "ref+" in written:
         inputs.unread.append("a `ref+` address")

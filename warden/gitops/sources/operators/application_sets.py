@@ -81,7 +81,11 @@ def _existing(pattern: str, tree: Tree) -> list[tuple[str, dict[str, str]]]:
     glob = MARKER.sub("*", pattern)
     # A path that is all markers would match every folder.
     paths = tree.glob(glob) if glob.strip("*/") else []
-    found = [(path, known) for path in paths if "/." not in f"/{path}" and (known := _matched(pattern, path))]
+    found = []
+    for path in paths:
+        is_hidden = "/." in f"/{path}"
+        if not is_hidden and (known := _matched(pattern, path)):
+            found.append((path, known))
     return found[:_MAX_GUESSES]
 
 

@@ -106,11 +106,13 @@ def _with_values(folder: Folder, helm: Object, application: Object, tree: Tree) 
             paths.append(joined(folder.path, name))
     files: list[str] = []
     for path in paths:
-        files += (
-            [match for match in tree.glob(path) if match not in paths] if _PATTERN.search(path) else [path]
-        )
+        if _PATTERN.search(path):
+            files += [match for match in tree.glob(path) if match not in paths]
+        else:
+            files.append(path)
     missing = [file for file in files if not tree.is_file(file)]
-    unread += [] if helm.get("ignoreMissingValueFiles") else missing
+    if not helm.get("ignoreMissingValueFiles"):
+        unread += missing
     unread += [str(at(each, "path")) for each in list_at(helm, "fileParameters")]
     release = str(helm.get("releaseName") or ref_of(application).name)
     inline = helm.get("valuesObject") or helm.get("values")
@@ -147,7 +149,9 @@ def _why_unread(
 
 
 def _text(value: Any) -> str:
-    return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _alternatives(pattern: Any) -> tuple[str, ...]:

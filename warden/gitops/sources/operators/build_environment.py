@@ -22,9 +22,9 @@ def with_variables(source: Object, application: Object) -> Object:
 
     def value(match: re.Match[str]) -> str:
         name = match[2] or match[3] or ""
-        return (
-            f"${{{name}}}" if UNKNOWN_VARIABLE.fullmatch(name) else match[1] or str(variables.get(name) or "")
-        )
+        if UNKNOWN_VARIABLE.fullmatch(name):
+            return f"${{{name}}}"
+        return match[1] or str(variables.get(name) or "")  # `$$` is an escaped dollar sign
 
     def fill(item: Any) -> Any:
         if isinstance(item, dict):
@@ -42,7 +42,8 @@ def with_variables(source: Object, application: Object) -> Object:
     helm, kustomize = dict(mapping_at(source, "helm")), dict(mapping_at(source, "kustomize"))
     if isinstance(helm.get("valueFiles"), list):
         helm["valueFiles"] = list(map(fill_file, helm["valueFiles"]))
-    helm |= {key: fill(helm[key]) for key in ("parameters",) if key in helm}
+    if "parameters" in helm:
+        helm["parameters"] = fill(helm["parameters"])
     annotations = ["commonAnnotations"] if kustomize.get("commonAnnotationsEnvsubst") else []
     kustomize |= {
         key: fill(kustomize[key]) for key in ("images", "commonLabels", *annotations) if key in kustomize

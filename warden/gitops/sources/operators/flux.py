@@ -163,9 +163,8 @@ def _remapped(artifact: str, path: str, siblings: Siblings, tree: Tree) -> str:
     """Where an ArtifactGenerator copied a path from."""
     generators = (obj for ref, obj in siblings.items() if ref.kind == "ArtifactGenerator")
     artifacts = [each for obj in generators for each in list_at(obj, "spec", "artifacts")]
-    for copy in (
-        copy for each in artifacts if at(each, "name") == artifact for copy in list_at(each, "copy")
-    ):
+    copies = [copy for each in artifacts if at(each, "name") == artifact for copy in list_at(each, "copy")]
+    for copy in copies:
         origin, target = (
             joined("", str(at(copy, end)).partition("/")[2].rstrip("*")) for end in ("from", "to")
         )

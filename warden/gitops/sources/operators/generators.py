@@ -67,7 +67,8 @@ class Generators:
             raise Declined("It has an empty generator. Correct it and commit.")
         body = mapping_at(generator, kind)
         readers = {"list": self._listed, "git": self._from_git, "matrix": self._matrix, "merge": self._merge}
-        for element in readers[kind](body) if kind in readers else self._outside_git(kind):
+        elements = readers[kind](body) if kind in readers else self._outside_git(kind)
+        for element in elements:
             values = {"values": self.fill(mapping_at(body, "values"), element.parameters)}
             parameters = (
                 merged(element.parameters, self._shaped(values)) if values["values"] else element.parameters

@@ -17,7 +17,9 @@ def updated_images(declarations: Sequence[Object], tree: Tree) -> list[str]:
     """Each entry holds the names of one or more images."""
     applications = [each for each in declarations if each["kind"] == "Application"]
     found = [str(at(each, "metadata", "annotations", _IMAGE_LIST) or "") for each in applications]
-    for path in tree.repository.grep(tree.commit, "kind: *.?ImageUpdater") if applications else ():
+    if not applications:
+        return []
+    for path in tree.repository.grep(tree.commit, "kind: *.?ImageUpdater"):
         try:
             updaters = [obj for obj in documents_in(tree, path) if at(obj, "kind") == "ImageUpdater"]
         except RenderError:  # a chart's template, which may be meant for any Application
