@@ -1,4 +1,8 @@
-"""What a commit could have broken: the workloads whose render it changed, as a cluster would show them."""
+"""Finds the sources whose render a commit changed, and the workloads in them.
+
+A real incident starts from a live workload. A backtest has none, so it makes one up from the render, with the
+labels that Flux or Argo CD would add. Source discovery then runs on it as it would in an incident.
+"""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -42,7 +46,11 @@ class ChangedSource:
     files: frozenset[str]  # those of the commit that it reads
 
     def located(self, tree: Tree, gitops: GitOps) -> Environment:
-        """The source that discovery finds. Where it finds a twin, the estate's `path` would settle that."""
+        """The environment that discovery finds for this workload.
+
+        If it finds several, or one that the commit didn't touch, the known source is used, since a user would
+        settle that with the estate's `path`.
+        """
         if self.first["kind"] == REMOTE_BASE_KIND:
             return self.environment  # git doesn't say what its workloads are called
         if ref_of(self.first) not in self.environment.render(tree).objects:
@@ -56,7 +64,7 @@ class ChangedSource:
 
 
 def _as_deployed(obj: Object, source: Source) -> Object:
-    """With the marks that its operator would leave. An unrendered release is taken to run a Deployment."""
+    """The object with its operator's labels and annotations. An unrendered release becomes a Deployment."""
     ref = ref_of(obj)
     labels, annotations = dict(mapping_at(obj, "metadata", "labels")), {}
     if ref.kind == VALUES_KIND:
@@ -126,7 +134,7 @@ def _focus(tree: Tree, before: Tree, paths: set[str]) -> tuple[str, ...]:
 
 
 def _readers(tree: Tree, gitops: GitOps, paths: set[str], focus: tuple[str, ...]) -> list[Entry]:
-    """Those that read a changed file, or the folder of a deleted one. Declared ones come first."""
+    """The sources that read a changed file, or the folder of a deleted one, likeliest first."""
     emptied = {parent_of(path) for path in paths if not tree.mode(path)}
     found = [
         entry
@@ -178,7 +186,7 @@ def _changed_source(
 
 
 def _workloads(changed: list[Ref], objects: Mapping[Ref, Object]) -> list[Ref]:
-    """Those that changed, or that read a ConfigMap which did."""
+    """The workloads that changed, or that read a ConfigMap which did."""
     return [
         ref
         for ref, obj in objects.items()

@@ -90,7 +90,10 @@ def _patch_for(source: ChangedSource, tree: Tree, gitops: GitOps, rules: Rules) 
 
 
 def _undoable(deltas: Sequence[Delta]) -> list[Delta]:
-    """An object that the commit added stays. Any other change that may not be undone could be the fault."""
+    """The deltas to undo, leaving added objects in place.
+
+    Raises Declined if Warden may not undo one of the others, since that one could be the fault.
+    """
     kept = [delta for delta in deltas if delta.path or delta.old is not None]
     if not kept:
         raise Declined("The commit only added objects, and Warden removes none.")

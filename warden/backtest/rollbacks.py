@@ -54,7 +54,7 @@ def rollbacks_in(log: Sequence[LogEntry], since: datetime | None) -> list[Rollba
 
 
 def _culprits(revert: LogEntry, earlier: Sequence[LogEntry]) -> Iterator[LogEntry]:
-    """Likeliest first, among the commits that changed the same files."""
+    """The commits that this one may have reverted, likeliest first, among those that changed its files."""
     # A merge's own subject says little. The pull request's title is the next line.
     title_lines = 3 if len(revert.parents) > 1 else 1
     title = "\n".join(revert.message.split("\n")[:title_lines])

@@ -1,4 +1,8 @@
-"""From a live Flux or Argo CD object to the sources that it deploys, and to the commit that broke them."""
+"""Goes from a live Flux or Argo CD object to the sources that it deploys, and to the commit that broke them.
+
+An investigation usually starts from a workload. When a sync fails there may be no failing workload at all,
+only a Kustomization, a HelmRelease or an Application (a "deployer") that reports an error.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -21,7 +25,10 @@ _MAX_DISTANCE = 5000
 
 
 def declared_sources(gitops: GitOps, tree: Tree, deployer: Object) -> list[Source]:
-    """Those that git declares under its name. Where several clusters do, the declaration most like it."""
+    """The sources that git declares under this deployer's name.
+
+    Several clusters may each declare one of that name. The declaration closest to the live spec wins.
+    """
     ref = ref_of(deployer)
     entries = gitops.entries(tree, (ref.name,))
     if ref.kind == "Application":
@@ -38,7 +45,7 @@ def declared_sources(gitops: GitOps, tree: Tree, deployer: Object) -> list[Sourc
 
 
 def source_at_its_path(deployer: Object) -> Source | None:
-    """For one that git doesn't declare, or whose declaration is in the very folder that doesn't build."""
+    """The folder in the deployer's own spec, for when its declaration isn't in git or won't build."""
     path = at(deployer, "spec", "path") or at(deployer, "spec", "source", "path")
     if path is None and deployer["kind"] != "Kustomization":
         return None
@@ -46,7 +53,7 @@ def source_at_its_path(deployer: Object) -> Source | None:
 
 
 def commits_after(shas: Iterable[str], head: Tree) -> dict[str, frozenset[str]]:
-    """For each of these commits that the repository has. A deployer may also sync other repositories."""
+    """Maps each of these commits to those that came after it. Commits of other repositories are skipped."""
     found = {}
     for sha in set(shas):
         try:
@@ -58,7 +65,7 @@ def commits_after(shas: Iterable[str], head: Tree) -> dict[str, frozenset[str]]:
 
 
 def broken_build(environment: Environment, tip: Tree) -> BrokenBuild | None:
-    """The commit since which it hasn't built. None if it builds, or never did as far back as Warden looks."""
+    """The commit that broke the build. None if it builds, or never did as far back as Warden looks."""
     if (error := _build_error(environment, tip)) is None:
         return None
     for revision in tip.repository.log(tip.commit, (), _MAX_COMMITS):
@@ -95,6 +102,7 @@ def _is_declared_by(entry: Entry, deployer: Object) -> bool:
 
 
 def _difference_count(entry: Entry, deployer: Object) -> float:
+    """How many fields differ between the spec that git declares and the live one."""
     if not (entry.resolved and entry.resolved.declarations):
         return float("inf")
     ref, declared = ref_of(deployer), keyed(entry.resolved.declarations[-1].get("spec"))

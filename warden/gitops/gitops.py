@@ -1,4 +1,8 @@
-"""One repository and the way to render it: what the rest of Warden asks its questions of."""
+"""The entry point to this package: one repository, with the renderer and the folders that the user named.
+
+`locate` finds the sources that define a live workload. The `Environment` that it returns is what
+`history/timeline.py` and `patch/search.py` work on.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -30,6 +34,7 @@ class GitOps:
         self.given = tuple(given or ())
 
     def head(self) -> Tree:
+        """The branch's newest commit. Raises BadInput if the folders that the user named don't fit it."""
         tree = self.at(self.repository.head())
         for given in self.given:
             for path in (given.path, *given.value_files):
@@ -55,13 +60,16 @@ class GitOps:
     def locate(
         self, tree: Tree, workload: Object, related: Sequence[Object], deployers: Sequence[Object] = ()
     ) -> Environment:
-        """`deployers` are the live objects that deploy the workload, where they could be read."""
+        """Finds the sources that define a live workload and the objects that it depends on.
+
+        `deployers` are the live Flux and Argo CD objects that deploy the workload, where they could be read.
+        """
         focus = tuple(sorted({name for obj in (workload, *related) for name in names_of(obj)}))
         entries = self.entries(tree, focus)
         try:
             return self._found_among(entries, tree, workload, related, deployers)
         except RenderError:
-            # Narrowing a crowd may have left out the source, or something that it needs.
+            # The catalog was narrowed by name, which may have left out the source or something it needs.
             whole = self.entries(tree)
             if [entry.source for entry in whole] == [entry.source for entry in entries]:
                 raise
@@ -85,7 +93,7 @@ class GitOps:
         return SourceFinder(entries, tree, self.renderer).environment(workload, related)
 
     def learn_secrets(self, sources: tuple[Source, ...], namespace: str) -> None:
-        """A render teaches the redactor what git holds as secret, which a new process doesn't know yet."""
+        """Renders the sources once, so that the redactor of a new process learns which values are secret."""
         with suppress(RenderError, RepositoryError):  # it is tried again at the next look
             self._render_once(sources, namespace)
 

@@ -1,4 +1,9 @@
-"""Each workload's file and line, or the reason why Warden can't patch it."""
+"""Lists the file and line that define each workload, or the reason why Warden can't patch it.
+
+It needs no cluster: every source in the catalog is rendered, and each workload is traced back to its `kind:`
+line. Where there are several sources, one that fails to render gets a row of its own and doesn't stop the
+rest.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -19,7 +24,7 @@ from warden.gitops.sources.managed import why_managed
 from warden.gitops.sources.undeclared_values import is_test_chart
 
 _UNPLACED = "unplaced"  # the namespace that a source is rendered into, where nothing says which is its own
-# What a definition has, and a patch to it seldom does.
+# Fields that tell a full definition from a kustomize patch of the same kind and name.
 _REQUIRED_FIELDS = (
     ("selector",),
     ("schedule",),
@@ -61,7 +66,7 @@ def map_workloads(gitops: GitOps, namespaces: Sequence[str]) -> list[Row]:
 
 
 def _deployed(entries: list[Entry]) -> list[Entry]:
-    """Without charts that only tests use, or the default values of a chart that has environments."""
+    """Leaves out test charts, and a chart's bare defaults where it also has values files for environments."""
     with_values = {entry.source.root.path for entry in entries if entry.source.has_guessed_values}
     return [
         entry

@@ -1,4 +1,8 @@
-"""Reads git's objects through one long-lived process, and keeps those that were read lately."""
+"""Reads files and folder listings from git by their object ids.
+
+Rendering a history reads many small files, so all of them go through one long-lived `git cat-file --batch`.
+An id always means the same content, so recent reads are cached.
+"""
 
 import math
 import re
@@ -19,7 +23,7 @@ Listing = dict[str, tuple[str, str]]  # a folder's names, each with its mode and
 
 
 class _Deadline:
-    """A timer for each read would cost more than the read."""
+    """Kills git when a read overruns. One thread watches all reads, as a timer each would cost too much."""
 
     at = math.inf
 

@@ -64,7 +64,7 @@ class Mirror:
         self._git("fetch", "--quiet", "--no-tags", "--update-shallow", "--", self._url, refspec, remote=True)
 
     def _repair(self) -> bool:
-        """False if nothing was wrong here, so that the fault is the remote's."""
+        """Removes stale locks, and empties a corrupt mirror. False if there was nothing to repair."""
         locks = list(self._folder.rglob("*.lock"))
         for lock in locks:
             lock.unlink(missing_ok=True)

@@ -1,4 +1,9 @@
-"""Runs git. A local repository is only ever read; a remote one is fetched into a bare mirror."""
+"""Runs the git commands that Warden needs: log, diff, grep and fetch.
+
+A local repository is only ever read. A remote one is fetched into a bare mirror. History follows first
+parents, since those are the states that were deployed. Every alert asks much the same questions, so answers
+are cached, and a new commit only extends a cached log or grep.
+"""
 
 import hashlib
 import os
@@ -41,7 +46,7 @@ class Revision:
 
 @dataclass(frozen=True, kw_only=True)
 class LogEntry:
-    """A commit with its whole message, which is not redacted, so it is searched and never shown."""
+    """A commit with its whole message. The message isn't redacted, so it may be searched but never shown."""
 
     position: int  # 0 is the newest
     sha: str
@@ -121,7 +126,7 @@ class Repository:
         return self._branch
 
     def log(self, tip: str, paths: tuple[str, ...], limit: int) -> list[Revision]:
-        """The first-parent commits that touch these paths, newest first. Only new ground is walked."""
+        """The first-parent commits that touch these paths, newest first. Walks are cached and extended."""
         with self._cache_lock:
             walk = self._walks.get(paths, _Walk())
         passed = next((n for n, each in enumerate(walk.revisions, 1) if each.parents[:1] == (tip,)), 0)
@@ -185,7 +190,7 @@ class Repository:
         return self._ask("ls-tree", "-r", "-z", "--name-only", commit).split("\0")[:-1]
 
     def changes(self, old: str, new: str, *, renames: bool = True) -> list[tuple[str | None, str | None]]:
-        """Each file that differs, by its old and its new path. None is absent."""
+        """Each file that differs, as (old path, new path). One is None for an added or deleted file."""
         detection = "--find-renames=40%" if renames else "--no-renames"
         fields = iter(self._ask("diff-tree", "-r", "-z", "--name-status", detection, old, new).split("\0"))
         found: list[tuple[str | None, str | None]] = []
@@ -196,7 +201,7 @@ class Repository:
         return found
 
     def changed_paths(self, commit: str) -> set[str]:
-        """Against its first parent. A first commit changes none."""
+        """The paths in which a commit differs from its first parent. A root commit has none."""
         parents = self.parents(commit)
         changes = self.changes(parents[0], commit, renames=False) if parents else ()
         return {path for pair in changes for path in pair if path}
@@ -232,7 +237,7 @@ class Repository:
             raise BadInput(f"{self.name} is inside a repository. Give its top as --repo, the rest as --path.")
 
     def _descends(self, tip: str, base: str) -> bool:
-        """Whether first parents lead from one commit to the other. A rewritten branch may lack the base."""
+        """True if following first parents from `tip` reaches `base`. After a force push it may not."""
         if not base:
             return False
         rows = self._git("rev-list", "--first-parent", "--parents", f"{base}..{tip}", accept=(128,))
@@ -253,7 +258,7 @@ class Repository:
 
     @cachedmethod(lambda self: self._answers, lock=lambda self: self._cache_lock)
     def _ask(self, *args: str) -> str:
-        """For a question whose answer never changes."""
+        """Runs a git command whose answer never changes, and caches it."""
         return self._git(*args)
 
     def _git(self, *args: str, accept: Sequence[int] = (), remote: bool = False) -> str:

@@ -1,4 +1,8 @@
-"""The files of one commit, with edits laid over them. No path or link leads outside it."""
+"""The files of one commit, with any trial edits laid over them in memory.
+
+Renderers read only through a `Tree`, so an old commit or a candidate patch can be rendered without a
+checkout. No path or symbolic link can lead outside the repository.
+"""
 
 import hashlib
 import posixpath
@@ -17,7 +21,7 @@ _MAX_LINKS = 8
 
 
 def joined(folder: str, path: str) -> str:
-    """A path from the repository's top, which is the empty path."""
+    """Joins and normalises a path, and refuses one that leaves the repository. The root is ""."""
     result = posixpath.normpath(f"{folder}/{path}" if folder else path)
     if path.startswith("/") or result == ".." or result.startswith("../"):
         raise Declined(f"{path} is outside the repository, where rendering reads nothing. Move it inside.")
@@ -81,7 +85,7 @@ class Tree:
         return node.path if node else path
 
     def identity(self, path: str) -> str:
-        """Differs whenever a file's content does, and costs no read."""
+        """A hash of the file's content, for cache keys. It is git's object id unless the file was edited."""
         node = self._file(path)
         return (
             hashlib.sha256(self.edits[node.path]).hexdigest() if node.path in self.edits else node.object_id
@@ -94,7 +98,7 @@ class Tree:
         return self.repository.blobs.read(node.object_id, path)
 
     def searchable(self, path: str) -> str:
-        """A file's text, to look for clues in. One that is over the limit has none: rendering reports it."""
+        """A file's text, for searching. An oversized file reads as empty here, and rendering reports it."""
         try:
             return decode(self.read(path))
         except OverLimit:
@@ -153,7 +157,7 @@ class Tree:
         return node
 
     def _listing(self, folder: _Node) -> Listing:
-        """What was added has no object id, and never hides what the commit holds."""
+        """A folder's committed entries and added files. Where both have a name, the committed one wins."""
         if folder.mode != _FOLDER:
             return {}
         committed = self.repository.blobs.listing(folder.object_id) if folder.object_id else {}

@@ -1,4 +1,8 @@
-"""The commit that put a change into effect is not always the one that wrote it."""
+"""Finds the commit that wrote a change, which isn't always the one that put it into effect.
+
+A merge deploys what a commit on its branch wrote. And a commit that doesn't render takes effect only with the
+later one that repairs the build.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -14,7 +18,10 @@ _MAX_NESTED_MERGES = 3
 def author_on_branch(
     revision: Revision, holds_at: Callable[[str], bool | None], repository: Repository, paths: Sequence[str]
 ) -> Commit:
-    """For a merge, the commit since which the change held on its branch. `holds_at` is None where unknown."""
+    """For a merge, the commit on the merged branch that introduced a change. Otherwise the commit itself.
+
+    `holds_at` says whether a commit has the change, or gives None if that commit doesn't render.
+    """
     for _ in range(_MAX_NESTED_MERGES):
         found = None
         for tip in revision.parents[1:]:
@@ -30,7 +37,10 @@ def author_on_branch(
 
 
 def author_among(revisions: Sequence[Revision], delta: Delta, head: Tree, files: Iterable[str]) -> Revision:
-    """Among commits that can't be told apart by rendering, the newest whose text made the change."""
+    """Picks the author of a change among commits that could only be rendered together.
+
+    It is the newest commit that added the new value's words to the files, or else removed the old value's.
+    """
     if len(revisions) == 1:
         return revisions[0]
     old, new = (set(re.findall(r"\w+", text_of(side))) for side in (delta.old, delta.new))

@@ -1,4 +1,8 @@
-"""Where an object was defined before the commit that brought it into its present source."""
+"""Follows an object back across the commit that moved it into its present source.
+
+Without this, renaming a folder or turning manifests into a chart would look as if the workload had been
+created in that commit, and the history before it would be lost.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -40,7 +44,10 @@ def renamed(source: Source, changes: Changes) -> Source:
 def former_sources(
     environment: Environment, arrived: Mapping[Ref, Object], now: Render, tree: Tree, parent: Tree
 ) -> list[Source]:
-    """The sources that defined these objects until this commit. One that still does is no former self."""
+    """The sources that defined these objects until this commit.
+
+    A source that still defines the object doesn't count: that is another environment, such as staging.
+    """
     refs = sorted(
         (ref for ref in arrived if ref.kind in _FOLLOWED_KINDS), key=lambda r: _FOLLOWED_KINDS.index(r.kind)
     )[:_MAX_FOLLOWED]
@@ -75,7 +82,7 @@ def _files_moved_from(refs: Sequence[Ref], tree: Tree, parent: Tree) -> Iterator
 
 
 def _may_define(entry: Entry, ref: Ref, tree: Tree) -> bool:
-    """A commit that moves a whole cluster touches every source, and few of them are worth rendering."""
+    """A cheap test by text, since a commit that moves a whole cluster touches too many sources to render."""
     folder = entry.folder
     if folder is None:
         return True
@@ -99,6 +106,7 @@ def _stopped_defining(entry: Entry, ref: Ref, environment: Environment, tree: Tr
 
 
 def _as_live(ref: Ref, obj: Object) -> Object:
+    """Gives a release's stand-in the Helm annotation by which discovery recognises a live object."""
     if ref.kind != VALUES_KIND:
         return obj
     return obj | {"metadata": obj["metadata"] | {"annotations": {"meta.helm.sh/release-name": ref.name}}}

@@ -60,7 +60,7 @@ class Timeline:
         self._notes: list[str] = []
 
     def history(self, depth: int) -> History:
-        """Asking again for more goes on from where the last answer ended."""
+        """The changes of the last `depth` commits. A later call for more continues the same walk."""
         while self._next and len(self._commits) < depth:
             self._walk(self._next, depth - len(self._commits))
         notes = self._notes[:_MAX_NOTES]
@@ -105,7 +105,11 @@ class Timeline:
         return []
 
     def place_of(self, ref: Ref, words: Sequence[str]) -> str | None:
-        """A line that holds the first two words. It is likelier below the others, and the object's name."""
+        """The `file:line` that most likely sets a field, where `words` describe the field.
+
+        The line must hold the first two words. It ranks higher if the other words are just above it, if it
+        comes after the object's name, and if its file is the environment's own.
+        """
         render = self._now.render
         origin = render.origins.get(ref, "")
         paths = [origin] if origin in render.files else sorted(render.files - render.secret_files)
@@ -136,6 +140,7 @@ class Timeline:
             self._next = None
 
     def _step_back(self, revision: Revision, before: _State | None) -> None:
+        """Records what one commit changed. `before` is its parent's state, or None if that won't render."""
         if self._unrendered:
             self._notes.append(f"{revision.commit.short} doesn't render, so it was read along with the next.")
         self._commits.append(revision.commit)
@@ -157,6 +162,7 @@ class Timeline:
             self._next = None
 
     def _with_moves(self, revision: Revision, before: _State) -> _State:
+        """The state before a commit, with the sources that the commit renamed or moved objects out of."""
         after = self._state
         tree, parent = self._head.at(revision.commit.sha), self._head.at(before.commit)
         if gone := [source for source in after.sources if source not in before.sources]:
@@ -190,7 +196,7 @@ class Timeline:
 
 
 def _earlier_objects(earlier: Render, later: Render) -> dict[Ref, Object]:
-    """With each hidden value that has changed since marked, so that comparing the two shows it."""
+    """The earlier objects, marked wherever a redacted value has changed since, so that a diff shows it."""
     objects = dict(earlier.objects)
     for ref in earlier.hidden.keys() & later.hidden.keys() & objects.keys() & later.objects.keys():
         objects[ref] = with_changes_marked(objects[ref], earlier.hidden[ref], later.hidden[ref])
@@ -198,7 +204,7 @@ def _earlier_objects(earlier: Render, later: Render) -> dict[Ref, Object]:
 
 
 def _covering(render: Render, known: tuple[str, ...]) -> tuple[str, ...]:
-    """Few paths that cover these and all that a render reads."""
+    """A short list of paths for `git log` that covers the known paths and all that this render reads."""
     new = {path for path in render.files | render.watched if not any(is_within(path, top) for top in known)}
     if not new:
         return known

@@ -1,4 +1,9 @@
-"""Which environments an edit changes, and how."""
+"""Finds which other environments an edit changes, and how.
+
+A fix to a shared base or chart also reaches staging, or another cluster. Each source that reads an edited
+file is rendered before and after, so that the gate can judge the whole effect. Sources beyond `MAX_RENDERED`
+are reported as unchecked, and never assumed to be safe.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -21,12 +26,12 @@ MAX_RENDERED = 32
 def affected_environments(
     environment: Environment, head: Tree, edited: Tree, earlier: Sequence[str] = ()
 ) -> Iterator[tuple[Environment, Effect]]:
-    """Those that read a changed file, unless rendering shows that they stay as they are."""
+    """The other environments that read an edited file, unless their renders stay the same."""
     paths = set(edited.edits)
     own = list(zip(environment.sources, environment.resolved(head), strict=True))
 
     def reads_added_file(folder: Folder | None) -> bool:
-        """The catalog knows only the files that are committed."""
+        """Plans the folder again, since the catalog knows only the files that are committed."""
         if not (folder and edited.added):
             return False
         return not environment.renderer.plan(folder, edited).files.isdisjoint(edited.added)
@@ -65,7 +70,7 @@ def effect_on(environment: Environment, head: Tree, edited: Tree, earlier: Seque
         return Effect(environment=name, gap=Gap.OVER_LIMIT)
     except RenderError:
         return Effect(environment=name, gap=Gap.BROKEN_BY_EDIT if before else Gap.UNRENDERABLE)
-    # Only what a pod runs and may reach is judged by its past, so other edits are spared these renders.
+    # The gate needs no earlier renders to judge a ConfigMap or a Service, so those edits skip them.
     needs_past = any(
         ref.kind not in ("ConfigMap", "Service") for ref in _changed(before.objects, after.objects)
     )
@@ -97,7 +102,7 @@ def _renders_at(
 
 
 def _is_same(entry: Entry, source: Source, folder: Folder) -> bool:
-    """A source that was given with --path is in the catalog too, perhaps by way of an operator."""
+    """True if this entry is the source being patched, which may be in the catalog under its operator."""
     if entry.folder is None:
         return False
     if source.via:

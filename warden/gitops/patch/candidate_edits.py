@@ -1,4 +1,9 @@
-"""The edits to try, likeliest first: the culprit undone, the value swapped, the field set by its path."""
+"""The edits that the search tries, likeliest first.
+
+Each trial costs a render, so the order matters. Undoing part of the culprit commit comes first, then swapping
+the wrong value for the right one, then setting the field by its path, and last an override. A few edits of
+each kind are tried before the rest of any, so that one kind can't use up all the trials.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -120,7 +125,7 @@ def _moves(
 
 
 def _with_settings(restoring: list[Edit], versions: Sequence[Version], touched: set[str]) -> Iterator[Edit]:
-    """A chart's template may need the values, or the helpers, that were deleted with it."""
+    """Restores a deleted template together with the values or helpers that were deleted with it."""
     if not restoring:
         return
     versions = [version for version in versions if not touched or version[0] in touched]
@@ -138,7 +143,7 @@ def _with_settings(restoring: list[Edit], versions: Sequence[Version], touched: 
 
 
 def changed_words(delta: Delta) -> tuple[Words, Words]:
-    """The words that must leave, and those that must come."""
+    """The words that a delta removes, and those that it adds. `web:v2` to `web:v1` gives v2 and v1."""
     old, new = (_words_in(value, delta.path[-1:]) for value in (delta.old, delta.new))
     return frozenset(old - new), frozenset(new - old)
 
@@ -153,7 +158,10 @@ def _spelt(value: object) -> str:
 
 
 def _ranked(edits: list[Edit], tree: Tree, remaining: Sequence[Delta]) -> tuple[list[Edit], list[Edit]]:
-    """Those that move the right words, and those that move none of them. Fewer other words is better."""
+    """Splits edits into those that change a word which the fix needs changed, and the rest.
+
+    Each list is best first: more of the right words, then fewer other words, then a smaller edit.
+    """
     goals = [changed_words(delta) for delta in remaining]
     context = words(" ".join(part for d in remaining for part in (d.ref.name, *d.path[-4:])).encode())
 

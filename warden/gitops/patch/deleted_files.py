@@ -31,7 +31,7 @@ class DeletedFiles:
         self._revisions = revisions
 
     def alone(self, tree: Tree, remaining: Sequence[Delta]) -> Iterator[Edit]:
-        """The files that the environment would read just for being there."""
+        """Restores the files that nothing needs to name, such as a manifest in a plain folder."""
         for edit in self._missing_from(tree):
             with suppress(RenderError):
                 restored = edit.made_in(tree)
@@ -76,13 +76,13 @@ class DeletedFiles:
         return list(found.values())
 
     def _may_come_back(self, edit: Edit) -> bool:
-        """Not where a link, a folder or a file has since taken its place or its folder's."""
+        """False for a CRD, and where something else has since taken the file's path or its folder's."""
         is_free = not self._head.mode(edit.path) and edit.made_in(self._head).is_file(edit.path)
         return is_free and not _DEFINITION.search(edit.text)
 
 
 def _versions(edit: Edit, remaining: Sequence[Delta]) -> list[Edit]:
-    """Only the documents that could be the missing objects, and then more, up to the whole file."""
+    """Ways to restore a file, narrowest first: only the missing objects' documents, up to all of it."""
     missing = [delta.ref for delta in remaining if not delta.path and delta.old is None]
     documents = _DOCUMENT_START.split(edit.text)
     of_kind = [text for text in documents if any(_says(text, "kind", ref.kind) for ref in missing)]
@@ -105,7 +105,7 @@ def _names_in(content: bytes) -> Counter[bytes]:
 
 
 def _is_named(path: str, names: set[bytes], tree: Tree) -> bool:
-    """By its own name, or by that of a folder which it would make a base again."""
+    """True if the names include this file's, or its folder's where the file is a kustomization."""
     candidates = [name_of(path)]
     if candidates[0].lower().startswith("kustomization") and not tree.is_file(path):
         candidates.append(name_of(parent_of(path)))

@@ -39,7 +39,7 @@ def desired_objects(fix: Fix, environment: Environment, head: Tree) -> Mapping[R
 def _without_emptied_blocks(
     objects: Mapping[Ref, Object], removal: Delta, earlier: Iterable[Object]
 ) -> Mapping[Ref, Object]:
-    """A block of values goes with its last setting, unless it stood empty before."""
+    """Removes a block of values whose last setting was removed, unless it was empty earlier too."""
     earlier = list(earlier)
     for length in range(len(removal.path) - 1, 1, -1):
         path = removal.path[:length]
@@ -60,7 +60,7 @@ def _earlier_texts(delta: Delta, fix: Fix, environment: Environment, head: Tree)
 
 
 def _placed(delta: Delta, text: str, earlier_texts: Iterator[str]) -> Delta:
-    """A delta that sets the whole text, or the same one where no earlier text shows the place."""
+    """Turns a delta that inserts lines into one that sets the whole text, if an earlier text shows where."""
     lines = text.splitlines(keepends=True)
     for earlier in (each.splitlines(keepends=True) for each in earlier_texts):
         starts = [n for n in range(len(earlier)) if earlier[n : n + len(delta.new)] == delta.new]

@@ -24,6 +24,8 @@ _TOKENS = (re.compile(rb""""[^"]*"|'[^']*'|[^\s,\[\]{}"']+|.""", re.DOTALL), re.
 
 @dataclass(frozen=True)
 class Edit:
+    """Replaces the bytes from `start` to `end` of one file with `text`."""
+
     path: str
     start: int
     end: int
@@ -108,7 +110,7 @@ def _uncommented(row: bytes) -> bytes:
 
 
 def _opcodes(now: Lines, then: Lines) -> Sequence[tuple[str, int, int, int, int]]:
-    """The common start and end are set aside first, which keeps a large file quick and exact."""
+    """A line diff. The common start and end are set aside first, which keeps a large file quick and exact."""
     head = shared_start(now.rows, then.rows)
     tail = shared_start(now.rows[head:][::-1], then.rows[head:][::-1])
     new, old = (lines.rows[head : len(lines.rows) - tail] for lines in (now, then))
@@ -137,7 +139,7 @@ def undo_edits(path: str, content: bytes, earlier: bytes) -> Iterator[Edit]:
         if operation == "equal":
             continue
         added, removed = range(i1, i2)[:_MAX_HUNK_LINES], range(j1, j2)[:_MAX_HUNK_LINES]
-        # Where items begin alike, a diff cuts across them, so a block may start just above the hunk.
+        # If list items start with the same lines, the diff may place an added item a line or two too low.
         if not removed:
             yield from (now.replacing(path, i, now.block_end(i), []) for i in range(max(i1 - 2, 0), i1))
         for i, j in _pairs(now, then, added, removed):
@@ -164,7 +166,7 @@ def undo_edits(path: str, content: bytes, earlier: bytes) -> Iterator[Edit]:
 
 
 def _whole_documents(path: str, now: Lines, then: Lines) -> Iterator[Edit]:
-    """Each document that has gone, back above the next one that is still as it was, or else at the end."""
+    """Restores each deleted YAML document, above the next unchanged one or else at the end."""
     starts = {rows: start for start, rows in _documents(now)}
     earlier = [rows for _, rows in _documents(then)]
     for index, rows in enumerate(earlier):
@@ -195,6 +197,7 @@ def _pairs(now: Lines, then: Lines, added: range, removed: range) -> Iterator[tu
 
 
 def _within_line(path: str, start: int, row: bytes, earlier: bytes) -> Iterator[Edit]:
+    """Edits that make one line more like its earlier version: by word, by token, and then whole."""
     if max(len(row), len(earlier)) > _MAX_LINE_BYTES:
         return
     start += len(row) - len(row.lstrip())
@@ -218,7 +221,10 @@ def _within_line(path: str, start: int, row: bytes, earlier: bytes) -> Iterator[
 
 
 def swap_edits(path: str, content: bytes, wrong: str, right: str) -> Iterator[Edit]:
-    """The right value in each place where the wrong one stands, or the part of it that differs."""
+    """Replaces each occurrence of the wrong value with the right one.
+
+    The differing part is tried alone too, since a chart may build `web:v2` from a `tag: v2`.
+    """
     for old, new in dict.fromkeys(
         [(wrong, right), *(_differing(wrong, right, t) for t in (r"[\w.-]+|.", r"\w+|."))]
     ):

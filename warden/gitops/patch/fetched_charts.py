@@ -16,7 +16,10 @@ from warden.gitops.sources.environments import Environment
 
 
 def as_declared(fix: Fix, environment: Environment, head: Tree) -> tuple[Environment, Fix] | None:
-    """The environment without its charts, and the fix there. None unless a culprit changed such a version."""
+    """Restates a fix as a change of chart version, in an environment that fetches no charts.
+
+    Returns None unless a culprit changed the version of a fetched chart.
+    """
     renderer = environment.renderer
     if fix.kind != "restore" or not any(
         renderer.plan(e.folder, head).fetched for e in environment.resolved(head)

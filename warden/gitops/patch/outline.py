@@ -1,4 +1,8 @@
-"""Where each value of a YAML file stands, in bytes. A block of text can be read as YAML in its turn."""
+"""Parses YAML into nodes that know their byte positions, so that an edit can splice one value.
+
+Loading a file and dumping it again would lose its comments and its style. A block of text that holds YAML,
+such as an inline patch, can be outlined in its turn.
+"""
 
 import re
 from collections.abc import Iterator
@@ -24,7 +28,7 @@ class Node:
     children: list["Node"] = field(default_factory=list)
 
     def child(self, step: str) -> "Node | None":
-        """By key, by an item's name, or by index. Of two alike the last counts, as it does in the render."""
+        """Finds a child by key, by an item's name, or by index. Of duplicates the last one wins."""
         if self.kind == "mapping":
             return next(
                 (each for each in reversed(self.children) if each.key and each.key.text == step), None
@@ -56,7 +60,7 @@ def outline(content: bytes, start: int = 0, end: int | None = None) -> list[Node
 
 
 def inside(node: Node, content: bytes) -> list[Node]:
-    """A literal block is indented evenly, so it can be read where it stands."""
+    """The YAML documents within a `|` block, with their positions in the whole file."""
     body = content.find(b"\n", node.start, node.end) + 1
     return outline(content, body, node.end) if node.style == "|" and body else []
 
@@ -75,7 +79,10 @@ def repeats(content: bytes) -> int:
 
 
 def _repeats_in_template(content: bytes) -> int:
-    """A template is not YAML, so go by indentation. Keys on either side of an action may be alternatives."""
+    """Counts duplicate keys by indentation, since a template is not YAML.
+
+    The count starts afresh at each `{{`, because an `if` and its `else` may rightly set the same key.
+    """
     count = 0
     seen: dict[int, set[bytes]] = {}  # the keys so far, for each level that is open
     for row in content.splitlines():
@@ -133,7 +140,7 @@ class _Outliner:
         )
 
     def _bytes(self, index: int) -> int:
-        """Counts on from the last position, since marks come nearly in order."""
+        """Converts a character index to a byte offset, counting from the previous one for speed."""
         low, high = sorted((self._index, index))
         distance = len(self._text[low:high].encode())
         self._offset += distance if index > self._index else -distance

@@ -1,4 +1,8 @@
-"""Edits that set a field by its path: where the object is written, or in a layer over it."""
+"""Edits that set a field by its path, for when there is no earlier text to go back to.
+
+`field_edits` changes the object where it is written. `override_edits` adds a layer over it, a Helm value or a
+kustomize patch, which is how one environment changes what a shared base defines.
+"""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -51,7 +55,7 @@ def _with_patches(file: YamlFile) -> Iterator[Node]:
 
 
 def _patch(delta: Delta, value: Any, name: str, obj: Object) -> Object:
-    """A patch sees the name before its own kustomization adds a prefix or a suffix."""
+    """An inline kustomize patch. `name` is the object's name before any prefix or suffix is added."""
     rows = [
         f"apiVersion: {obj.get('apiVersion')}",
         f"kind: {delta.ref.kind}",
@@ -62,7 +66,7 @@ def _patch(delta: Delta, value: Any, name: str, obj: Object) -> Object:
 
 
 def _as_patch(resolved: ResolvedSource, tree: Tree, patch: Object) -> Iterator[Edit]:
-    """In the environment's kustomization, or else in what declares it."""
+    """Adds the patch to the environment's kustomization, or to the Flux or Argo CD object that deploys it."""
     if path := kustomization_in(tree, resolved.folder.path):
         file = YamlFile(tree.real(path), tree.read(path))
         yield from file.setting(next(iter(file.documents()), None), ("patches", APPEND), patch)
@@ -74,7 +78,7 @@ def _as_patch(resolved: ResolvedSource, tree: Tree, patch: Object) -> Iterator[E
 
 
 def _value_keys(resolved: ResolvedSource, tree: Tree, delta: Delta) -> list[FieldPath]:
-    """The keys that hold the present value, those that are named most like the field first."""
+    """The Helm values that may set this field: those with its present value, then those named like it."""
     if delta.ref.kind == VALUES_KIND:
         return [delta.path[1:]] if delta.path[:1] == ("values",) and delta.path[1:] else []
     if delta.preceding is not None:

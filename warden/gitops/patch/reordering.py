@@ -1,4 +1,8 @@
-"""Edits that move lines. A move is one trial, since neither the removal nor the insertion helps alone."""
+"""Edits that move lines, for a fault that lies in their order.
+
+Kubernetes expands `$(HOST)` in an environment variable only if HOST is defined above it. A move is made as
+one edit, since neither the removal nor the insertion helps alone.
+"""
 
 import re
 from collections.abc import Iterator, Sequence

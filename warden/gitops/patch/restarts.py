@@ -1,6 +1,7 @@
-"""Which workloads an edit rolls, and which read what it changes and don't roll.
+"""Works out which workloads a patch restarts, and which keep running with stale configuration.
 
-A checksum and a generated name's hash roll a workload, and neither is a delta.
+Editing a ConfigMap restarts nothing, unless a checksum annotation, a generated name or Reloader ties it to
+the pod template. A comparison of objects ignores checksums and hashes, so this looks at the renders.
 """
 
 import re
@@ -47,7 +48,7 @@ def _config_maps(ref: Ref, workload: Object) -> Iterator[tuple[Ref, Object]]:
 
 
 def _goes_stale(use: Object, old: Object | None, new: Object | None) -> bool:
-    """Whether running pods keep the old values. One that waits for what is missing starts by itself."""
+    """True if running pods keep the old values. A pod that waits for a missing key starts by itself."""
     was, now = (_data(side) for side in (old, new))
     named = [use["key"]] if "key" in use else [at(item, "key") for item in list_at(use, "items")]
     keys = [str(key) for key in named]
@@ -69,6 +70,7 @@ def _is_reloaded(workload: Object, config_map: Ref) -> bool:
 
 
 def _hold_on(workload: Object) -> Hold | None:
+    """What may keep a changed template from reaching the pods, if anything."""
     spec = mapping_at(workload, "spec")
     if spec.get("paused"):
         return "paused"
@@ -82,7 +84,7 @@ def _hold_on(workload: Object) -> Hold | None:
 
 
 def _first_pods(ref: Ref, workload: Object) -> str:
-    """A StatefulSet's rollout begins at its last pod. A DaemonSet's pods have no names that git knows."""
+    """The first pods to replace, as kubectl takes them: a StatefulSet's last pod, or else a selector."""
     if ref.kind == "StatefulSet":
         replicas, start = at(workload, "spec", "replicas"), at(workload, "spec", "ordinals", "start")
         count = replicas if isinstance(replicas, int) else 1

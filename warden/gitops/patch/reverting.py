@@ -1,4 +1,4 @@
-"""The `git revert` that undoes a fix's culprits whole."""
+"""Builds the `git revert` command for a fix's culprits, which a person can run instead of merging a patch."""
 
 from collections.abc import Sequence
 

@@ -123,6 +123,8 @@ def _revert_command(fix: Fix, head: Tree) -> str | None:
 
 @dataclass(frozen=True)
 class _Trial:
+    """A tree with edits, its render, and the differences from the desired state that remain."""
+
     tree: Tree
     render: Render
     remaining: list[Delta]
@@ -153,7 +155,12 @@ class _Search:
         return state
 
     def _step(self, state: _Trial) -> _Trial | None:
-        """An edit that settles a field. Failing that, one that mends a part of it, or more than it."""
+        """Finds the next edit to keep, or None if no edit helps.
+
+        The best edit fully corrects a field and disturbs nothing, and is taken at once. Two lesser kinds are
+        kept while a few more trials look for a better one: `near`, an undo that can't be made smaller but
+        does more than was asked, and `partial`, which corrects part of a value.
+        """
         distance = _difference(state.remaining)
         partial: _Trial | None = None
         near: _Trial | None = None
@@ -178,7 +185,7 @@ class _Search:
         return self._adopted(state, near) if near else partial
 
     def _adopted(self, state: _Trial, trial: _Trial) -> _Trial:
-        """Takes all that the edit does as wanted."""
+        """Accepts an edit's side effects, by adding them to the desired state."""
         made = compare(state.render.objects, trial.render.objects)
         # Lines that are wanted already would be inserted a second time.
         extra = [d for d in made if d.preceding is None or not d.holds_in(self._wanted.get(d.ref))]
@@ -186,10 +193,11 @@ class _Search:
         return self._judged(trial.tree, trial.render)
 
     def _is_indivisible_undo(self, state: _Trial, trial: _Trial) -> bool:
-        """The smallest part of the culprit, undone, mends a field, though not exactly or not alone.
+        """True for a smallest possible undo that corrects a field, though not exactly or not alone.
 
-        A switch brings back a block as it has been tuned since. A misspelt key hid all that was under it.
-        A list that hid a lower layer's goes whole.
+        For example, putting back `enabled: true` brings back a whole block, with any values tuned since.
+        Correcting a misspelt key brings back all that is under it. Removing a list that overrode a base's
+        brings back all of the base's items.
         """
         edit = trial.edit
         if not (edit and edit.is_undo):
@@ -242,6 +250,7 @@ class _Search:
         return _Trial(tree, render, [d for d in deltas if d.ref.kind != REMOTE_BASE_KIND or d.ref in named])
 
     def _is_sound(self, trial: _Trial) -> bool:
+        """False for an edit that renders well but is a bad way to get there."""
         # A duplicate key renders well, since the last one wins, but it only hides the mistake.
         edited = (file for file in _changed_files(self._head, trial.tree) if file.status == "modified")
         is_repeating = any(repeats(file.after) > repeats(file.before) for file in edited)
@@ -263,6 +272,7 @@ class _Search:
         return True
 
     def _only_undoes(self, before: Render, trial: _Trial) -> bool:
+        """True if the edit changes the same words in every field, and each goes back to an earlier value."""
         deltas = compare(before.objects, trial.render.objects)
         if len({changed_words(delta) for delta in deltas}) != 1 or any(d.new is None for d in deltas):
             return False
@@ -300,7 +310,7 @@ def _enclosing_block(delta: Delta) -> tuple[object, ...]:
 
 
 def _goes_back(delta: Delta, earlier: Object | None) -> bool:
-    """To the earlier value, or toward it where a later commit changed another part, such as a tag."""
+    """True if a delta restores the earlier value, or part of it, such as an image's name but not its tag."""
     if delta.holds_in(earlier):
         return True
     value = at(earlier, *delta.path)
@@ -316,7 +326,7 @@ def _unknowns(value: Any) -> list[str]:
 
 
 def _difference(deltas: list[Delta]) -> Difference:
-    """Word by word, so that an edit which mends half of a value counts as progress."""
+    """The distance from the desired state, word by word, so that correcting half a value is progress."""
     found: set[tuple[Any, ...]] = set()
     for delta in deltas:
         if delta.is_order:  # a variable drops out of the delta once its references are in order

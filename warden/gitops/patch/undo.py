@@ -1,4 +1,8 @@
-"""Proves that a patch can be taken back: git applies the inverse as it is recorded, and all renders again."""
+"""Proves that a patch can be taken back.
+
+Real `git apply` runs the inverse diff, exactly as it will be recorded, on the patched files in a temporary
+folder. The result is rendered, and its digest is recorded beside the original's for the gate to compare.
+"""
 
 import hashlib
 import json
@@ -32,7 +36,7 @@ def undo_of(patch: Patch, head: Tree, environments: Sequence[Environment]) -> Un
 
 
 def digest_after(diff: str, patch: Patch, head: Tree, environments: Sequence[Environment]) -> str | None:
-    """Of the renders with the patch applied, and then this diff."""
+    """The digest of the renders after applying the patch and then this diff. None if that fails."""
     try:
         files = _applied(diff, patch)
         if files.keys() != {file.path for file in patch.files if file.status != "added"}:
@@ -61,7 +65,7 @@ def _applied(diff: str, patch: Patch) -> dict[str, bytes]:
 
 
 def _git(folder: Path, *arguments: str, text: str = "") -> None:
-    """No setting of the user's, and no repository above the folder, has a say."""
+    """Runs git without the user's configuration, and without finding any repository above the folder."""
     environment = {
         "PATH": os.environ.get("PATH", os.defpath),
         "GIT_CONFIG_NOSYSTEM": "1",
@@ -79,7 +83,7 @@ def _git(folder: Path, *arguments: str, text: str = "") -> None:
 
 
 def _digest(environments: Sequence[Environment], tree: Tree) -> str:
-    """Of the redacted objects, since a digest of a weak secret would give it away."""
+    """Hashes the redacted objects. A hash of the real ones could give a weak secret away."""
     renders = [
         {str(ref): (obj, _variable_order(ref, obj)) for ref, obj in each.render(tree).objects.items()}
         for each in environments
@@ -88,5 +92,5 @@ def _digest(environments: Sequence[Environment], tree: Tree) -> str:
 
 
 def _variable_order(ref: Ref, obj: Object) -> list[list[str]]:
-    """Sorting the keys would lose it."""
+    """The order of each container's environment variables, which the digest's sorted keys would lose."""
     return [list(env) for env in envs_of(ref.kind, obj).values()]

@@ -92,7 +92,7 @@ class YamlFile:
             yield self._after(holder.end, self._column(self._start_of(holder.children[0])), entries)
 
     def _removing(self, trail: list[Node]) -> Iterator[Edit]:
-        """Where it is the only entry, its parent may have to go too."""
+        """Removes the last node of the trail. If it is an only child, also offers to remove its parent."""
         for parent, node in zip(trail[-2::-1], trail[::-1], strict=False):
             index = parent.children.index(node)
             start = (node.key or node).start if parent.style else self._start_of(node)
@@ -136,11 +136,11 @@ class YamlFile:
         return text.strip()[1:-1] if flow else text.strip()[2:]
 
     def _start_of(self, node: Node) -> int:
-        """Of an entry in a block: its key, or its dash."""
+        """Where an entry of a block starts: at its key, or at its dash."""
         return node.key.start if node.key else self.content.rfind(b"-", 0, node.start)
 
     def _past_properties(self, node: Node) -> int:
-        """An anchor or a tag stays where it is."""
+        """Where a value starts after its anchor or tag, which an edit must keep."""
         match = _PROPERTIES.match(self.content, node.start, node.end)
         return match.end() if match else node.start
 

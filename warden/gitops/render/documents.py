@@ -46,7 +46,7 @@ def read_first(text: str, name: str) -> Any:
 
 
 def documents_in(tree: Tree, path: str) -> list[Any]:
-    """Shared between callers, so never to be changed."""
+    """A file's parsed documents. They are cached and shared, so callers must not change them."""
     return _documents_and_size(tree, path)[0]
 
 
@@ -70,7 +70,7 @@ def keys_in(tree: Tree, path: str) -> set[str]:
 
 
 def refuse_alias_bomb(content: bytes, name: str) -> None:
-    """Before another program expands it, with no limit but the machine's memory."""
+    """Raises OverLimit for YAML whose aliases expand hugely, before helm or kustomize runs out of memory."""
     if b"&" not in content or not _ALIAS.search(content.replace(b"\0", b"")):
         return
     _expand(content, name)

@@ -63,7 +63,7 @@ def _is_built_in(plugin: Any) -> bool:
 
 
 def _builds_as_it_stands(folder: str, name: str, tree: Tree) -> bool:
-    """Not where its kind or its name is encrypted too, or where it is to be merged into another object."""
+    """True if kustomize can take this SOPS file undecrypted: its metadata is plain, and it is no merge."""
     try:
         documents = documents_in(tree, joined(folder, name))
     except RenderError:

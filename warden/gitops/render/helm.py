@@ -1,4 +1,8 @@
-"""helm template, for a chart in the repository or one that the estate lets Warden fetch."""
+"""Renders a Helm chart with `helm template`, from the repository or fetched where the estate allows it.
+
+Charts may call `randAlphaNum` or `now`, which would make every commit look like a change. Such a chart is
+rendered twice, the second time with a shifted clock, and whatever differs is masked.
+"""
 
 import json
 import re
@@ -108,6 +112,7 @@ def chart_name(tree: Tree, path: str) -> str:
 
 
 def _gather(chart: _Chart, path: str, place: str, tree: Tree, programs: Programs) -> None:
+    """Adds a chart's files to `chart`, with its dependencies: vendored, local or fetched."""
     if place.count("/charts/") > _MAX_NESTING:
         raise OverLimit(f"{path} passes the limit of {_MAX_NESTING} nested charts. Simplify it.")
     names = {file.removeprefix(f"{path}/"): file for file in tree.walk(path)}
@@ -173,7 +178,7 @@ def _template(chart: _Chart, folder: Folder, tree: Tree, programs: Programs) -> 
 
 
 def _may_be_nondeterministic(text: bytes) -> bool:
-    """A word such as "now" in a comment or a dashboard is no function, and is worth no second render."""
+    """True if a template action uses a random or time function. "now" in a comment doesn't count."""
     return bool(_NONDETERMINISTIC.search(_actions(text)))
 
 

@@ -35,7 +35,7 @@ def hidden_lines(original: Object, redacted: Object) -> HiddenLines:
 
 
 def with_changes_marked(earlier: Object, was: HiddenLines, now: HiddenLines) -> Object:
-    """The earlier object, with another mask in each line that reads as it did and hides something new."""
+    """The earlier object, with a different mask on each line whose hidden value has changed since."""
     ref, then, later = ref_of(earlier), _by_text(was), _by_text(now)
     changed: dict[FieldPath, set[int]] = {}
     for text, places in then.items():
@@ -53,7 +53,7 @@ def with_changes_marked(earlier: Object, was: HiddenLines, now: HiddenLines) -> 
 
 
 def _by_text(lines: HiddenLines) -> dict[tuple[FieldPath, str], list[tuple[FieldPath, int]]]:
-    """A line keeps its identity when others are put before it, in a text or in a list."""
+    """Groups hidden lines by field and visible text, so that they still match after lines have shifted."""
     places: dict[tuple[FieldPath, str], list[tuple[FieldPath, int]]] = {}
     for (path, number), line in lines.items():
         field = tuple(step for step in path if not step.isdigit())

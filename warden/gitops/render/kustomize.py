@@ -1,4 +1,8 @@
-"""kustomize. Warden follows a kustomization's references itself, so that it knows every file that is read."""
+"""Renders a kustomization with `kustomize build`.
+
+Warden first follows the kustomization's references itself, and gives kustomize a copy of only those files.
+That tells it which commits can change the render, and keeps kustomize from fetching or reading anything else.
+"""
 
 import json
 import posixpath
@@ -25,7 +29,7 @@ _MAX_NESTING = 40
 
 
 def _plan_key(folder: Folder, tree: Tree, programs: Programs) -> Hashable:
-    """A kept plan holds on to its programs, so their id isn't given to others meanwhile."""
+    """Using `id(programs)` is safe, since the cached plan keeps that object alive."""
     return folder, tree.repository, tree.commit, frozenset(tree.edits.items()), id(programs)
 
 
@@ -107,7 +111,10 @@ def _relative(path: str, folder: str) -> str:
 
 
 class _Inputs:
-    """Goes on past a problem, since the other files still show what the source is about."""
+    """Collects the files that a kustomization leads to.
+
+    It notes the first problem and carries on, since discovery needs to know the files of a broken source too.
+    """
 
     def __init__(self, tree: Tree, folder: Folder) -> None:
         self.files: set[str] = set()

@@ -1,4 +1,9 @@
-"""From a renderer's text to objects that can be compared and shown."""
+"""Turns a renderer's output into objects that can be compared and shown.
+
+Each object gets its namespace, has its secrets redacted, and has its lists keyed by name, so that a field's
+path is `containers.web.image` wherever that container stands. Flux's `postBuild` variables are filled in here
+too.
+"""
 
 import re
 from collections.abc import Iterator
@@ -35,7 +40,7 @@ def generated_names(output: str) -> set[str]:
 
 
 def without_generated_names(output: str) -> str:
-    """A generated name changes with its content, and is still the same object."""
+    """Strips kustomize's hash from generated names, so that an edited ConfigMap is still the same object."""
     if not (hashed := generated_names(output)):
         return output
     return re.sub(r"[\w.-]+", lambda m: without_content_hash(m[0]) if m[0] in hashed else m[0], output)
@@ -83,7 +88,7 @@ def read_manifests(text: str, name: str, namespace: str) -> list[Manifest]:
 
 
 def _without_ciphertext(value: Any) -> Any:
-    """What SOPS hides is unknown, which is not the same as different from the cluster's."""
+    """Masks what SOPS encrypted, so that it counts as unknown and not as different from the cluster."""
     if isinstance(value, dict):
         return {key: _without_ciphertext(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -92,7 +97,7 @@ def _without_ciphertext(value: Any) -> Any:
 
 
 def _substituted(text: str, folder: Folder) -> str:
-    """Flux's postBuild. With no variables at all, it leaves even the defaults alone."""
+    """Fills in Flux's `postBuild` variables. If none is set, Flux leaves even `${name:=default}` alone."""
     if not folder.variables or "${" not in text or _UNSUBSTITUTED.search(text):
         return text
     variables = dict(folder.variables)

@@ -38,7 +38,7 @@ def plan(folder: Folder, tree: Tree, programs: Programs) -> Plan:
 
 
 def members(tree: Tree, folder: Folder) -> Iterator[str]:
-    """The manifests below a path, and the kustomizations, which stand for their folders."""
+    """The manifests below a path. A subfolder with a kustomization is given as one member."""
     if (chosen := dict(folder.only).get(folder.path)) is not None:
         yield from filter(tree.mode, chosen)
         return

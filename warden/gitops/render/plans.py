@@ -1,3 +1,9 @@
+"""What a renderer promises before it runs: the files that it will read, and a function that renders them.
+
+Planning is much cheaper than rendering. The file list alone gives the cache key, the paths for `git log`, and
+the answer to whether an edit can affect a source.
+"""
+
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
@@ -9,7 +15,11 @@ LARGE_FOLDER_FILES = 150
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    """Everything that a render reads. The renderer sees these files and no others."""
+    """Everything that a render reads. The renderer sees these files and no others.
+
+    `members` maps each kustomization's folder to its resources, and each resource to the files that it leads
+    to. `large_folders` has the same shape, for the folders that lead to more than `LARGE_FOLDER_FILES` files.
+    """
 
     files: frozenset[str]
     run: Callable[[], list[tuple[str, str]]] = list  # gives (file, YAML) pairs; the file may be ""

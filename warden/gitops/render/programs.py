@@ -1,4 +1,8 @@
-"""Runs kustomize and helm on a copy of their inputs, with no network, no plugins and a deadline."""
+"""Runs kustomize and helm on a copy of their inputs, with no network, no plugins and a deadline.
+
+The repository is not trusted, so a render gets a temporary folder and an almost empty environment. The one
+exception is `helm pull`, which needs the network and runs only with `fetch_charts: true`.
+"""
 
 import hashlib
 import os
@@ -55,7 +59,10 @@ class Programs:
     def run(
         self, program: str, args: Sequence[str], files: Mapping[str, bytes], *, shift_clock: bool = False
     ) -> str:
-        """Several sources often build the same files, and differ only in what is done with the output."""
+        """Returns the program's output, which is cached since several sources often build the same files.
+
+        `shift_clock` runs it in a time zone over a year ahead, which shows what depends on the date.
+        """
         with _scratch(files) as folder:
             environment = {"HOME": str(folder.parent), "PATH": "", "TZ": "UTC", "KUBECONFIG": os.devnull}
             environment |= {"HTTP_PROXY": _NOWHERE, "HTTPS_PROXY": _NOWHERE, "HELM_NO_PLUGINS": "1"}

@@ -1,4 +1,7 @@
-"""The paths that a kustomization, a generator or a built-in transformer names."""
+"""Lists the paths that a kustomization, a generator or a built-in transformer names.
+
+Only these files are copied for kustomize, so a field that is missing here shows up as a failed build.
+"""
 
 import threading
 from dataclasses import dataclass

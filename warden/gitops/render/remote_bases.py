@@ -104,7 +104,12 @@ class RemoteBases:
         return _config(layer, self._tree)
 
     def _without_remote(self, layer: Layer) -> Object:
-        """kustomize fails where a patch, a count or a merge finds no object, unless a patch has a target."""
+        """Rewrites a kustomization to build without its remote base.
+
+        kustomize fails where a patch, a replica count or a generator's merge finds no object. A patch with a
+        `target` may match nothing, so each patch is given one. Counts and merges for remote objects are
+        dropped.
+        """
         if _applied(layer, self._tree):
             return {"resources": []}
         config = self._config(layer)

@@ -1,4 +1,8 @@
-"""Turns a folder into redacted, keyed objects. Renders are cached by the content of what they read."""
+"""Picks the renderer for a folder, runs it, and returns redacted objects.
+
+A render is cached by the content of the files that it read, and not by commit. So walking a history or trying
+an edit renders again only where something relevant changed.
+"""
 
 import hashlib
 import threading
@@ -112,7 +116,7 @@ class Renderer:
 
     @cachedmethod(lambda self: self._renders, key=lambda self, key, *_: key, lock=lambda self: self._lock)
     def _attempt(self, key: Hashable, folder: Folder, tree: Tree, plan: Plan) -> Render | str:
-        """A source that is broken stays so, but a deadline may be met next time."""
+        """The render, or its error as text so that it is cached too. A timeout isn't, since it may pass."""
         try:
             return self._run(folder, tree, plan)
         except (OverLimit, Declined):
@@ -171,7 +175,7 @@ def _weight(render: Render | str) -> int:
 
 
 def _without_known(render: Render, known: frozenset[str]) -> Render:
-    """One object may hold, with nothing to mark it, what another shows to be a secret."""
+    """Masks known secrets wherever else they appear, such as a Secret's value pasted into a ConfigMap."""
     present = values_in(list(render.objects.values()), known)
     objects, hidden, secrets = dict(render.objects), dict(render.hidden), []
     for ref, obj in render.objects.items():

@@ -1,4 +1,8 @@
-"""A release whose chart can't be rendered. Its version and its merged values stand in for its objects."""
+"""The renderer for a release whose chart can't be rendered, usually because it isn't in the repository.
+
+It gives one made-up object that holds the chart's version and the merged values. That object has a history
+and can be patched like any other, though Warden can't check what the chart makes of it.
+"""
 
 import json
 import re
@@ -62,7 +66,7 @@ def merged_values(folder: Folder, tree: Tree) -> Object:
 
 
 def with_nulls_spelt(value: Any) -> Any:
-    """In values and in patches, a key with no value deletes what lies below. So it is not a missing key."""
+    """Writes None as the text "null". In values and patches a null deletes a key, so it isn't just absent."""
     if isinstance(value, dict):
         return {key: with_nulls_spelt(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -79,7 +83,7 @@ def _remote_chart(folder: Folder) -> Object:
 
 
 def _dependencies(files: list[str], tree: Tree) -> Object:
-    """Helm refuses a lock that doesn't fit the list, so the two have to go back together."""
+    """A chart's dependencies and its lock. Helm refuses a stale lock, so a fix must revert both together."""
     found: Object = {}
     for path in files:
         config = first_in(tree, path)

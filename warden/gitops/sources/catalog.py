@@ -1,4 +1,9 @@
-"""Every source in a repository: what Flux and Argo CD declare, then the folders that nothing refers to."""
+"""Lists every source in a repository at one commit.
+
+It starts from the folders that nothing builds on, renders those that hold Flux or Argo CD objects, and
+follows each object to the folder that it deploys. A folder that an operator deploys is then listed only in
+that form. A source that can't be read stays in the list with its problem, so that it can be reported.
+"""
 
 import re
 from collections import defaultdict
@@ -49,10 +54,11 @@ class Entry:
         return not (paths.isdisjoint(self.files) and paths.isdisjoint(chain_inputs))
 
     def is_unaffected(self, paths: set[str], other: Tree, renderer: Renderer) -> bool:
-        """Whether its render is sure to be the same in another tree, which differs in these paths.
+        """True if its render is sure to be the same in another tree, which differs only in these paths.
 
-        One build may declare a hundred releases. An edit to one of them then touches a file that leads to
-        each of the others, and changes nothing that they are rendered from.
+        One kustomization may declare a hundred releases. An edit to one of them touches a file that leads to
+        all, but changes nothing that the others are rendered from. This finds that out without rendering
+        them.
         """
         if self.problem or not self.folder or not paths.isdisjoint(self.files):
             return False
@@ -68,7 +74,10 @@ class Entry:
 def catalog(
     tree: Tree, renderer: Renderer, given: Sequence[Folder] | None, focus: tuple[str, ...] = ()
 ) -> list[Entry]:
-    """With folders given, only those and what they declare. A focus narrows large folders to its names."""
+    """All sources, or only the `given` folders and what they declare.
+
+    `focus` holds the names that an investigation is about. Large folders are narrowed to those.
+    """
     return _catalog(tree.repository, tree.commit, renderer, tuple(given or ()), focus)
 
 
@@ -98,7 +107,7 @@ def _or_its_helmfiles(folder: Folder, tree: Tree) -> list[Folder]:
 
 
 def _generating_charts(entries: list[Entry], tree: Tree) -> set[str]:
-    """The charts that print declarations, unless one that Warden is sure of says what their values are."""
+    """The charts that print Flux or Argo CD objects (an app of apps), and whose values nothing declares."""
     charts = [entry for entry in entries if entry.is_bare_chart]
     if not charts:
         return set()
@@ -112,7 +121,7 @@ def _generating_charts(entries: list[Entry], tree: Tree) -> set[str]:
 
 
 def _files_in_use(entries: list[Entry], tree: Tree) -> set[str]:
-    """Those that something passes to a chart, or builds. A chart may read all of its own folder."""
+    """The files that already have a known use, and so aren't candidates for a chart's undeclared values."""
     used: set[str] = set()
     for entry in entries:
         if folder := entry.folder:
@@ -228,7 +237,7 @@ def _unfollowed(above: Source, link: Link, parent: Render, error: RenderError) -
 
 
 def _without_superseded(entries: list[Entry]) -> list[Entry]:
-    """A folder that an operator deploys counts only as the operator deploys it."""
+    """Drops the plain entry for a folder that an operator deploys, since the operator's entry is exact."""
     # For each file and folder, the roots that lead to it.
     deployers: dict[str, set[Folder]] = defaultdict(set)
     for entry in entries:

@@ -1,4 +1,9 @@
-"""Finds which source defines a live object, rendering only the likely ones."""
+"""Finds which source defines a live object.
+
+Only a render proves that, and rendering every source is slow. So sources are tried in groups, by the strength
+of their clue: first those that the object's labels point to, then those whose files name it, and so on. If
+two fit equally well, as staging and production may, Warden asks the user and doesn't guess.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -24,7 +29,7 @@ MAX_RENDERED_CANDIDATES = 24
 
 
 class _Clue(IntEnum):
-    """Why a source might define an object. The strongest clue that proves true settles it."""
+    """Why a source might define an object, strongest first."""
 
     OWNS_IT = 0
     NAMES_IT = 1
@@ -33,7 +38,7 @@ class _Clue(IntEnum):
 
 
 class _Fit(NamedTuple):
-    """Among sources that define one object, the greatest is the one that is deployed."""
+    """How well a source fits a live object. Fields are compared in order, and the greatest fit wins."""
 
     is_handwritten: bool
     is_seen: bool  # and not merely taken to be in a remote base
@@ -57,7 +62,10 @@ class SourceFinder:
         self._renderer = renderer
 
     def environment(self, workload: Object, related: Sequence[Object]) -> Environment:
-        """Any objects will do, in any namespaces. Raises where the first has no source, or several."""
+        """The workload's source, and those of the related objects that have one here.
+
+        Raises if the workload has no source, or several.
+        """
         environment = Environment(
             (self.source_of(workload, related),), git_ref(workload).namespace, self._renderer
         )
@@ -206,10 +214,10 @@ def _best(matches: list[_Match], failures: list[tuple[Entry, RenderError]], ref:
 
 
 def _among_equals(matches: list[_Match]) -> list[_Match]:
-    """Where a chart fits as well with its default values as with a values file.
+    """Breaks a tie between a chart's default values and its guessed values files.
 
-    If only one file fits, the fault may be a line that was taken out of it. If several do, only the chart's
-    own files are sure to be this environment's.
+    If only one file fits, it wins, since the fault may be a line that was taken out of it. If several fit,
+    the defaults win, since only the chart's own files are sure to be this environment's.
     """
     guessed = [match for match in matches if match.source.has_guessed_values]
     if len({match.source.root.path for match in matches}) > 1 or len(guessed) in (0, len(matches)):
@@ -236,7 +244,10 @@ def _is_same_chart(unread: Entry, best: Entry) -> bool:
 
 
 def _is_rival(unread: Entry, best: _Match, ref: Ref) -> bool:
-    """Staging must not stand in for a production that doesn't render."""
+    """True if a source that failed to render may be the right one, so that the best match can't be trusted.
+
+    For example, staging must not be patched just because production doesn't render.
+    """
     lead = len(_words_of(unread) & _words(ref.namespace)) - best.fit.words_of_namespace
     is_sibling = not unread.files.isdisjoint(best.entry.files)
     return not best.fit.is_in_namespace and (lead > 0 or (lead == 0 and is_sibling))

@@ -1,7 +1,9 @@
-"""A source is a folder, or a chain that starts at one: each link an object that names the next folder.
+"""Resolves a source to the folder that it deploys, and renders an environment's sources together.
 
-The whole chain is followed again at every commit and for every trial edit. So a value inside a HelmRelease
-or an Application has a history, and can be patched, like any other.
+A source is a folder, or a chain that starts at one: `clusters/prod` holds a Flux Kustomization, which names
+`apps/prod`, which holds a HelmRelease, which names a chart. The whole chain is followed again at every commit
+and for every trial edit. So a value inside a HelmRelease or an Application has a history, and can be patched,
+like any other.
 """
 
 import re
@@ -30,7 +32,7 @@ _EXACT_VERSION = re.compile(r"v?\d+\.\d+\.\d+([-+][\w.+-]+)?")
 
 @dataclass(frozen=True, kw_only=True)
 class ResolvedSource:
-    """The end of a chain."""
+    """The folder at the end of a source's chain, with what was read on the way there."""
 
     folder: Folder
     chain_inputs: Render = field(default_factory=Render)  # the files that led to the folder, without objects
@@ -40,7 +42,7 @@ class ResolvedSource:
 
 
 def start(folder: Folder, tree: Tree, renderer: Renderer) -> ResolvedSource:
-    """`folder` is a root, or the release that a helmfile's root stands for."""
+    """Begins a chain at a root folder, or at the release that a helmfile's root stands for."""
     files = frozenset(tree.real(path) for path in folder.shaped_by if tree.is_file(path))
     return ResolvedSource(
         folder=renderer.renderable(folder, tree),
@@ -50,7 +52,7 @@ def start(folder: Folder, tree: Tree, renderer: Renderer) -> ResolvedSource:
 
 
 def render_of(resolved: ResolvedSource, tree: Tree, renderer: Renderer, namespace: str = "") -> Render:
-    """A source that fails only for want of the values that it is deployed with is not broken."""
+    """Renders the folder. If it may fail only because git lacks its real values, raises Declined instead."""
     folder = replace(resolved.folder, namespace=resolved.folder.namespace or namespace)
     try:
         return renderer.render(folder, tree)
@@ -82,7 +84,7 @@ def _template_at_fault(folder: Folder, error: str, tree: Tree) -> str | None:
 def follow(
     above: ResolvedSource, parent: Render, link: Link, declaration: Object, tree: Tree, renderer: Renderer
 ) -> ResolvedSource:
-    """One link further. `parent` is the render of the folder above, which holds the declaration."""
+    """Follows a chain one link further. `parent` is the render of the folder that holds the declaration."""
     namespace = link.declaration.namespace
     borrowed = [Folder(path=path, namespace=namespace) for path in link.borrowed if tree.is_file(path)]
     referenced = reduce(or_, (renderer.render(folder, tree) for folder in borrowed), Render())
@@ -192,7 +194,9 @@ class Environment:
         return self._render(source, resolved, tree) if resolved else None
 
     def includes(self, source: Source) -> bool:
-        """In whichever namespace. One file that stood for objects in two could be patched for neither."""
+        """True if it has this source in any namespace. Adding it twice would make one file define two
+        objects.
+        """
         return any(replace(source, namespace=own.namespace) == own for own in self.sources)
 
     def warnings(self, tree: Tree) -> list[str]:
@@ -209,7 +213,10 @@ class Environment:
 
 
 def combined(renders: list[Render]) -> Render:
-    """The first source to define an object counts. What only leads to a source is none of its objects."""
+    """Merges renders, where the first to define an object wins.
+
+    Flux and Argo CD objects, and what they refer to, are left out, since their effect is in the render.
+    """
     whole = reduce(or_, reversed(renders), Render())
     carried = {ref for obj in whole.written.values() if _is_declaration(obj) for ref in references_of(obj)}
     kept = {ref: obj for ref, obj in whole.objects.items() if ref not in carried and not _is_declaration(obj)}

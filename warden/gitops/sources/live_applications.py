@@ -1,4 +1,8 @@
-"""Completes the catalog with what live Applications say: what a generator made, or what git never held."""
+"""Completes the catalog with what a live Argo CD Application says.
+
+Git alone may not tell what is deployed. An ApplicationSet's generator may take parameters from the cluster,
+and an Application made in Argo CD's UI is not in git at all.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -55,7 +59,7 @@ def _made_by_sets(entries: Sequence[Entry], live: Object, tree: Tree) -> Iterato
 
 
 def _as_it_runs(live: Object, tree: Tree) -> Iterator[Source]:
-    """Its settings are the cluster's, so only the files that it reads have a history."""
+    """The sources in the live Application's own spec. Only their files have a history, and not the spec."""
     name = ref_of(live).name
     application = unkeyed(live) | {"apiVersion": "argoproj.io/v1alpha1"}
     for declaration in declared_by(application, tree).values():

@@ -1,4 +1,8 @@
-"""Files and fields that something other than a person writes, where an edit would be lost or do harm."""
+"""Recognises files and fields that a program writes, where a patch would be lost or do harm.
+
+These are generated manifests, SOPS files, tags that image automation sets, and replicas that an autoscaler
+owns. Each `why_` function returns the reason to show, with what to do instead, or None.
+"""
 
 import re
 from collections.abc import Iterable, Mapping

@@ -30,6 +30,8 @@ _WORKLOAD = re.compile(r"\b(Deployment|StatefulSet|DaemonSet|CronJob|HelmRelease
 
 @dataclass(frozen=True)
 class _FileSummary:
+    """What a few patterns find in a file's text, without parsing it."""
+
     names: frozenset[str] = frozenset()
     has_policy: bool = False
     has_workload: bool = False
@@ -68,12 +70,13 @@ def _may_define(tree: Tree, path: str, ref: Ref) -> bool:
 
 
 def selection(plan: Plan, tree: Tree, focus: Sequence[str]) -> Selection:
+    """For each large folder of a plan, the members that matter to the names in `focus`."""
     large_folders = plan.large_folders.items() if focus else ()
     return tuple((folder, tuple(relevant(members, tree, focus))) for folder, members in sorted(large_folders))
 
 
 def named(members: Mapping[Member, Iterable[str]], tree: Tree, focus: Sequence[str]) -> list[Member]:
-    """Those that define one of the names."""
+    """The members that define one of the names in `focus`."""
     wanted = {span for name in focus for span in name_spans(name)}
     return [
         member
@@ -83,7 +86,7 @@ def named(members: Mapping[Member, Iterable[str]], tree: Tree, focus: Sequence[s
 
 
 def relevant(members: Mapping[Member, Iterable[str]], tree: Tree, focus: Sequence[str]) -> list[Member]:
-    """Those that define one of the names, what these mention, and policies that belong to no workload."""
+    """The members that define one of the names, the members that those mention, and standalone policies."""
     summaries = {member: [_summary_of(tree, file) for file in files] for member, files in members.items()}
     names = {
         member: {name for summary in found for name in summary.names} for member, found in summaries.items()

@@ -1,4 +1,8 @@
-"""What a live object's labels and annotations say about where it came from."""
+"""Reads the labels and annotations with which Flux, Argo CD and Helm mark what they deploy.
+
+An operator's own mark is strong evidence of an object's source. Common labels such as
+`app.kubernetes.io/instance` only suggest names to look for.
+"""
 
 import re
 from dataclasses import replace
@@ -8,12 +12,13 @@ from warden.domain.sources import Folder, Source
 
 
 def git_ref(live: Object) -> Ref:
+    """The object's reference as a render has it, without the hash that kustomize adds to a name."""
     ref = ref_of(live)
     return replace(ref, name=without_content_hash(ref.name))
 
 
 def is_owner(source: Source, live: Object) -> bool:
-    """Only the operators' own marks count. Anyone may write `app.kubernetes.io/instance`."""
+    """True if an operator's or Helm's own mark on the object names this source."""
     if source.application:
         return _application(live) == source.application
     if not source.via:
@@ -71,7 +76,7 @@ def _label(live: Object, key: str) -> str:
 
 
 def _application(live: Object) -> str | None:
-    """The annotation is copied along with an object, so it counts only where it names this one."""
+    """The Application in Argo CD's tracking id. It is ignored if it was copied from another object."""
     ref = ref_of(live)
     tracking = str(at(live, "metadata", "annotations", "argocd.argoproj.io/tracking-id") or "")
     is_own = tracking.endswith(f"/{ref.kind}:{ref.namespace}/{ref.name}")

@@ -1,4 +1,8 @@
-"""Finds the ConfigMap or the chart repository that a declaration names, where another source deploys it."""
+"""Finds the file that defines an object which a Flux declaration refers to, when another source deploys it.
+
+A HelmRelease in `apps/` may name a HelmRepository or a ConfigMap that lives in `infrastructure/`. In the
+cluster they meet by name. Here the repository has to be searched.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -19,7 +23,9 @@ class ReferenceIndex:
         self._tree = tree
 
     def files_for(self, refs: Iterable[Ref], near: str) -> tuple[str, ...]:
-        """Each cluster may have its own, so the nearest counts, and a tie is no answer."""
+        """The file that defines each object. Of several, the one nearest to `near` wins, and a tie gives
+        none.
+        """
         found: set[str] = set()
         for ref in refs:
             index = self._config_maps(ref.name) if ref.kind == "ConfigMap" else self._sources

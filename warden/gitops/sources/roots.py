@@ -1,4 +1,8 @@
-"""The folders that could be deployed as they stand: those that no other folder builds on."""
+"""Finds the folders that could be deployed as they stand, from which the catalog starts.
+
+They are charts, helmfiles, folders of plain manifests, and kustomizations that no other one builds on. So
+`overlays/prod` is a root, and the `base` that it uses is not.
+"""
 
 import posixpath
 from contextlib import suppress

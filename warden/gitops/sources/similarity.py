@@ -1,4 +1,7 @@
-"""How closely a source's render agrees with the cluster. Greater is closer."""
+"""Scores how closely a source's render agrees with the cluster, to choose among sources of one name.
+
+If staging has one replica and production has three, the live object shows which of them it came from.
+"""
 
 import json
 import re
@@ -13,7 +16,10 @@ from warden.gitops.sources.ownership import git_ref
 
 
 def likeness(render: Render, live: Object, related: Sequence[Object]) -> tuple[int, int]:
-    """By the object itself, and then by those around it. With no render of it, by what shows in it."""
+    """A score in which greater is closer: by differences in the object, and then in the related ones too.
+
+    Where the chart or the base wasn't rendered, it counts the source's values that show in the live object.
+    """
     ref, objects = git_ref(live), render.objects
     if ref not in objects:
         shown = [

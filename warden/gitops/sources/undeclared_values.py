@@ -1,4 +1,9 @@
-"""The values files that a chart may be installed with, where only someone's command line names them."""
+"""Guesses which values files a chart is installed with, where nothing in git declares that.
+
+A pipeline may run `helm upgrade -f values-prod.yaml`, and then only the file's name, place and keys link it
+to the chart. Each guess carries a `doubt`, a sentence that tells the user so. `with_sibling_values` finds the
+other environments of such a chart, which a patch may affect too.
+"""
 
 import re
 from collections.abc import Collection, Iterator, Sequence, Set
@@ -28,7 +33,10 @@ def is_test_chart(chart: str) -> bool:
 
 
 def with_likely_values(charts: Collection[str], tree: Tree, taken: Set[str]) -> Iterator[Folder]:
-    """Each chart with each environment's file, over those that are shared. `taken` have a declared use."""
+    """Each chart with each environment's values file, laid over any shared ones such as `common.yaml`.
+
+    Files in `taken` are skipped, since they have a declared use.
+    """
     if not charts:
         return
     for chart, files in _values_files(charts, tree, taken).items():
@@ -40,7 +48,7 @@ def with_likely_values(charts: Collection[str], tree: Tree, taken: Set[str]) -> 
 
 
 def with_sibling_values(source: Source, tree: Tree) -> Iterator[Source]:
-    """The same chart, with each file that lies where this environment's does and sets only keys it knows."""
+    """The same chart with each other values file nearby that sets only keys which this environment knows."""
     root = source.root
     if source.via or not is_chart(tree, root.path):
         return
@@ -79,7 +87,7 @@ def _values_files(charts: Collection[str], tree: Tree, taken: Set[str]) -> dict[
 
 
 def _is_own(path: str, chart: str, known: set[str], tree: Tree) -> bool:
-    """For a file inside a chart. Those in `ci/` and `tests/` are for the chart's own checks."""
+    """True if a file inside a chart is an environment's values. Those in `ci/` and `tests/` are not."""
     name = path.removeprefix(f"{chart}/")
     if name == "values.yaml" or _TEST_FOLDER.match(name):
         return False
@@ -113,5 +121,5 @@ def _shared_layers(file: str, shared: Sequence[str]) -> list[str]:
 
 
 def _keys(path: str, tree: Tree) -> set[str]:
-    """By a pattern, since parsing every file of a large repository is slow."""
+    """A file's top-level keys, found by a pattern since parsing every file of a large repository is slow."""
     return set(_TOP_KEY.findall(tree.searchable(path))) if tree.is_file(path) else set()

@@ -1,4 +1,8 @@
-"""Fills in a template, and notes each value that only the machine which deploys could know."""
+"""Runs a parsed template, and notes each value that only the machine which deploys could know.
+
+A function that Warden doesn't have, such as `exec`, gives `UNKNOWN`, and so does most of what is computed
+from it. The rest of the file stays usable. Work is limited, since the template comes from the repository.
+"""
 
 import copy
 import threading

@@ -1,4 +1,4 @@
-"""Turns a template's text into a tree of nodes."""
+"""Parses a Go template into nodes: plain text, pipelines, and `if`, `with` and `range` blocks."""
 
 import ast
 import re

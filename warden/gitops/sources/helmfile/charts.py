@@ -1,4 +1,4 @@
-"""Where a helmfile release's chart is."""
+"""Works out what a release's `chart` means: a URL, a chart in a named repository, or a folder in git."""
 
 import re
 

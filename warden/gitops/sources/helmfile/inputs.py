@@ -1,4 +1,8 @@
-"""The files and templates that one environment of a helmfile reads, and what couldn't be read."""
+"""Reads files and fills in templates for one environment of a helmfile, and keeps a record of both.
+
+The paths that were read tell the history which commits matter. What couldn't be read, such as an environment
+variable, becomes the reason that the user is given for a doubt.
+"""
 
 import re
 import threading
@@ -94,7 +98,7 @@ class Inputs:
 
 
 def mapping_in(text: str, name: str) -> Object:
-    """Shared between callers, so never to be changed."""
+    """The first YAML document as a mapping. It is cached and shared, so callers must not change it."""
     parsed, _ = _document_and_size(text, name)
     return parsed if isinstance(parsed, dict) else {}
 

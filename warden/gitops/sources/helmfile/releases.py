@@ -71,7 +71,7 @@ def releases_of(path: str, environment: str, tree: Tree) -> Iterator[Release]:
 
 
 def _inheriting(spec: Object, state: State, depth: int) -> Object:
-    """Lists are joined. Of other fields the first that is set stays, and templates come first."""
+    """Applies a release's `inherit`. Lists are joined, and for other fields a template's value wins."""
     if depth > _MAX_INHERITED:
         raise Declined(f"The templates in {state.path} inherit from each other. Correct it and commit.")
     parents = list_at(spec, "inherit")
@@ -106,7 +106,7 @@ def _data(spec: Object, state: State) -> Object:
 
 
 def _named(spec: Object, state: State, inputs: Inputs) -> Object:
-    """These fields may refer to each other, so they are filled in until they settle."""
+    """Fills in the name, namespace, chart and version, repeatedly since they may refer to each other."""
     texts = {key: printed(spec.get(key) or "") for key in ("name", "namespace", "chart", "version")}
     filled = spec | texts
     for _ in texts:
@@ -118,7 +118,7 @@ def _named(spec: Object, state: State, inputs: Inputs) -> Object:
 
 
 def _is_installed(spec: Object, state: State, inputs: Inputs) -> bool:
-    """One that may be counts, since the cluster will show whether it is."""
+    """False only if the release is surely off. In doubt it counts, since the cluster will show."""
 
     def setting(key: str) -> str:
         if template := spec.get(f"{key}Template"):

@@ -1,4 +1,8 @@
-"""Each release of each environment of a helmfile is a source, whose root names the three."""
+"""Turns helmfiles into sources for the catalog, one for each release of each environment.
+
+Such a source stores only the helmfile's path, the environment and the release. Its chart and values are
+worked out again at each commit, so that edits to the helmfile have a history.
+"""
 
 import re
 from collections.abc import Iterable, Iterator

@@ -22,6 +22,8 @@ _SETS_VALUES = re.compile(r"(?m)^(environments|values|bases):")
 
 @dataclass(frozen=True, kw_only=True)
 class State:
+    """One helmfile after its templates and bases are applied. helmfile calls this a state."""
+
     path: str
     spec: Object
     environment: str
@@ -160,7 +162,7 @@ def values_text(inputs: Inputs, path: str, data: Object) -> str:
 
 
 def template_failure(path: str, environment: str, error: TemplateError) -> Declined:
-    """The file may be sound, since a command line can give it values that git doesn't hold."""
+    """Declines, and doesn't call the file broken, since a command line may give it the missing values."""
     return Declined(
         f"Warden can't fill in {path} for environment {environment}: {error}. "
         "If a command line gives it values, name the chart and its values files in `sources`."

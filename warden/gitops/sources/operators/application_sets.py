@@ -1,4 +1,8 @@
-"""The Applications that an ApplicationSet makes, and the values of the parameters that git doesn't hold."""
+"""Expands an ApplicationSet into Applications, and recovers the parameters that git doesn't hold.
+
+Such a parameter is left as a marker, as in `web-${set:name}`. Matching that against a live Application called
+`web-prod`, or a path against the folders that exist, gives its value.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -20,7 +24,7 @@ _MAX_MARKERS = 4  # in one text, since each more multiplies the ways to match it
 
 
 def applications(obj: Object, tree: Tree, only: str | None, known: Mapping[str, str]) -> Iterator[Object]:
-    """An unknown part of a name is `*`."""
+    """The Applications that a set makes, or only the one named. An unknown part of a name is `*`."""
     spec = mapping_at(obj, "spec")
     generators = Generators(spec, tree, known)
     try:

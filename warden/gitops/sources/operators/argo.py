@@ -1,4 +1,9 @@
-"""Argo CD Applications."""
+"""Turns an Argo CD Application into the folder that it deploys, with its Helm, kustomize or directory
+options.
+
+What Warden can't reproduce, such as a plugin or a values file in another repository, is recorded on the
+folder as a sentence for the user.
+"""
 
 import json
 import re
@@ -28,7 +33,7 @@ def all_sources(obj: Object) -> list[Object]:
 
 
 def application_folder(obj: Object, siblings: Mapping[Ref, Object], tree: Tree) -> Folder:
-    """For an Application with one source."""
+    """The folder of an Application's first source. `declarations.py` splits up one that has several."""
     source, name = all_sources(obj)[0], ref_of(obj).name
     namespace = str(at(obj, "spec", "destination", "namespace") or "")
     is_placed = not _UNFILLED.search(namespace)

@@ -1,4 +1,8 @@
-"""Which objects ask an operator to deploy something, and which folder each one means."""
+"""Recognises the objects that ask Flux or Argo CD to deploy something, and finds the folder that each means.
+
+One object may declare several things: an ApplicationSet makes many Applications, and an Application may have
+many sources. Each gets a `Link` of its own, so that the rest of the code follows one folder at a time.
+"""
 
 import json
 import threading
@@ -44,7 +48,7 @@ def links_to(obj: Object, tree: Tree, live: Object | None = None) -> Iterator[tu
 def _completed(
     obj: Object, name: str, declaration: Object, known: dict[str, str], tree: Tree
 ) -> Iterator[tuple[Link, Object]]:
-    """With the parameters that are known, and then with each value of the others for which files exist."""
+    """Fills in a set's known parameters, and then tries each value of the others for which files exist."""
 
     def knowing(values: dict[str, str]) -> Iterator[tuple[Link, Object]]:
         _, sign, index = name.partition("#")
@@ -59,7 +63,10 @@ def _completed(
 
 
 def declared_by(obj: Object, tree: Tree, only: Link | None = None) -> dict[str, Object]:
-    """By name, where an Application's second source is `name#1`. `only` spares expanding a large set."""
+    """What an object declares, by name. An Application's second source is called `name#1`.
+
+    `only` avoids expanding the whole of a large ApplicationSet.
+    """
     group, kind = str(obj.get("apiVersion")), obj["kind"]
     if ".toolkit.fluxcd.io/" in group and kind in ("Kustomization", "HelmRelease"):
         return {ref_of(obj).name: obj}

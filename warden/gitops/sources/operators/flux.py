@@ -1,4 +1,8 @@
-"""Flux Kustomizations and HelmReleases. `siblings` are the objects that they may refer to."""
+"""Turns a Flux Kustomization or HelmRelease into the folder or chart that it deploys, with its settings.
+
+Both refer to other objects, such as a GitRepository, or a ConfigMap of values. `siblings` holds those that
+were found in git.
+"""
 
 import json
 from collections.abc import Mapping
@@ -133,7 +137,7 @@ def _text(value: Any) -> str:
 
 
 def _is_elsewhere(origin: Ref, siblings: Siblings) -> bool:
-    """Flux's own source is this repository, so one by another name is not."""
+    """True if a GitRepository's URL names another repository than `flux-system`'s, which is this one."""
     urls = [at(siblings.get(ref), "spec", "url") for ref in (origin, _OWN_SOURCE)]
     names = {tuple(str(url).lower().rstrip("/").removesuffix(".git").split("/")[-2:]) for url in urls}
     return origin.kind == "GitRepository" and all(urls) and len(names) > 1

@@ -1,7 +1,7 @@
-"""Whether the repository that an Application names is the one that Warden reads.
+"""Decides whether the repository and revision that a declaration names are the ones that Warden reads.
 
 Its address often differs from Warden's: SSH for HTTPS, a mirror, a name from before a move. A checkout may
-have no remote at all. So where no address matches, the paths that are declared for each address decide.
+have no remote at all. So where no address matches, the one whose declared paths exist here is taken.
 """
 
 import re
@@ -32,6 +32,7 @@ def is_this_repository(url: object, tree: Tree) -> bool:
 
 
 def why_pinned(revision: object, tree: Tree) -> str | None:
+    """The reason to decline if the operator deploys a tag, a commit or another branch. Otherwise None."""
     name = str(revision or "").removeprefix("refs/heads/")
     if name in _DEFAULT_BRANCHES or name == tree.repository.branch_if_any():
         return None
@@ -45,7 +46,7 @@ def _name(url: object) -> str:
 
 
 def _remotes(tree: Tree) -> set[str]:
-    """A copy on this machine may be called anything."""
+    """The names of this repository's remotes. Local ones are skipped, since a copy may be called anything."""
     urls = tree.repository.addresses()
     return {_name(url) for url in urls if not (url.startswith("file:") or _LOOPBACK.search(url))}
 
