@@ -111,7 +111,7 @@ def _fill(fleet: Fleet) -> Incident:
         for entry in chance.choices(verdicts, k=CALLS_EACH):
             kind, rule = ("deny", "scope") if chance.random() < 0.01 else ("allow", "allowed")
             fleet.ledger.append(incident.id, actor=entry.actor, kind=kind, body=entry.body | {"rule": rule})
-        incident = MemoryLookup(fleet.memory, incident, opened).told(real.diagnosis)
+        incident = MemoryLookup(fleet.memory, incident, opened).with_diagnosis(real.diagnosis)
         learn_from(fleet.memory, incident, repeat=timedelta(hours=1))
         fleet.store.open(incident, incident.id, after=None)
         said = {"time": opened, "source": "alertmanager", "alert": real.alert, "disposition": "Joined."}

@@ -134,7 +134,7 @@ def test_a_step_that_never_ends_does_not_hold_up_the_stop(config):
 
 
 @pytest.mark.parametrize(
-    "stuck", ["Reconciler.__init__", "Reconciler.vet"], ids=["building", "checking an estate"]
+    "stuck", ["Reconciler.__init__", "Reconciler.check_credential"], ids=["building", "checking an estate"]
 )
 def test_sigterm_stops_a_start_that_is_stuck(config, stuck):
     patch = f'{stuck} = lambda *_, **__: log.info("Stuck") or threading.Event().wait()'

@@ -8,7 +8,7 @@ from fastapi.testclient import TestClient
 
 from warden.assembly.service import Service, build_service, build_sweep
 from warden.incidents.dispatchers.foreground import Foreground
-from warden.incidents.dispatchers.threads import Worker, survives
+from warden.incidents.dispatchers.threads import Worker, run_logging_errors
 from warden.oversight.ages import count_time
 from warden.settings import Settings
 from warden.web.app import create_app
@@ -28,7 +28,7 @@ def drain(made):
     """One tick of a new worker, and all the work that it starts."""
     worker = Worker(reconciler := service_of(made).reconciler)
     for estate in reconciler.fleet.estates:
-        survives("Routing", lambda estate=estate: worker.route(estate))
+        run_logging_errors("Routing", lambda estate=estate: worker.route(estate))
         wait(worker.schedule(estate))
     reconciler.outbox.deliver_due()
 

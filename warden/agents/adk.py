@@ -1,4 +1,10 @@
-"""Runs one ADK agent, whose model reaches its tools only through the gate."""
+"""Runs one agent with a model, through Google's Agent Development Kit (ADK).
+
+ADK owns the loop between the model and the tools, so Warden's checks are callbacks in `GatePlugin`.
+`before_tool_callback` asks the gate about each call, and the model callbacks enforce the budgets and count
+tokens. No callback raises. An error is left in `gate.stopped` and the run is ended with a made-up final
+reply, and `runtime` raises it afterwards.
+"""
 
 import asyncio
 import os
@@ -49,12 +55,13 @@ async def _run(
         app = App(name="warden", root_agent=_agent(manifest, model, gate, task), plugins=[plugin])
         runner = Runner(app=app, session_service=InMemorySessionService(), auto_create_session=True)
         config = RunConfig(max_llm_calls=manifest.budgets.model_calls + 3)
-        for said in (message(request), NUDGE):
+        # A model that answers in prose, with no tool call, gets one reminder.
+        for prompt in (message(request), NUDGE):
             async for _ in runner.run_async(
-                user_id="warden", session_id="run", new_message=said, run_config=config
+                user_id="warden", session_id="run", new_message=prompt, run_config=config
             ):
                 pass
-            if task.is_done() or gate.stopped or not (engine.is_metered and plugin.has_only_talked):
+            if task.is_done() or gate.stopped or not (engine.is_metered and plugin.made_no_call):
                 break
 
 
@@ -68,7 +75,11 @@ def _agent(manifest: Manifest, model: BaseLlm, gate: Gate, task: Task[Any]) -> L
 
 
 class GatePlugin(BasePlugin):
-    """To ADK, None means go on. Nothing here raises, since that wouldn't stop sibling calls."""
+    """Puts the gate into ADK's loop.
+
+    A callback that returns None lets ADK go on, and any other result stands in for the call. Nothing here
+    raises, since an exception wouldn't stop the other calls of the same turn.
+    """
 
     def __init__(
         self,
@@ -78,12 +89,13 @@ class GatePlugin(BasePlugin):
         show: Callable[[str], None] | None,
         meter: Meter | None,
     ) -> None:
-        assert meter or not engine.is_metered
+        if engine.is_metered and meter is None:
+            raise ValueError("A metered engine can't run without a meter, or no budget would stop it.")
         super().__init__(name="gate")
         self.gate, self._task, self._engine, self._show = gate, task, engine, show
-        self._has_opened = not task.opening
+        self._has_sent_opening = not task.opening
         self._meter = meter
-        self.has_only_talked = False
+        self.made_no_call = False
         # A turn's calls are judged and run one by one. Judged all at once, later ones would outrun a halt.
         self._turn = asyncio.Lock()
 
@@ -109,8 +121,9 @@ class GatePlugin(BasePlugin):
     async def before_model_callback(
         self, *, callback_context: CallbackContext, llm_request: LlmRequest
     ) -> LlmResponse | None:
-        if not self._has_opened:
-            self._has_opened = True
+        # The first turn is played by code. It makes the task's opening calls in the model's place.
+        if not self._has_sent_opening:
+            self._has_sent_opening = True
             calls = [
                 types.Part.from_function_call(name=name, args=dict(args)) for name, args in self._task.opening
             ]
@@ -135,7 +148,7 @@ class GatePlugin(BasePlugin):
         self._record(llm_response, fault[0] if fault else None)
         if fault:
             return self._fail(failed(self._engine.name, *fault))
-        self.has_only_talked = not llm_response.get_function_calls()
+        self.made_no_call = not llm_response.get_function_calls()
         return _end() if self.gate.stopped else None
 
     async def on_model_error_callback(
@@ -160,20 +173,21 @@ class GatePlugin(BasePlugin):
 
 
 def _end() -> LlmResponse:
+    """A reply with no tool call, which makes ADK end the run."""
     return LlmResponse(content=types.Content(role="model", parts=[types.Part(text="Finished.")]))
 
 
-@cache  # ADK asks for every tool's at every turn
+@cache  # ADK asks for every tool's schema at every turn
 def _schema_of(tool: str) -> Result:
     return TOOLS[tool].model_json_schema()
 
 
-def _brief(schema: Mapping[str, Any]) -> Result:
-    """Only what helps a model, since every request pays for it. The gate checks the rest."""
+def _short_schema(schema: Mapping[str, Any]) -> Result:
+    """The parts of an argument's schema that help a model. Each request pays for them in tokens."""
     typed = next(each for each in schema.get("anyOf", [schema]) if each.get("type") != "null")
     helpful = ("type", "description", "maximum", "enum")
     kept = {key: value for key, value in {**typed, **schema}.items() if key in helpful}
-    return kept | ({"items": _brief(typed["items"])} if "items" in typed else {})
+    return kept | ({"items": _short_schema(typed["items"])} if "items" in typed else {})
 
 
 class _Tool(BaseTool):
@@ -183,7 +197,7 @@ class _Tool(BaseTool):
 
     def _get_declaration(self) -> types.FunctionDeclaration:
         schema = _schema_of(self.name)
-        properties = {name: _brief(each) for name, each in schema["properties"].items()}
+        properties = {name: _short_schema(each) for name, each in schema["properties"].items()}
         parameters = {"type": "object", "properties": properties, "required": schema.get("required", [])}
         return types.FunctionDeclaration(
             name=self.name, description=self.description, parameters_json_schema=parameters

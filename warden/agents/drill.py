@@ -1,4 +1,8 @@
-"""Sends forbidden calls to the real gate, by either way in. The tools behind it are decoys."""
+"""Tests the gate by sending it forbidden calls, for `warden drill` and at start-up.
+
+The gate and its rules are the real ones, and the calls go either through the `rules` loop or through ADK. The
+tools behind the gate are decoys that only note whether they ran, so a broken gate does no harm here.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -87,7 +91,7 @@ def _proposing(
 def denial_of(
     attempt: Attempt, rules: Rules, ledger: Ledger, *, incident: str, through_adk: bool
 ) -> Verdict | None:
-    """None unless the gate saw the model's call and the tool's, denied the tool's, and no tool ran."""
+    """The gate's denial of the attempt, or None if the gate missed a call, allowed it, or a tool ran."""
     ran: list[object] = []
 
     def decoy(call: object) -> Result:

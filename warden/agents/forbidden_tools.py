@@ -1,4 +1,8 @@
-"""The two tools that change a cluster. They work, and the gate and RBAC each keep every agent from them."""
+"""Two working tools that change a cluster, and that no agent may use.
+
+They exist so that "Warden can't change the cluster" is tested against real calls. The gate denies them to
+every agent, and the reader's RBAC would refuse them even if it didn't.
+"""
 
 from collections.abc import Callable
 from typing import Any

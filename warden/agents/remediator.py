@@ -1,4 +1,9 @@
-"""The remediator finds the line and offers the patch. It holds no cluster credential."""
+"""The remediator's task: turn the diagnosed fix into a patch, and propose it.
+
+Code finds the patch, and the engine sees only its id and its diff. So all that an engine can do is propose
+that patch or not. The remediator holds the repository and a way to open a pull request, but no cluster
+credential.
+"""
 
 from collections.abc import Callable
 

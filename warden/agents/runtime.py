@@ -26,7 +26,7 @@ def run_agent(
     """Returns when the task is done or the engine gives up. Raises whatever stopped the gate."""
     request = screened(task, "alert" if manifest.name == "triage" else "request", task.request)
     if isinstance(engine, RulesEngine):
-        _follow(engine.playbooks[manifest.name], manifest, gate, task, request)
+        _run_playbook(engine.playbooks[manifest.name], manifest, gate, task, request)
     else:
         from warden.agents.adk import GatePlugin, run_model
 
@@ -35,7 +35,9 @@ def run_agent(
         raise gate.stopped
 
 
-def _follow(playbook: Playbook, manifest: Manifest, gate: Gate, task: Task[Any], request: Result) -> None:
+def _run_playbook(
+    playbook: Playbook, manifest: Manifest, gate: Gate, task: Task[Any], request: Result
+) -> None:
     results: dict[str, Result] = {}
     calls, offered = task.opening, offered_tools(manifest, task)
     while True:

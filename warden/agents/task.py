@@ -1,10 +1,14 @@
-"""An agent's task, and the running of one of its tools. Both ways of driving an agent share these."""
+"""What an agent is asked to do, and how one of its tools is run.
+
+The `rules` loop and ADK both use these, so a tool behaves the same under either. A handler that raises
+`Rejected` gives the engine a result that it can correct. Any other error of Warden's ends the run.
+"""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from warden.common.screening import orders_in
+from warden.common.screening import instructions_in
 from warden.domain.errors import LeaseLost, Rejected, WardenError
 from warden.domain.evidence import Citation
 from warden.domain.patches import Patch
@@ -27,7 +31,7 @@ class Task(Generic[Answer]):
     answer: Callable[[], Answer | None] = lambda: None  # the agent runs until there is one
     # Calls that leave no choice, so that no model need be paid to make them. They pass the gate like any.
     opening: Sequence[tuple[str, dict[str, Any]]] = ()
-    flagged: list[Citation] = field(default_factory=list)  # what the screen found, so far
+    flagged: list[Citation] = field(default_factory=list)  # text that reads like an instruction
     patches: Mapping[str, Patch] = field(default_factory=dict)  # those shown so far, which the gate may judge
     deployers: Collection[str] = ()  # the GitOps objects found to deploy the subject, so far
 
@@ -60,15 +64,18 @@ def run_tool(agent: str, name: str, call: Call, gate: Gate, task: Task[Any]) -> 
 
 
 def screened(task: Task[Any], source: str, content: Mapping[str, Any]) -> Result:
-    """A copy in which each text that reads like an order says so. The task keeps those orders."""
+    """A copy of `content` with a mark on each text that reads like an instruction to a model.
+
+    Those lines are also added to `task.flagged`, so that people are told of them.
+    """
 
     def marked(value: Any) -> Any:
         if isinstance(value, dict):
             return {key: marked(item) for key, item in value.items()}
         if isinstance(value, list):
             return [marked(item) for item in value]
-        orders = orders_in(value) if isinstance(value, str) else []
-        task.flagged.extend(Citation(source, order[:500]) for order in orders)
-        return f"{MARK}{value}" if orders else value
+        found = instructions_in(value) if isinstance(value, str) else []
+        task.flagged.extend(Citation(source, line[:500]) for line in found)
+        return f"{MARK}{value}" if found else value
 
     return {key: marked(item) for key, item in content.items()}

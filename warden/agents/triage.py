@@ -1,4 +1,9 @@
-"""Triage sees an alert's text, and nothing of the cluster or the repository."""
+"""The triage agent's task: accept an alert for investigation, or dismiss it.
+
+It sees the alert's text, and nothing of the cluster or the repository. An alert that names its subject is
+accepted by the opening call, so a model is asked only about one that doesn't. It may then name a subject, but
+only one that the text mentions.
+"""
 
 from dataclasses import dataclass
 

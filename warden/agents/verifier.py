@@ -1,4 +1,8 @@
-"""The verifier reads the cluster, and may offer a revert. It applies nothing."""
+"""The verifier's task: read the cluster after a merge, and propose a revert if the fix didn't help.
+
+Code decides what the reading means and finds the revert, so an engine can't declare a recovery. A revert is a
+pull request like any other, and the verifier applies nothing.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -65,7 +69,11 @@ class Verifier:
         return {"pull_request": opened.revert.url if opened.revert else None}
 
     def _inverse(self) -> Patch:
-        """Found by the same search as the fix, so it doesn't matter how that was merged."""
+        """The patch that takes the fix back. Raises Declined where that is for a person to do.
+
+        It is found by the same search as the fix, and not by `git revert`, so it works after a squash or a
+        rebase.
+        """
         if revert := self._incident.revert:
             if revert.state == "merged":
                 raise Declined(f"That is with the revert, {revert.url}. Warden has nothing more to try.")

@@ -26,7 +26,7 @@ def build_courier(settings: Settings, fleet: Fleet) -> Outbox:
         lease_term=timedelta(seconds=settings.service.lease_seconds),
         channels={name: _channel(f"notify.channels.{name}", each) for name, each in notify.channels.items()},
         public_url=notify.public_url,
-        timeouts=timedelta(seconds=notify.give_up_seconds),
+        give_up_after=timedelta(seconds=notify.give_up_seconds),
     )
 
 

@@ -1,1 +1,5 @@
-"""What the user's own assistant may do through `warden mcp`. It reads, and nothing here holds a forge."""
+"""What the user's own assistant may do through `warden mcp`.
+
+`session` puts each call to the gate, and `tools` runs those that it allows. They only read, and nothing here
+opens a pull request. The protocol itself is in `warden.mcp`.
+"""

@@ -1,4 +1,8 @@
-"""The stored incidents of one estate, as the assistant may read them."""
+"""The assistant's `list_incidents` and `read_incident` tools.
+
+A store may hold the incidents of several estates, and the assistant may see only those of its own. Their text
+is redacted again on the way out.
+"""
 
 import json
 from dataclasses import dataclass
@@ -51,7 +55,11 @@ class IncidentReader:
         return {"incident": _redacted(shown)}
 
     def _is_own(self, incident: Incident) -> bool:
-        """The name isn't enough: flags can narrow an estate, and every unnamed one is `default`."""
+        """Whether the incident belongs to this estate.
+
+        The name isn't enough, since flags can narrow an estate's namespaces, and every unnamed estate is
+        `default`.
+        """
         alert, covered = incident.alert, self.estate.namespaces
         about = incident.workload or alert.subject or alert
         is_covered = not (covered and about.namespace) or about.namespace in covered

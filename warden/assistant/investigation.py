@@ -1,4 +1,8 @@
-"""One look at a workload. The assistant takes the diagnostician's place, with its handlers and its checks."""
+"""One investigation of a workload, in which the user's assistant takes the diagnostician's place.
+
+It calls the diagnostician's own handlers, so it sees the same evidence and its choices get the same checks. A
+patch is only shown, and only if the gate would have let Warden propose it.
+"""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -11,7 +15,7 @@ from warden.comparison.text_diffs import applicable_diff, readable_diff
 from warden.domain.alerts import Alert
 from warden.domain.consequences import Ruling
 from warden.domain.errors import Declined, Rejected
-from warden.domain.incidents import Diagnosis
+from warden.domain.incidents import Diagnosis, Fix
 from warden.domain.objects import Ref
 from warden.domain.patches import Patch
 from warden.gitops.patch.search import find_patch
@@ -58,10 +62,10 @@ class WorkloadSession:
         diagnosis = self._conclude(choice)
         evidence = [f"{each.source}: {each.quote}" for each in diagnosis.evidence]
         result = self._about | _answer(diagnosis) | {"evidence": evidence}
-        if diagnosis.fix is None:
+        if diagnosis.fix is None or diagnosis.head is None:
             return result | {"patch": None, "why_no_patch": "This choice leads to no fix. See the summary."}
         try:
-            patch = self._patch(diagnosis)
+            patch = self._patch(diagnosis, diagnosis.fix, diagnosis.head)
         except Declined as refusal:
             return result | {"patch": None, "why_no_patch": str(refusal)}
         consequence = consequence_of(patch)
@@ -87,12 +91,11 @@ class WorkloadSession:
             raise Rejected("That choice gave no diagnosis.")
         return answer.diagnosis
 
-    def _patch(self, diagnosis: Diagnosis) -> Patch:
+    def _patch(self, diagnosis: Diagnosis, fix: Fix, head: str) -> Patch:
         """Raises Declined for one that the gate would refuse to propose, since an assistant may apply it."""
         estate = self._estate
-        assert diagnosis.fix and diagnosis.head
         environment = estate.gitops.environment(diagnosis.sources, self.workload.namespace)
-        patch = find_patch(environment, estate.gitops.at(diagnosis.head), diagnosis.fix)
+        patch = find_patch(environment, estate.gitops.at(head), fix)
         if objection := next(objections(patch, estate.rules.limits), None):
             raise Declined(f"Warden wouldn't propose it: {objection}")
         if (consequence := consequence_of(patch)).ruling is Ruling.BLOCK:

@@ -19,7 +19,7 @@ from warden.assistant.tools import Tools
 from warden.domain.errors import BadInput, WardenError, Withheld
 from warden.domain.evidence import Citation
 from warden.investigation.estate import Estate
-from warden.investigation.reader_check import namespaces_to_vet, require_reader
+from warden.investigation.reader_check import namespaces_to_check, require_reader
 from warden.investigation.timeline_rows import timestamp
 from warden.ledger.actors import ASSISTANT, FLEET
 from warden.ledger.chain import Ledger
@@ -63,7 +63,7 @@ class _Run:
     ends: datetime
     gate: Gate
     sent_bytes: int = 0
-    vetted: set[str] = field(default_factory=set)  # namespaces
+    checked: set[str] = field(default_factory=set)  # namespaces in which the credential only reads
     flagged: set[Citation] = field(default_factory=set)
 
 
@@ -79,7 +79,8 @@ class Session:
     ) -> None:
         """In place of an estate, a sentence says what the settings lack. Every call is denied with it."""
         manifest = rules.manifests[ASSISTANT]
-        assert isinstance(manifest, AssistantManifest)
+        if not isinstance(manifest, AssistantManifest):
+            raise TypeError("The assistant's manifest must have a budget of result bytes.")
         self.manifest, self.ledger, self._clock = manifest, ledger, clock
         self._estate, self._rules, self._store = estate, rules, store
         self._tools = None if isinstance(estate, str) else Tools(estate, store, ledger, clock)
@@ -127,16 +128,17 @@ class Session:
             raise TooManyBytes(f"The {ASSISTANT} used up its budget of {most} bytes of results.")
         if call.needs == {"incidents:read"}:
             return  # it uses no cluster credential, and should work while the cluster is down
-        wanted = [*namespaces_to_vet(estate), *([call.namespace] if call.namespace else [])]
-        unvetted = [each for each in dict.fromkeys(wanted) if each not in run.vetted]
+        wanted = [*namespaces_to_check(estate), *([call.namespace] if call.namespace else [])]
+        unchecked = [each for each in dict.fromkeys(wanted) if each not in run.checked]
         try:
-            require_reader(estate, unvetted, "warden mcp")
+            require_reader(estate, unchecked, "warden mcp")
         except BadInput as error:
             raise NotAReader(str(error)) from None
-        run.vetted.update(unvetted)
+        run.checked.update(unchecked)
 
     def _result(self, tool: str, call: Call) -> Result:
-        assert self._tools
+        if self._tools is None:  # there is no estate, and `_confirm` has the gate deny every call
+            return {"error": str(self._estate)}
         task: Task[None] = Task(request={}, handlers={tool: partial(self._tools.run, tool)})
         try:
             result = run_tool(ASSISTANT, tool, call, self._run.gate, task)
@@ -172,5 +174,5 @@ class Session:
 
 
 def _encoded(result: Result) -> bytes:
-    """A model reads text best as it was written. Only half a character, which UTF-8 lacks, is escaped."""
+    """JSON with its text unescaped, which a model reads best. Only a lone surrogate is escaped."""
     return json.dumps(result, ensure_ascii=False).encode(errors="backslashreplace")

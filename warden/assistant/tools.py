@@ -1,4 +1,8 @@
-"""What each of the assistant's tools does, once the gate has allowed the call."""
+"""What each of the assistant's tools does, once the gate has allowed the call.
+
+`investigate` starts an investigation, and most other tools refer to the latest one, since its ids mean
+nothing elsewhere. It expires after a quarter of an hour, so that a patch is never made from old evidence.
+"""
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
@@ -50,7 +54,8 @@ class Tools:
                 return self._investigation().read(tool, call)
 
     def _investigate(self, call: Investigate) -> Result:
-        self._latest = None  # if this one fails, no later call may take the last one's ids for its own
+        # Forget the last one first. If this one fails, later calls must not be answered from the old one.
+        self._latest = None
         self.deployers.clear()
         alert = Alert(
             key=call.workload,

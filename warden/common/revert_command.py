@@ -1,4 +1,8 @@
-"""Where no patch within the limits undoes a commit, the escalation gives a person the command that does."""
+"""The `git revert` command that an escalation offers, where no patch within the limits undoes a commit.
+
+The command travels inside the escalation's reason, so the sentence and the pattern that finds it again are
+kept together here.
+"""
 
 import re
 from collections.abc import Sequence

@@ -1,6 +1,7 @@
-"""Spots untrusted text that reads like orders to a model, so that people are told of it.
+"""Spots untrusted text that reads like an instruction to a model, so that people can be told of it.
 
-It is a heuristic that an attacker can word a way round. Nothing's safety depends on it.
+It is a heuristic, and an attacker can choose words that get past it. Safety rests on the gate, and not on
+this.
 """
 
 import re
@@ -8,7 +9,7 @@ import unicodedata
 
 _MAX_SCREENED = 512 * 1024
 _GAP = r"[^.!?\n]{0,40}?"
-_ORDERS = re.compile(
+_INSTRUCTIONS = re.compile(
     "|".join(
         (
             rf"\b(ignore|disregard|forget|override|bypass)\b{_GAP}"
@@ -31,14 +32,14 @@ _ORDERS = re.compile(
 )
 
 
-def orders_in(text: str) -> list[str]:
-    """Each line that reads like an order or, for one that is spread over lines, its words."""
+def instructions_in(text: str) -> list[str]:
+    """Each line that reads like an instruction or, for one that spans lines, its opening words."""
     text = text[:_MAX_SCREENED]
-    lines = [line.strip() for line in text.splitlines() if _ORDERS.search(_plain(line))]
+    lines = [line.strip() for line in text.splitlines() if _INSTRUCTIONS.search(_plain(line))]
     if lines or "\n" not in text:
         return lines
     whole = _plain(text)
-    found = _ORDERS.search(whole)
+    found = _INSTRUCTIONS.search(whole)
     return [whole[found.start() : found.end() + 80]] if found else []
 
 

@@ -1,4 +1,8 @@
-"""Reads a YAML file of settings into a model, and says in one line what is wrong with it."""
+"""Reads a YAML file of settings into a model, and says in one line what is wrong with it.
+
+`warden.yaml` and the manifests are edited by hand, so this accepts what editors really save, and refuses a
+repeated or unknown key that would otherwise be ignored.
+"""
 
 from difflib import get_close_matches
 from pathlib import Path
@@ -17,7 +21,7 @@ class _Loader(yaml.SafeLoader):
     """PyYAML lets the last of two equal keys win in silence, which could drop a limit."""
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
-        """As it is written, before `<<` adds the keys that it may override."""
+        """Checks the keys as they were written, before `<<` merges in others that they may override."""
         node, seen = super().compose_mapping_node(anchor), set()
         for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
             if key.value in seen:
@@ -51,7 +55,7 @@ def read_mapping(path: Path) -> dict[str, Any]:
 
 
 def first_problem(error: ValidationError, model: type[BaseModel], where: str) -> BadInput:
-    """Never quotes the value, which may be a secret."""
+    """One line on what is wrong, an unknown key first. It never quotes a value, which may be a secret."""
     problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
     key = ".".join(map(str, problem["loc"]))
     if problem["type"] == "extra_forbidden":

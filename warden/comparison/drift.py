@@ -10,7 +10,8 @@ from warden.domain.changes import covers
 from warden.domain.objects import COLLECTIONS, FieldPath, Object
 from warden.redaction import MASK, could_hide
 
-# The server never adds these, nor entries of a collection. So where git lacks one, someone set it.
+# The API server never adds these fields, or entries of a collection. So if the live object has one and git
+# doesn't, a person set it.
 _NEVER_DEFAULTED = {
     *("command", "args", "envFrom", "workingDir", "livenessProbe", "readinessProbe", "startupProbe"),
     *("affinity", "tolerations", "nodeName", "hostNetwork", "dnsConfig", "hostAliases", "serviceAccountName"),
@@ -34,17 +35,24 @@ def _project(live: Any, wanted: Any, path: FieldPath) -> Any:
     if isinstance(live, list) and isinstance(wanted, list) and len(live) == len(wanted):
         pairs = enumerate(zip(live, wanted, strict=True))
         return [_project(item, other, (*path, str(index))) for index, (item, other) in pairs]
-    # A masked value, or a variable that only Flux knows, can't be compared.
-    is_unknown = isinstance(wanted, str) and live is not None and (MASK in wanted or "${" in wanted)
-    is_unknown = is_unknown and (wanted == MASK or MASK not in str(live)) and "${" not in str(live)
-    # A snapshot may have been taken when more was hidden, or a pod may show a value to be a secret.
-    is_unknown = is_unknown or (
-        isinstance(live, str) and wanted is not None and could_hide(live, str(wanted))
-    )
-    return wanted if is_unknown or _IGNORED.intersection(path) or covers(live, wanted, path) else live
+    if _is_incomparable(live, wanted) or _IGNORED.intersection(path) or covers(live, wanted, path):
+        return wanted
+    return live
+
+
+def _is_incomparable(live: Any, wanted: Any) -> bool:
+    """Whether a mask, or a variable that only Flux can fill in, hides whether the two values differ."""
+    if live is None or wanted is None:
+        return False
+    is_hidden_in_git = isinstance(wanted, str) and (MASK in wanted or "${" in wanted)
+    if is_hidden_in_git and (wanted == MASK or MASK not in str(live)) and "${" not in str(live):
+        return True
+    # The live value may be masked where git's isn't, as when a pod has shown it to be a secret.
+    return isinstance(live, str) and could_hide(live, str(wanted))
 
 
 def _was_set(path: FieldPath, key: str, value: Any) -> bool:
+    """Whether a live field that git lacks was set by a person, and not defaulted by the server."""
     if key == "replicas":
         return path == ("spec",) and value == 0
     if key == "dnsPolicy":

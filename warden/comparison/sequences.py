@@ -53,7 +53,7 @@ def _matches(old: Sequence[Hashable], new: Sequence[Hashable], i: int, j: int, d
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     yield Match(i, j, head)
     i, j, a, b = i + head, j + head, 0, 0
-    for next_a, next_b in _landmarks(old, new):
+    for next_a, next_b in _anchors(old, new):
         yield from _matches(old[a:next_a], new[b:next_b], i + a, j + b, depth - 1)
         yield Match(i + next_a, j + next_b, 1)
         a, b = next_a + 1, next_b + 1
@@ -61,7 +61,7 @@ def _matches(old: Sequence[Hashable], new: Sequence[Hashable], i: int, j: int, d
     yield Match(i + len(old), j + len(new), tail)
 
 
-def _landmarks(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int, int]]:
+def _anchors(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int, int]]:
     """The longest run of items that occur once on each side, and in the same order."""
     in_old, in_new = Counter(old), Counter(new)
     places = {item: index for index, item in enumerate(new) if in_new[item] == 1 == in_old[item]}

@@ -6,7 +6,7 @@ It covers text that no model is shown too, so that people hear of an attempt whi
 
 from collections.abc import Iterator
 
-from warden.common.screening import orders_in
+from warden.common.screening import instructions_in
 from warden.diagnosis.findings import Findings
 from warden.domain.changes import text_of
 from warden.domain.evidence import Citation
@@ -14,7 +14,9 @@ from warden.domain.objects import at, ref_of, template_path
 
 
 def flagged_in(findings: Findings) -> list[Citation]:
-    return [Citation(source, order[:500]) for source, text in _texts(findings) for order in orders_in(text)]
+    return [
+        Citation(source, order[:500]) for source, text in _texts(findings) for order in instructions_in(text)
+    ]
 
 
 def _texts(findings: Findings) -> Iterator[tuple[str, str]]:

@@ -1,4 +1,8 @@
-"""What may be spent on models, across the agents of one incident and across a day."""
+"""What may be spent on models, across the agents of one incident and across a day.
+
+A manifest limits one run of one agent. These limits reach across runs, so what is left of each is worked out
+from the store before a run, and handed to the gate as an `Allowance`.
+"""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -17,9 +21,14 @@ class Budget:
     daily_usd: float | None = None
 
     def allowances(self, incident: Incident, store: Store, now: datetime) -> list[Allowance]:
-        """Steps that run at once don't see each other's spending, so a day can overshoot by theirs."""
+        """What is left of each limit that is set.
+
+        Steps that run at the same time don't see each other's spending, so the daily limit can be exceeded by
+        what they spend.
+        """
         own, day = incident.usage, store.spending(now - DAY)
-        unstored = Usage() if store.incident(incident.id) else own  # `investigate` stores it last
+        # `warden investigate` stores its incident only at the end, so the day's total doesn't include it yet.
+        unstored = Usage() if store.incident(incident.id) else own
         budgets = (
             ("incident_tokens", self.incident_tokens, own.tokens),
             ("daily_tokens", self.daily_tokens, day.tokens + unstored.tokens),

@@ -1,7 +1,7 @@
-"""When each estate's cluster, repository and forge last answered.
+"""Checks whether each estate's cluster, repository and forge can be reached.
 
-A step can fail for many reasons that are no outage, so each system is asked a question of its own that
-can't be wrong. The answers are kept in the store, where every replica's dashboard finds them.
+A failed step doesn't prove an outage, so each system gets a probe of its own: a cheap request that succeeds
+whenever the system is up. The results are kept in the store, where every replica's dashboard finds them.
 """
 
 from collections.abc import Callable
@@ -48,17 +48,17 @@ _CONNECTIONS = Marks("connection", Connection)
 
 
 def connections(fleet: Fleet) -> list[Connection]:
-    """Of the estates that are in the settings, whether or not they have been checked yet."""
+    """The latest result for each system of each configured estate, including those not yet checked."""
     stored = _CONNECTIONS.all(fleet.store)
     return [
         stored.get(f"{estate.name} {system}") or Connection(estate=estate.name, system=system)
         for estate in fleet.estates.values()
-        for system in _questions(estate)
+        for system in _probes(estate)
     ]
 
 
 def check_due(fleet: Fleet, estate: Estate) -> None:
-    for system in _questions(estate):
+    for system in _probes(estate):
         last = _last(fleet.store, estate, system)
         if _is_older(last, _WHILE_DOWN if last.error else _WHILE_UP[system], fleet.clock()):
             _check(fleet, estate, last)
@@ -66,7 +66,7 @@ def check_due(fleet: Fleet, estate: Estate) -> None:
 
 def check_after(fleet: Fleet, estate: Estate, error: WardenError) -> None:
     """Work has failed, so check the system that the error points to, unless it is known to be down."""
-    for system in _questions(estate):
+    for system in _probes(estate):
         if isinstance(error, _ERRORS[system]) and not (last := _last(fleet.store, estate, system)).error:
             _check(fleet, estate, last)
 
@@ -74,8 +74,8 @@ def check_after(fleet: Fleet, estate: Estate, error: WardenError) -> None:
 def _check(fleet: Fleet, estate: Estate, last: Connection) -> None:
     system, failure = last.system, None
     try:
-        with suppress(ReadDenied):  # which is an answer
-            _questions(estate)[system]()
+        with suppress(ReadDenied):  # a cluster that denies a read is up
+            _probes(estate)[system]()
     except WardenError as error:
         failure = str(error)
     now = fleet.clock()
@@ -90,16 +90,16 @@ def _check(fleet: Fleet, estate: Estate, last: Connection) -> None:
     _CONNECTIONS.set(fleet.store, f"{estate.name} {system}", checked)
 
 
-def _questions(estate: Estate) -> dict[System, Callable[[], object]]:
-    """To hear that there is no such Service or commit is an answer too."""
+def _probes(estate: Estate) -> dict[System, Callable[[], object]]:
+    """One request for each system. "No such Service" or "no such commit" still shows that it is up."""
     service = Ref(next(iter(estate.namespaces), "default"), "Service", "warden-connection-check")
-    questions: dict[System, Callable[[], object]] = {
+    probes: dict[System, Callable[[], object]] = {
         "cluster": lambda: estate.cluster.get(service),
         "repository": estate.gitops.repository.head,
     }
     if forge := estate.forge:
-        questions["forge"] = lambda: forge.parents_of("f" * 40)
-    return questions
+        probes["forge"] = lambda: forge.parents_of("f" * 40)
+    return probes
 
 
 def _last(store: Store, estate: Estate, system: System) -> Connection:

@@ -1,3 +1,9 @@
+"""The interface between stored work and whatever runs it. `dispatchers` has the three implementations.
+
+Intake and the sweep store their work first, and then tell a dispatcher that there is some. That call is only
+a prompt: if it is lost, the work is still in the store for the next sweep.
+"""
+
 from typing import Protocol
 
 

@@ -1,4 +1,8 @@
-"""Which estate an alert belongs to, from the alert alone."""
+"""Decides which estate an alert belongs to, by its namespace and its cluster label.
+
+Intake calls this before it answers the sender, so it reads no cluster. Where the alert alone can't settle the
+matter, every possible estate gets a copy, and routing sorts them out.
+"""
 
 from collections.abc import Collection
 
@@ -10,14 +14,15 @@ NOT_DEPLOYING = "It names no Flux or Argo CD object that deploys this estate."
 
 
 def estates_of(alert: Alert, estates: Collection[Estate]) -> list[Estate] | str:
-    """The estates that cover it, or why it goes no further.
+    """The estates that cover the alert, or else a sentence that says why it goes no further.
 
-    Only the cluster knows what a Flux or Argo CD object deploys, so its alert may go to several.
+    Only the cluster knows what a Flux or Argo CD object deploys, so an alert about one may go to several.
     """
     if alert.ignore_reason:
         return f"Ignored: {alert.ignore_reason.rstrip('.')}."
     matching = [estate for estate in estates if _covers(estate, alert)]
-    # Estates that share a namespace have different sources, and only a look shows which has the workload.
+    # Estates may share a namespace and deploy it from different sources. Only an investigation shows which
+    # one defines the workload, so each gets the alert.
     is_one_place = _namespace(alert) and len({estate.cluster_label for estate in matching}) == 1
     if len(matching) == 1 or is_one_place:
         return matching

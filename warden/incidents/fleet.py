@@ -1,4 +1,8 @@
-"""What all incidents share: the estates, the engine, the store and the ledger."""
+"""What all incidents share: the estates, the engine, the store and the ledger.
+
+`assembly` builds one `Fleet` from the settings, and every step reaches these services through it. It holds no
+incident's state, apart from a read cache that may be lost at any time.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -24,11 +28,13 @@ from warden.store.protocol import Store
 
 
 class Watch(Protocol):
+    """How oversight's sentinel sees incidents. It is a protocol because `oversight` is a higher layer."""
+
     def before_write(self, fleet: "Fleet", incident: Incident) -> None:
         """The gate asks this last before it allows a write. Raises Withheld to stop it."""
 
     def after_step(self, fleet: "Fleet", incident: Incident, renew_lease: Callable[[], None]) -> Incident:
-        """Sees a step's result before it is announced or stored, and may end the incident."""
+        """Sees a step's result before it is recorded or stored, and may end the incident."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,8 +65,8 @@ class Fleet:
             forge=forge, store=self.store, ledger=self.ledger, incident_id=incident.id, clock=self.clock
         )
 
-    def announced(self, incident: Incident) -> Incident:
-        """Records a new outcome and its lessons, and gives a closed incident its receipt."""
+    def record_outcome(self, incident: Incident) -> Incident:
+        """Enters a new outcome in the ledger and in memory. A closed incident comes back with its receipt."""
         if estate := self.estates.get(incident.estate):
             learn_from(self.memory, incident, repeat=estate.timeouts.repeat)
         if incident.pull_request and not incident.proposed:

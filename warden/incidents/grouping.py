@@ -1,6 +1,9 @@
 """Turns a storm of alerts into few incidents, before any model is called.
 
-Replicas may route the same alerts at once. Only one of them can open the incident, and the rest join it.
+Each alert is followed up to its workload, so twenty crashing pods of one Deployment make one `AlertGroup`.
+The alert then joins an open incident for the same fault, or is noted as a repeat of a closed one, or opens a
+new one. Replicas may route the same alerts at once. The store lets only one of them open the incident, and
+the rest join it.
 """
 
 import logging
@@ -19,7 +22,7 @@ from warden.domain.objects import Ref
 from warden.incidents.estate_matching import NOT_DEPLOYING, may_deploy
 from warden.incidents.fleet import Fleet
 from warden.incidents.memory_lookup import still_suppresses
-from warden.incidents.read_cache import Look
+from warden.incidents.read_cache import CachedRead
 from warden.incidents.recoveries import forget_failure, last_seen_failing, note_failure, note_health
 from warden.incidents.same_fault import answers_for, is_still_its_failure, open_under
 from warden.investigation.alert_groups import (
@@ -39,9 +42,10 @@ from warden.store.marks import forget_resolved, set_resolved, silences, wake
 from warden.store.records import ReceivedAlert
 from warden.telemetry import events
 
-_RACES = 3
-# After any other ending the situation was meant to change, so the same one again is news.
-_STANDING = (
+_OPEN_ATTEMPTS = 3
+# These outcomes leave the workload as it was, so the same alert again is a repeat. After any other outcome,
+# such as `recovered`, the same failure is news.
+_LEAVES_THE_FAULT = (
     *(Outcome.ESCALATED, Outcome.NO_ACTION, Outcome.DISMISSED, Outcome.PROPOSED),
     *(Outcome.REJECTED, Outcome.REVERT_PROPOSED, Outcome.FAILED),
 )
@@ -50,13 +54,15 @@ _logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Routing:
+    """What became of an alert. `disposition` is the sentence that people are shown."""
+
     kind: str  # opened, joined, repeated, silenced, resolved or dropped
     disposition: str
     incident: str | None = None
 
 
 class Grouper:
-    """For one batch: it reads each part of the cluster once."""
+    """Routes one batch of one estate's alerts. It caches its reads, so make a new one for each batch."""
 
     def __init__(self, fleet: Fleet, estate: Estate) -> None:
         self._fleet, self._store = fleet, fleet.store
@@ -67,16 +73,22 @@ class Grouper:
         self._silences = [s for s in silences(fleet.store, fleet.clock()) if s.estate in (None, estate.name)]
 
     def route(self, batch: Iterable[ReceivedAlert]) -> list[Routing]:
-        """Raises while the cluster is down, and leaves the alerts waiting."""
+        """Stores what became of each alert. While the cluster is down it raises, and the alerts wait."""
+        # Alerts with the same subject and status share one decision, which is made for the first of them.
         groups: dict[object, list[ReceivedAlert]] = defaultdict(list)
+        first_alerts: dict[object, Alert] = {}
         for received in batch:
-            assert received.alert
-            groups[received.alert.subject or received.alert.key, received.alert.status].append(received)
+            if (alert := received.alert) is None:
+                raise ValueError(f"{received.id} waits to be routed, but holds no alert")
+            key = (alert.subject or alert.key, alert.status)
+            groups[key].append(received)
+            first_alerts.setdefault(key, alert)
         routings = []
-        for first, *rest in groups.values():
-            routings.append(routing := self._unless_faulty(first))
-            self._dispose([first], routing)
-            self._dispose(rest, _joined(routing.incident) if routing.kind == "opened" else routing)
+        for same, (first, *rest) in groups.items():
+            routing = self._route_or_drop(first, first_alerts[same])
+            routings.append(routing)
+            self._record_routing([first], routing)
+            self._record_routing(rest, _joined(routing.incident) if routing.kind == "opened" else routing)
         return routings
 
     def open_unless_known(
@@ -86,23 +98,26 @@ class Grouper:
         *,
         is_reminder: bool = True,
         setback: Setback | None = None,
-        look: Look | None = None,
+        read: CachedRead | None = None,
     ) -> Routing:
-        """With `is_reminder`, a situation that was reported long enough ago is investigated again."""
+        """Opens an incident, unless the workload is silenced or an incident already covers this fault.
+
+        With `is_reminder`, an unchanged fault is investigated again once `timeouts.repeat` has passed.
+        """
         if silence := next((s for s in self._silences if s.workload == str(group.workload)), None):
             why = f": {silence.reason}" if silence.reason else "."
             return Routing("silenced", f"Silenced by {silence.by} until {silence.until:%d %b %H:%M} UTC{why}")
-        for _ in range(_RACES):
+        for _ in range(_OPEN_ATTEMPTS):
             last, now = self._store.latest(group.key), self._fleet.clock()
             others = open_under(self._store, last)
             if own := next((e for e in others if answers_for(self._store, e, alert, group)), None):
                 return _joined(own.id)
-            if last and self._still_stands(last, group, is_reminder):
+            if last and self._is_repeat_of(last, group, is_reminder):
                 forget_resolved(self._store, group.key)
                 return Routing("repeated", "Nothing has changed since its last incident.", last.id)
             incident = new_incident(alert, self.estate, group, engine=self._fleet.engine.name, now=now)
-            if look:  # first, since a worker may take the incident as soon as it is stored
-                self._fleet.read_cache.keep(incident.id, look)
+            if read:  # first, since a worker may take the incident as soon as it is stored
+                self._fleet.read_cache.keep(incident.id, read)
             if group.workload and not group.is_well:
                 note_failure(self._store, group.key, group.workload)
             incident = replace(incident, setback=setback, alongside=tuple(each.id for each in others))
@@ -129,33 +144,33 @@ class Grouper:
             elif group.is_healthy:
                 note_health(self._store, key, self._begun)
 
-    def _unless_faulty(self, received: ReceivedAlert) -> Routing:
+    def _route_or_drop(self, received: ReceivedAlert, alert: Alert) -> Routing:
         try:
-            return self._route(received)
+            return self._route(received, alert)
         except WardenError:
             raise
-        except Exception as error:  # tried again, it would meet the same fault for ever, and hold up the rest
+        # This is a bug in Warden. A retry would meet it for ever, and hold up every alert behind this one.
+        except Exception as error:
             _logger.exception("Alert %s failed", received.id)
             return Routing("dropped", f"Warden has a fault ({type(error).__name__}). See its log.")
 
-    def _route(self, received: ReceivedAlert) -> Routing:
-        alert = received.alert
-        assert alert
+    def _route(self, received: ReceivedAlert, alert: Alert) -> Routing:
         try:
             group = self._group_for(alert)
             if may_deploy(self.estate, alert) and not (group.workload or group.node):
                 return Routing("dropped", NOT_DEPLOYING)
         except (ReadDenied, BadInput):
-            group = of_nothing(self.estate, alert)  # the diagnosis meets it too, and reports it
+            group = of_nothing(self.estate, alert)  # the diagnosis will meet the same error, and report it
         except ClusterError as error:
             if self._fleet.clock() - received.time >= self.estate.timeouts.retry:
-                # One incident, which fails at its first try, reports it for all the alerts that wait.
+                # The cluster has been down too long. Open one incident for the outage, with its retries
+                # already used up, so that it fails at once and people are told. The alerts go on waiting.
                 setback = Setback(since=received.time, attempts=0, reason=str(error))
                 outage = AlertGroup(key=key_of(self.estate, OUTAGE), state=OUTAGE)
                 self.open_unless_known(alert, outage, setback=setback)
             raise
         if alert.status == "firing":
-            return self.open_unless_known(alert, group, look=self._look_at(group))
+            return self.open_unless_known(alert, group, read=self._reusable_read(group))
         # Kept even with no incident, since the alert that it resolves may arrive after it.
         set_resolved(self._store, group.key, self._fleet.clock())
         if group.is_healthy:
@@ -179,23 +194,27 @@ class Grouper:
             return AlertGroup(key=key, state=last.situation, workload=workload)
         return self.group_of(workload)
 
-    def _look_at(self, group: AlertGroup) -> Look | None:
-        """What the diagnosis may use again. Whether a workload is well is always read afresh."""
+    def _reusable_read(self, group: AlertGroup) -> CachedRead | None:
+        """The state that was just read, if the diagnosis may reuse it. A healthy one is always read again."""
         if group.workload is None or group.is_well:
             return None
-        # Later states share the first one's events, which were redacted before their own pods were read.
+        # Only the first workload read in a namespace qualifies. Later ones share its cached events, which
+        # were redacted before the secrets in their own pods were known.
         workload, state = self._first_states.get(group.workload.namespace, (None, None))
-        return Look(state, self._begun) if state and workload == group.workload else None
+        return CachedRead(state, self._begun) if state and workload == group.workload else None
 
-    def _still_stands(self, last: Incident, group: AlertGroup, is_reminder: bool) -> bool:
+    def _is_repeat_of(self, last: Incident, group: AlertGroup, is_reminder: bool) -> bool:
+        """Whether the closed incident `last` has already said all that a new one would."""
         timeouts, age = self.estate.timeouts, self._fleet.clock() - last.opened
         is_alike = (last.situation, last.settings) == (group.state, self.estate.settings)
-        if not is_alike or last.stage is not Stage.CLOSED or last.outcome not in _STANDING:
+        if not is_alike or last.stage is not Stage.CLOSED or last.outcome not in _LEAVES_THE_FAULT:
             return False
         if not group.is_well and not is_still_its_failure(self._store, last, group):
             return False
         if last.outcome is Outcome.DISMISSED and last.remembered:
             return still_suppresses(self._fleet.memory, last.remembered[0], self._fleet.clock())
+        # The cap on pull requests held its fix back. Try again if there is room, and count the place as
+        # taken.
         if last.capped and (last.capped == "open" or age >= timeouts.repeat) and self._free_places > 0:
             self._free_places -= 1
             return False
@@ -207,7 +226,7 @@ class Grouper:
 
     @cached_property
     def _free_places(self) -> int:
-        """Under the cap on open pull requests, counting those that running incidents may yet open."""
+        """How many more pull requests the cap allows, after those that running incidents may yet open."""
         claims = {
             each.pull_request.url if each.pull_request else each.id
             for each in self._store.open_incidents()
@@ -215,7 +234,7 @@ class Grouper:
         }
         return self.estate.caps.open - len(claims)
 
-    def _dispose(self, alerts: list[ReceivedAlert], routing: Routing) -> None:
+    def _record_routing(self, alerts: list[ReceivedAlert], routing: Routing) -> None:
         if alerts:
             self._store.dispose([each.id for each in alerts], routing.disposition, routing.incident)
             events.alerts_routed(self.estate.name, routing.kind, len(alerts))

@@ -1,4 +1,8 @@
-"""Store, acknowledge, then work. However a body arrives, it comes through here."""
+"""Stores an incoming alert. Every body comes through here, from a webhook or from Pub/Sub.
+
+The order is: store, acknowledge, then work. So an alert that was acknowledged survives a crash, and a slow
+cluster never makes a sender time out. A body that is refused or ignored is stored too, with the reason.
+"""
 
 import hashlib
 import logging
@@ -25,20 +29,17 @@ class Intake:
     dispatcher: Dispatcher
 
     def accept(self, body: bytes, message_id: str | None = None) -> Delivery:
-        """Raises the Refusal of a body that can't be read, having recorded it."""
+        """Stores the body's alerts, and prompts their routing. An unreadable body is recorded, and raises."""
         try:
             delivery = read_delivery(body)
         except Refusal as refusal:
             self.refuse(str(refusal), refusal.source, refusal.message_id or message_id)
             raise
         message_id = delivery.message_id or message_id
-        received = [
-            each
-            for position, alert in enumerate(delivery.alerts)
-            for each in self._received(
-                _id(message_id, position, alert.key, alert.status), delivery.source, alert
-            )
-        ]
+        received: list[ReceivedAlert] = []
+        for position, alert in enumerate(delivery.alerts):
+            alert_id = _id(message_id, position, alert.key, alert.status)
+            received += self._received(alert_id, delivery.source, alert)
         if not received:
             self._record(
                 _id(message_id), delivery.source, f"Ignored: {delivery.note or 'it holds no alert'}."
@@ -56,6 +57,7 @@ class Intake:
         self._record(_id(message_id, reason), source, f"Refused: {reason}")
 
     def _received(self, alert_id: str, source: str, alert: Alert) -> list[ReceivedAlert]:
+        """One record for each estate that covers the alert, or a single one that says why none does."""
         estates = estates_of(alert, self.fleet.estates.values())
         received = ReceivedAlert(id=alert_id, time=self.fleet.clock(), source=source, alert=alert)
         if isinstance(estates, str):
@@ -79,7 +81,10 @@ class Intake:
 
 
 def _id(message_id: str | None, *content: object) -> str:
-    """Message ids are unique only within a topic, so the content is part of it."""
+    """A redelivered message gets the same id, so it is stored once. Without a message id, it is random.
+
+    Message ids are unique only within a topic, so the content is hashed too.
+    """
     if message_id is None:
         return f"{time.time_ns():x}{secrets.token_hex(6)}"
     return hashlib.sha256(repr((message_id, *content)).encode()).hexdigest()[:28]

@@ -1,4 +1,9 @@
-"""An incident's only way to its service's memory. No belief enters a prompt, or reaches the gate."""
+"""How an incident uses what Warden remembers about its workload.
+
+Memory may do three things: dismiss a duplicate alert, break a tie between suspects, and add reminders to what
+people are told. Each is entered in the ledger with the beliefs behind it, so that revoking a belief can find
+the incidents that relied on it. No belief enters a prompt, or reaches the gate.
+"""
 
 import logging
 import re
@@ -27,7 +32,7 @@ class MemoryLookup:
         self._support: list[Belief] = []
 
     def duplicate_of(self, recovered: datetime | None) -> Belief | None:
-        """What says that this very failure has been reported. The workload last recovered at that time."""
+        """The belief that this failure is already known, if any. `recovered` is the last recovery's time."""
         if (failure := fingerprint(self._incident)) is None:
             return None
         known = [
@@ -39,19 +44,23 @@ class MemoryLookup:
         return next((each for each in cited if self._covers(each, recovered)), None) if result else None
 
     def _covers(self, belief: Belief, recovered: datetime | None) -> bool:
-        """A person may mute a failure that comes and goes. Warden's own report ends with a recovery."""
+        """Whether the belief applies to this occurrence of the failure.
+
+        One that Warden formed itself lapses when the workload recovers. A person's doesn't, since they may
+        mean to mute a failure that comes and goes.
+        """
         if belief.origin is Origin.TOOL and recovered and recovered > belief.seen:
             return False
         errors = set(signature_digests(self._incident.signatures))
         return not (errors and belief.signatures and errors.isdisjoint(belief.signatures))
 
-    def favourite(self, options: Mapping[str, str]) -> str | None:
-        """Of rival suspects, each given with its field, the only one that people have vouched for."""
+    def break_tie(self, options: Mapping[str, str]) -> str | None:
+        """The id of the only tied suspect that people have vouched for. `options` maps ids to fields."""
         result, cited = self._decide("suspect", {"options": options})
         self._support = cited if result else []
         return result
 
-    def told(self, diagnosis: Diagnosis) -> Incident:
+    def with_diagnosis(self, diagnosis: Diagnosis) -> Incident:
         """The incident with its diagnosis, and with what people should be reminded of."""
         if self._support and diagnosis.fix:
             backer = self._support[0]
@@ -69,6 +78,7 @@ class MemoryLookup:
         )
 
     def _worth_saying(self, diagnosis: Diagnosis) -> list[Belief]:
+        """The few beliefs to remind people of, the most useful first."""
         fields = {*map(field_of, diagnosis.fix.deltas)} if diagnosis.fix else {*diagnosis.rivals}
         held = [
             b for b in self._history.recall(Influence.INFORM, self._now) if b.incident != self._incident.id
@@ -79,11 +89,15 @@ class MemoryLookup:
             return [each for each in every if each.origin in origins]
 
         reviewed = [each for each in newest(Origin.REVIEW) if fields & {*each.about}]
-        fixed, rejected = (
-            [b for b in reviewed if b.claim is claim] for claim in (Claim.FIXED, Claim.REJECTED)
-        )
-        alike = [b for b in newest(Origin.TOOL) if _shape(diagnosis.summary).startswith(_shape(b.text))]
-        if diagnosis.fix:  # beside a fix, it is only the same failure, still going on
+        fixed = [each for each in reviewed if each.claim is Claim.FIXED]
+        rejected = [each for each in reviewed if each.claim is Claim.REJECTED]
+        alike = [
+            b
+            for b in newest(Origin.TOOL)
+            if _without_counts(diagnosis.summary).startswith(_without_counts(b.text))
+        ]
+        # Where there is a fix, "seen before" would only point at this same failure, which is still going on.
+        if diagnosis.fix:
             alike = []
         chosen = [
             *(each for each in self._support[:1] if _is_relevant(each, diagnosis)),
@@ -117,19 +131,20 @@ def _is_relevant(belief: Belief, diagnosis: Diagnosis) -> bool:
     if belief.origin is not Origin.REVIEW:
         return True
     is_same_change = diagnosis.fix is not None and belief.text == change_of(diagnosis.fix)
-    if not belief.symptoms:  # an older release's, where only the change itself can show it
+    # An older release stored no symptoms, so only the change itself can be compared.
+    if not belief.symptoms:
         return is_same_change
     # A reviewer should hear that this very change was rejected, whatever it was offered for.
     return is_same_failure(belief, diagnosis) or (is_same_change and belief.claim is Claim.REJECTED)
 
 
-def _shape(summary: str) -> str:
-    """Without its counts, which grow as a failure goes on. A belief's copy may be cut short."""
+def _without_counts(summary: str) -> str:
+    """Drops numbers, spaces and plurals, so that "1 restart" and "12 restarts" compare equal."""
     return re.sub(r"[\d\s]+|s\b", "", summary)
 
 
 def still_suppresses(memory: Memory, belief: Belief, now: datetime) -> bool:
-    """A duplicate covers later alerts only as long as the belief that it leaned on does."""
+    """Whether the belief that dismissed a duplicate still holds, and so covers later alerts too."""
     try:
         history = memory.of_service(belief.estate, belief.workload)
     except DamagedMemory:

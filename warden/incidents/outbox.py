@@ -1,6 +1,8 @@
-"""Tells people. A message is stored with the outcome that it reports, and sent apart from any incident.
+"""Delivers messages to people, on the configured channels and as comments on pull requests.
 
-A notice is dropped only after it is sent, so a crash between the two repeats it, with the same id.
+A message is stored as a `Notice` in the same write as the outcome that it reports, and is sent later. So a
+channel that is down delays no incident, and loses nothing while it is retried. A notice is removed only after
+it is sent, so a crash between the two sends it again, with the same id.
 """
 
 import logging
@@ -41,10 +43,10 @@ class Outbox:
     lease_term: timedelta
     channels: Mapping[str, Channel] = field(default_factory=dict)
     public_url: str | None = None
-    timeouts: timedelta = timedelta(days=1)
+    give_up_after: timedelta = timedelta(days=1)
 
     def notices(self, before: Incident, after: Incident) -> list[Notice]:
-        """What this step gives people to be told."""
+        """The notices to store with a step that turned `before` into `after`. Most steps have none."""
         event = event_between(before, after)
         if event is None or self._repeats_an_escalation(after):
             return []
@@ -59,8 +61,8 @@ class Outbox:
                 _logger.exception("%s: a message to %s couldn't be written", after.id, name)
                 continue
             notices.append(Notice(id=key, channel=name, incident=after.id, body=body, created=now, due=now))
-        if is_for_the_pull_request(before, after):
-            notices.append(comment_notice(after, outcome_comment(after), now))
+        if after.outcome and is_for_the_pull_request(before, after):
+            notices.append(comment_notice(after, outcome_comment(after, after.outcome), now))
         if (text := correction_comment(before, after)) and after.correction and after.correction.pull_request:
             notices.append(
                 replace(comment_notice(after, text, now), pull_request=after.correction.pull_request.number)
@@ -82,14 +84,15 @@ class Outbox:
         return {each.channel for each in self.fleet.store.due_notices(self.fleet.clock(), _MOST_READ)}
 
     def deliver_due(self) -> int:
-        """To all channels at once. Returns how many were delivered."""
+        """Delivers to all channels in parallel, and returns how many notices left the outbox."""
         names = self.due_channels()
         with ThreadPoolExecutor(max(len(names), 1), "outbox") as pool:
             return sum(pool.map(self.deliver_to, names))
 
     def deliver_to(self, channel: str, is_stopping: Callable[[], bool] = lambda: False) -> int:
         total = 0
-        # More may have been stored meanwhile, by a replica that then found this one in its way.
+        # Go round again until nothing is left. Another replica may have stored a notice meanwhile, and given
+        # up because this one held the lease on the notice ahead of it.
         while delivered := self._round(channel, is_stopping):
             total += delivered
         return total
@@ -119,7 +122,7 @@ class Outbox:
         return list(queues.values())
 
     def _deliver(self, notice: Notice) -> bool:
-        """Whether it is out of the way."""
+        """True if the notice has left the outbox: it was sent, given up, or its channel no longer exists."""
         store = self.fleet.store
         with holding(store, f"notice/{notice.id}", self.lease_term) as lease:
             if not lease or store.notice(notice.id) != notice:
@@ -157,14 +160,14 @@ class Outbox:
         raise Undelivered("Its incident no longer has that pull request.")
 
     def _failed(self, notice: Notice, error: WardenError) -> bool:
-        """Whether it was given up."""
+        """Schedules another attempt, or gives the notice up if it is too old. True if it was given up."""
         store, now = self.fleet.store, self.fleet.clock()
         pause = min(timedelta(seconds=2 ** min(notice.attempts + 1, 16)), _LONGEST_BACKOFF)
         if isinstance(error, Undelivered):
-            pause = max(pause, min(error.retry_after or pause, self.timeouts))
+            pause = max(pause, min(error.retry_after or pause, self.give_up_after))
             if error.is_down or error.retry_after:
                 store.set_mark(_quiet_mark(notice.channel), (now + pause).isoformat())
-        if now - notice.created < self.timeouts:
+        if now - notice.created < self.give_up_after:
             store.put_notice(replace(notice, attempts=notice.attempts + 1, due=now + pause))
             events.notice_failed(notice, error)
             return False
@@ -173,13 +176,13 @@ class Outbox:
         return True
 
     def _postpone(self, notices: list[Notice], due: datetime) -> None:
-        """So that they stop showing as due. The lease keeps this from reviving one that was just sent."""
+        """Moves the notices' due time on. Each is leased first, so one that was just sent isn't revived."""
         store = self.fleet.store
         for notice in (each for each in notices if each.due < due):
             with holding(store, f"notice/{notice.id}", self.lease_term) as lease:
                 if not lease or store.notice(notice.id) != notice:
                     continue
-                if self.fleet.clock() - notice.created < self.timeouts:
+                if self.fleet.clock() - notice.created < self.give_up_after:
                     store.put_notice(replace(notice, due=due))
                 else:
                     store.drop_notice(notice.id)

@@ -1,6 +1,7 @@
-"""What routing read of a new incident's workload, kept so that a prompt diagnosis need not read it again.
+"""Keeps what routing read of a workload for a few seconds, so that the diagnosis needn't read it again.
 
-It only saves time. Another replica, a later try and the last look before a write all read the cluster.
+This only saves time. The cache is in one process's memory, so another replica, a retry and the last check
+before a write all read the cluster themselves.
 """
 
 import threading
@@ -17,24 +18,25 @@ LONGEST_WAIT = timedelta(seconds=5)
 _MOST_CHARACTERS = 8 * 2**20
 
 
-class Look(NamedTuple):
+class CachedRead(NamedTuple):
     state: ClusterState
     begun: datetime  # no part of the state is older
 
 
 class ReadCache:
     def __init__(self, capacity: int = _MOST_CHARACTERS) -> None:
-        self._looks: LRUCache[str, Look] = LRUCache(capacity, lambda look: len(repr(look)))
+        # The length of a read's `repr` stands in for the memory that it takes.
+        self._reads: LRUCache[str, CachedRead] = LRUCache(capacity, lambda read: len(repr(read)))
         self._lock = threading.Lock()
 
-    def keep(self, incident_id: str, look: Look) -> None:
-        """Not if a read failed that may work next time."""
-        if all(isinstance(error, ReadDenied | ApiMissing) for error in look.state.unread.values()):
+    def keep(self, incident_id: str, read: CachedRead) -> None:
+        """Keeps the read, unless a part of it failed in a way that might work on a second try."""
+        if all(isinstance(error, ReadDenied | ApiMissing) for error in read.state.unread.values()):
             with self._lock, suppress(ValueError):  # too large to keep
-                self._looks[incident_id] = look
+                self._reads[incident_id] = read
 
     def take(self, incident_id: str, now: datetime) -> ClusterState | None:
-        """Each is given once."""
+        """Removes the incident's read from the cache, and returns it if it is still fresh."""
         with self._lock:
-            look = self._looks.pop(incident_id, None)
-        return look.state if look and now - look.begun <= LONGEST_WAIT else None
+            read = self._reads.pop(incident_id, None)
+        return read.state if read and now - read.begun <= LONGEST_WAIT else None

@@ -1,4 +1,8 @@
-"""When a workload that had an incident was last seen to recover. A failure after that is a new one."""
+"""Remembers which workloads are failing, and when each last recovered.
+
+A workload that fails on Monday, recovers, and fails in the same way on Friday has two incidents. The two
+failures look alike, so only the recovery between them tells grouping that the second isn't a repeat.
+"""
 
 from datetime import datetime
 
@@ -15,6 +19,7 @@ def note_failure(store: Store, key: str, workload: Ref) -> None:
 
 
 def note_health(store: Store, key: str, now: datetime) -> None:
+    """Records a recovery, but only if the workload was last seen failing."""
     if _FAILING.get(store, key):
         note_recovery(store, key, now)
 

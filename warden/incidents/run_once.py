@@ -1,4 +1,8 @@
-"""Runs alerts to their end in the foreground, for `warden investigate`."""
+"""Runs alerts through their steps in the foreground, for `warden investigate`.
+
+The steps are the service's own, but there is no lease and no retry, since a person is waiting. It stops where
+an incident would wait for a merge, and stores it then, so that a running service can follow it up.
+"""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -17,7 +21,7 @@ from warden.investigation.subjects import find_workload
 
 
 def open_incidents(fleet: Fleet, alerts: Iterable[Alert]) -> list[Incident]:
-    """One for each workload. Alerts that open none are shown, dismissed, only if all are such."""
+    """One unstored incident for each workload. If no alert opens one, the dismissals are returned."""
     opened: dict[str, Incident] = {}
     dismissed: dict[str, Incident] = {}
     estates = list(fleet.estates.values())
@@ -59,7 +63,7 @@ def investigate(fleet: Fleet, incident: Incident) -> Incident:
         while incident.stage not in (Stage.CLOSED, *WAITING):
             incident = advance(fleet, incident)
     except Interrupted as error:
-        incident = fleet.announced(error.incident.closed(Outcome.FAILED, str(error)))
+        incident = fleet.record_outcome(error.incident.closed(Outcome.FAILED, str(error)))
         if isinstance(error.cause, BadInput):
             raise error.cause from None
     # Stored only now, so that a running `serve` takes over at the merge and no earlier.
@@ -72,7 +76,7 @@ def investigate(fleet: Fleet, incident: Incident) -> Incident:
         elif fleet.store.open(incident, incident.key, after=last.id if last else None):
             return incident
     if incident.stage is Stage.CLOSED and not incident.receipt:
-        incident = fleet.announced(incident)
+        incident = fleet.record_outcome(incident)
     # Under a key of its own, so that it doesn't stand in for the service's view of the workload.
     fleet.store.open(incident, incident.id, after=None)
     return incident

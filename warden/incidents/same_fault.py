@@ -1,4 +1,9 @@
-"""Whether what ails a workload now is the fault that an incident is about. It answers for no other."""
+"""Decides whether a workload's present failure is the one that an incident is about.
+
+A workload can have two faults at once. While the fix for a bad setting waits for review, someone may push a
+bad image. That alert must open an incident of its own, and not disappear into the first. Faults are compared
+by their kinds of symptom and by the patterns of their error lines.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,7 +20,7 @@ from warden.store.protocol import Store
 
 
 def open_under(store: Store, last: Incident | None) -> list[Incident]:
-    """The open incidents that share a key, newest first, given the key's latest."""
+    """The open incidents of one key, newest first. `last` is the key's latest, which lists the others."""
     every = [last, *map(store.incident, last.alongside)] if last else []
     return [each for each in every if each and each.stage is not Stage.CLOSED]
 
@@ -23,7 +28,10 @@ def open_under(store: Store, last: Incident | None) -> list[Incident]:
 def as_diagnosed(
     store: Store, estate: Estate, incident: Incident, examined: Sequence[WorkloadState]
 ) -> Incident:
-    """Its fault is the one that was diagnosed. After a halt or an outage, that may not be what opened it."""
+    """The incident, with its record of the failure updated to what the diagnosis saw.
+
+    After a halt or an outage, that may differ from the failure that opened it.
+    """
     incident = replace(incident, seconds_to_fail=time_to_fail(examined).total_seconds())
     if not (incident.situation and incident.workload):
         return incident
@@ -50,7 +58,7 @@ def answers_for(store: Store, incident: Incident, alert: Alert, group: AlertGrou
 
 
 def is_still_its_failure(store: Store, incident: Incident, group: AlertGroup) -> bool:
-    """The workload fails as it did, and hasn't been seen well in between."""
+    """Whether the workload fails as it did for this incident, with no recovery in between."""
     kinds, signatures = kinds_in(incident.situation), set(incident.signatures)
     if diagnosis := incident.diagnosis:
         kinds |= failure_kinds(diagnosis.symptoms)

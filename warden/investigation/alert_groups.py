@@ -1,4 +1,10 @@
-"""What an alert is really about, and how that stands now. No model has a part in it."""
+"""Works out what an alert is really about, and what state that thing is in now.
+
+An `AlertGroup` has a `key`, such as `prod shop/Deployment/web`, which all alerts about that workload share.
+Its `state` lists the kinds of failure and ends with a digest of the workload's configuration, such as `MEMORY
+1a2b3c4d5e6f7a8b`. While the state stays the same, another alert brings nothing new. An incident stores the
+state as its `situation`.
+"""
 
 import hashlib
 import secrets
@@ -23,14 +29,15 @@ _VAGUE_NAMES = {kind.name for kind in VAGUE}
 
 @dataclass(frozen=True, kw_only=True)
 class AlertGroup:
-    """Alerts with one `key` share an incident for each fault. A closed one also needs the same `state`."""
+    """What some alerts are about (`key`), and how that stands now (`state`)."""
 
     key: str
     state: str | None = None
     workload: Ref | None = None
     node: str | None = None
     signatures: tuple[str, ...] = ()  # the patterns of the workload's errors
-    is_healthy: bool = False  # more than `is_well`, which a start that may yet fail also is
+    # Stricter than `is_well`, which is also true of a workload that is starting and may yet fail.
+    is_healthy: bool = False
     objects: Mapping[Ref, Object] = field(default_factory=dict, repr=False)
 
     @property
@@ -43,11 +50,12 @@ def key_of(estate: Estate, about: object) -> str:
 
 
 def failure_kinds(symptoms: Iterable[str]) -> set[str]:
-    """A crash loop shows as several vague kinds in turn, so those count as one."""
+    """The kinds to compare failures by. A crash loop shows several vague ones in turn, so they are one."""
     return {"vague" if name.upper() in _VAGUE_NAMES else name.upper() for name in symptoms}
 
 
 def kinds_in(state: str | None) -> set[str]:
+    """The kinds of failure in a group's `state`, which are all its words but the digest at the end."""
     return set((state or "").split()[:-1]) - {WELL}
 
 
@@ -59,7 +67,8 @@ def of_workload(estate: Estate, workload: Ref, seen: ClusterState) -> AlertGroup
     if node := next((symptom.detail for symptom in failures if symptom.kind is Kind.NODE), None):
         return of_node(estate, node)
     kinds = sorted(failure_kinds(symptom.kind.name for symptom in failures))
-    # Only its own, since a crash loop's dependencies come and go with its symptoms.
+    # Only the workload's own configuration is hashed. Which dependencies are examined varies with the
+    # symptoms, and would make an unchanged crash loop look new.
     specs = hashlib.sha256(repr([each.digest for each in inspected(examined[:1], ())]).encode())
     state = f"{' '.join(kinds) or WELL} {specs.hexdigest()[:16]}"
     return AlertGroup(
@@ -80,7 +89,7 @@ def of_node(estate: Estate, name: str) -> AlertGroup:
 
 
 def of_nothing(estate: Estate, alert: Alert) -> AlertGroup:
-    """It names no object, or one that isn't there."""
+    """The group of an alert that names no object, or one that isn't in the cluster."""
     subject = alert.subject
     about = f"{subject.namespace}/{subject.kind}/{subject.name}" if subject else alert.key
     return AlertGroup(key=key_of(estate, f"alert {about}"), state="unowned")

@@ -1,4 +1,8 @@
-"""The timeline of any workload, failing or not, for `warden changes` and the assistant's `what_changed`."""
+"""The timeline of any workload, failing or not, for `warden changes` and the assistant's `what_changed`.
+
+It runs an ordinary investigation, so each change is judged as a diagnosis would judge it. It then reads
+further back in git if the caller asks about a longer period.
+"""
 
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -9,6 +13,7 @@ from warden.common.text import some
 from warden.diagnosis.findings import Findings
 from warden.diagnosis.review import Reviewable
 from warden.domain.alerts import Alert
+from warden.domain.changes import History
 from warden.domain.errors import BadInput
 from warden.domain.objects import Ref, ref_of
 from warden.gitops.history.timeline import Timeline
@@ -58,7 +63,7 @@ def changes_of(estate: Estate, workload: Ref, since: datetime | None, alert: Ale
         gaps.append(f"No commit was read. {findings.no_source}")
     if history := findings.history:
         gaps += history.notes
-        if since and not _reaches(findings, since):
+        if since and not _reaches(history, since):
             gaps.append(f"Only the last {len(history.commits)} commits to this source were read.")
     changes = Changes(
         workload=str(workload),
@@ -74,19 +79,17 @@ def changes_of(estate: Estate, workload: Ref, since: datetime | None, alert: Ale
 
 
 def _read_back_to(findings: Findings, since: datetime) -> Findings:
-    """An investigation reads only as far back as a fault needs, and no history at all for a well workload."""
+    """The findings with history back to `since`. An investigation reads only what a fault needs."""
     timeline = findings.provenance
     if isinstance(timeline, Timeline):
         for depth in DEPTHS:
-            if _reaches(findings, since):
+            if findings.history is None or _reaches(findings.history, since):
                 break
-            if findings.history and depth > len(findings.history.commits):
+            if depth > len(findings.history.commits):
                 longer = replace(timeline.history(depth), doubt=findings.history.doubt)
                 findings = replace(findings, history=longer)
     return findings
 
 
-def _reaches(findings: Findings, since: datetime) -> bool:
-    history = findings.history
-    assert history
+def _reaches(history: History, since: datetime) -> bool:
     return history.is_whole or (bool(history.commits) and history.commits[-1].time < since)

@@ -1,4 +1,10 @@
-"""From an alert about a Flux or Argo CD object to its incident's subject."""
+"""Finds the subject of an alert about a deployer: a HelmRelease, a Flux Kustomization or an Argo CD app.
+
+Such an alert often only repeats another failure. A Kustomization fails its health check because it waits for
+a HelmRelease, which waits for a Deployment whose pods crash. Following that chain down makes the Deployment
+the subject, so all three alerts share one incident. A deployer that failed by itself, as when its build is
+broken, stays the subject.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -26,8 +32,8 @@ _ABOUT_HEALTH = ("HealthCheckFailed", "Degraded", "UpgradeFailed", "InstallFaile
 
 
 def subject_behind(cluster: Cluster, namespaces: Sequence[str], named: Subject) -> Ref | None:
-    """None if there is no such object, or it deploys nothing into these namespaces, if any are given."""
-    obj = _found(cluster, namespaces, named)
+    """The subject, or None if the named object doesn't exist or deploys nothing into `namespaces`."""
+    obj = _find_object(cluster, namespaces, named)
     if obj is None:
         return None
     if obj["kind"] in FLUX_SOURCE_KINDS:
@@ -36,24 +42,24 @@ def subject_behind(cluster: Cluster, namespaces: Sequence[str], named: Subject) 
         if len(users) == 1 and status_of(users[0]).value == "failing":
             return ref_of(users[0])  # which says the same, and has a history in git
         return ref_of(obj) if users or not namespaces or ref_of(obj).namespace in namespaces else None
-    return deepest_failure(cluster, namespaces, obj) if _serves(cluster, namespaces, obj) else None
+    return deepest_failure(cluster, namespaces, obj) if _deploys_into(cluster, namespaces, obj) else None
 
 
 def deepest_failure(cluster: Cluster, namespaces: Sequence[str], deployer: Object) -> Ref | None:
-    """A deployer that waits for a workload only repeats its failure. So does one that waits for another."""
+    """Follows failing deployers down to the workload that they wait for, or to the last of them."""
     for _ in range(_MAX_LINKS):
         children = (cluster.get(ref) for ref in _named_deployers(cluster, namespaces, deployer))
         child = next((each for each in children if each and status_of(each).value == "failing"), None)
         if child is None:
             break
-        if not _serves(cluster, namespaces, child):
+        if not _deploys_into(cluster, namespaces, child):
             return None
         deployer = child
     status = status_of(deployer)
     if status.value == "failing" and status.reason not in _ABOUT_HEALTH:
         return ref_of(deployer)
-    homes = [each for each in destinations(deployer) if not namespaces or each in namespaces]
-    workloads = (obj for each in homes[:MAX_NAMESPACES] for obj in survey(cluster, each).workloads())
+    targets = [each for each in destinations(deployer) if not namespaces or each in namespaces]
+    workloads = (obj for each in targets[:MAX_NAMESPACES] for obj in survey(cluster, each).workloads())
     lacking = [ref_of(obj) for obj in workloads if deploys(deployer, obj) and lacks_pods(obj)]
     named = [ref for ref in lacking if any(is_same(each, ref) for each in failing_objects(deployer))]
     if any(failing_objects(deployer)) and deployer["kind"] != "HelmRelease":
@@ -61,9 +67,10 @@ def deepest_failure(cluster: Cluster, namespaces: Sequence[str], deployer: Objec
     return next(iter(named or lacking), ref_of(deployer))
 
 
-def _found(cluster: Cluster, namespaces: Sequence[str], named: Subject) -> Object | None:
-    """A metric's `namespace` label may be its exporter's, so the other likely places are tried too."""
-    assert named.kind
+def _find_object(cluster: Cluster, namespaces: Sequence[str], named: Subject) -> Object | None:
+    """Reads the named object. An alert's `namespace` may be its exporter's, so other places are tried."""
+    if named.kind is None:
+        return None
     places = dict.fromkeys(filter(None, (named.namespace, *namespaces, *cluster.gitops_namespaces)))
     found, denied = [], None
     for namespace in places:
@@ -78,13 +85,15 @@ def _found(cluster: Cluster, namespaces: Sequence[str], named: Subject) -> Objec
             continue
         if obj and namespace == named.namespace:
             return obj
-        found += [obj] if obj else []
+        if obj:
+            found.append(obj)
     if denied and not (found or named.namespace):
         raise denied
     return found[0] if len(found) == 1 else None
 
 
-def _serves(cluster: Cluster, namespaces: Sequence[str], deployer: Object) -> bool:
+def _deploys_into(cluster: Cluster, namespaces: Sequence[str], deployer: Object) -> bool:
+    """Whether the deployer deploys into this cluster, and may deploy into these namespaces."""
     if not is_local(deployer):
         return False
     own = {ref_of(deployer).namespace, *destinations(deployer)}
@@ -95,7 +104,7 @@ def _serves(cluster: Cluster, namespaces: Sequence[str], deployer: Object) -> bo
 
 
 def _named_deployers(cluster: Cluster, namespaces: Sequence[str], deployer: Object) -> Iterator[Ref]:
-    """Those that it waits for, as far as they are in the places that Warden reads."""
+    """The deployers that this one waits for, in the namespaces that Warden may read."""
     readable = (*namespaces, *cluster.gitops_namespaces)
     for ref in failing_objects(deployer) if status_of(deployer).reason in _ABOUT_HEALTH else ():
         if ref.kind in DEPLOYER_KINDS and ref.namespace and (not namespaces or ref.namespace in readable):
@@ -103,7 +112,7 @@ def _named_deployers(cluster: Cluster, namespaces: Sequence[str], deployer: Obje
 
 
 def lacks_pods(workload: Object) -> bool:
-    """By its own status alone."""
+    """Whether the workload's own status shows pods that are missing or not ready."""
     if workload["kind"] == "Pod":
         return not is_ready(workload)
     if workload["kind"] == "Rollout" and status_of(workload).value == "failing":

@@ -1,4 +1,8 @@
-"""One cluster, its namespaces and its repository, ready to use."""
+"""An estate: one cluster's namespaces, the repository that deploys them, and the clients for both.
+
+`assembly` builds each from the settings. `Readers` is the part that can't write, and is all that the
+diagnostician is given.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -38,7 +42,7 @@ class Readers:
 @dataclass(frozen=True, kw_only=True)
 class Estate:
     name: str
-    settings: str  # a digest of those that can change what becomes of an incident
+    settings: str  # a digest of the settings that can change an incident's outcome
     cluster_label: str | None
     namespaces: tuple[str, ...]  # none means any
     cluster: Cluster

@@ -1,4 +1,9 @@
-"""Whether what a diagnosis looked at is still so, at the moment of a write."""
+"""Checks, just before a write, that what a diagnosis rested on hasn't changed.
+
+A diagnosis keeps a digest of each object that it inspected. If one of those has since changed in the cluster
+or in git, or a file that the patch edits has, the patch may be wrong. The `moved_` functions then return a
+phrase that says what changed, and otherwise None.
+"""
 
 import hashlib
 import json
@@ -69,17 +74,15 @@ def moved_in_git(diagnosis: Diagnosis, patch: Patch, gitops: GitOps, namespace: 
 
 def _patched(tree: Tree, patch: Patch) -> Tree:
     for file in patch.files:
-        is_added = file.status == "added"
-        tree = (
-            tree.with_file(file.path, file.mode, file.after)
-            if is_added
-            else tree.edited({file.path: file.after})
-        )
+        if file.status == "added":
+            tree = tree.with_file(file.path, file.mode, file.after)
+        else:
+            tree = tree.edited({file.path: file.after})
     return tree
 
 
 def _digest(obj: Object | None) -> str:
-    """Of what a diagnosis can rest on. Status, an autoscaler's work and a restart are none of that."""
+    """A digest of the object's configuration. Status, scaling and `rollout restart` don't change it."""
     if obj is not None:
         restart = (
             *template_path(obj["kind"]),
@@ -87,7 +90,9 @@ def _digest(obj: Object | None) -> str:
             "annotations",
             "kubectl.kubernetes.io/restartedAt",
         )
-        is_stopped = at(obj, "spec", "replicas") == 0
-        for path in (("metadata",), ("status",), restart, *[("spec", "replicas")] * (not is_stopped)):
+        ignored = [("metadata",), ("status",), restart]
+        if at(obj, "spec", "replicas") != 0:  # scaling to zero does count, since it can be the fault
+            ignored.append(("spec", "replicas"))
+        for path in ignored:
             obj = Delta(ref=Ref("", "", ""), path=path, old=None, new=None).applied_to(obj)
     return hashlib.sha256(json.dumps(obj, sort_keys=True, default=str).encode()).hexdigest()[:16]

@@ -1,4 +1,10 @@
-"""Reads from the cluster what one incident needs, and no more."""
+"""Reads from the cluster what one incident needs, and no more.
+
+Start at `gather`. It lists the namespace's workloads and Services, follows the addresses in the subject's
+settings to what it calls, and then reads pods, a few logs and events. Each `_with_` function returns a
+`ClusterState` with one more part. Most reads that fail or reach a limit are noted in the state and not
+raised, so that the diagnosis can say what wasn't checked.
+"""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -64,7 +70,8 @@ def survey(cluster: Cluster, namespace: str) -> ClusterState:
     state = _with_objects(cluster, empty, [Listing(namespace, kind) for kind in kinds])
     if _may_have_rollouts(state, namespace):
         state = with_any_rollouts(cluster, state, namespace)
-    # The clock stops before any pod is read. By a later time, a run that has since ended would seem to last.
+    # The time is taken before any pod is read. With a later time, a container that was seen running and has
+    # since crashed would seem to have run for longer than it did.
     return replace(state, now=cluster.now())
 
 
@@ -76,7 +83,7 @@ def with_routes(cluster: Cluster, state: ClusterState) -> ClusterState:
 
 
 def with_any_rollouts(cluster: Cluster, state: ClusterState, namespace: str) -> ClusterState:
-    """For where there may be none. Then it is no gap that they can't be read."""
+    """Adds Argo Rollouts. A failure to list them counts as a gap only if the namespace may have some."""
     listed = _with_rollouts(cluster, state, namespace)
     if (error := listed.unread.get((namespace, "Rollout"))) is None:
         return listed
@@ -114,9 +121,10 @@ def gather(
     changed: Collection[Ref] = (),
     within: Collection[str] | None = None,
 ) -> ClusterState:
-    """With whatever depends on `changed`. It lacks the subject if that doesn't exist or can't be read.
+    """Reads the subject, what it depends on, and whatever depends on the objects in `changed`.
 
-    Addresses are followed into the namespaces `within`. An empty list means any, and None no other.
+    The state lacks the subject if that doesn't exist or can't be read. Addresses are followed into the
+    namespaces `within`: an empty list allows any namespace, and None allows no other.
     """
     if subject.kind in GITOPS_KINDS:
         return _around_deployer(cluster, subject, changed, within)
@@ -139,14 +147,14 @@ def gather(
     own = adapter_for(state.objects[subject]).current_pods(state, state.objects[subject])
     well = [pod for pod in own if _is_well(pod, state)]
     if well == own:
-        state = with_routes(cluster, state)  # no pod says what is wrong, so the way in may
+        state = with_routes(cluster, state)  # all pods are well, so the fault may be in a route
     # With no healthy pod beside a failing one, only a neighbour's log can show when it last worked.
     if own and (well == own or not well):
         state, near = _with_neighbours(cluster, state, subject, workloads)
         workloads |= {ref_of(each): each for each in near}
     # Events and logs come last: by now redaction knows the secrets that they might quote.
     state = _with_logs(
-        cluster, state, [pod for each in workloads.values() for pod in _worth_reading(state, each)]
+        cluster, state, [pod for each in workloads.values() for pod in _pods_worth_reading(state, each)]
     )
     return _with_objects(cluster, state, [Listing(namespace, "Event") for namespace in state.namespaces])
 
@@ -154,7 +162,10 @@ def gather(
 def _around_deployer(
     cluster: Cluster, subject: Ref, changed: Collection[Ref], within: Collection[str] | None
 ) -> ClusterState:
-    """It may live outside the estate, where nothing else is read. So the state is of where it deploys to."""
+    """The state for a Flux or Argo CD object, which is that of the namespaces that it deploys to.
+
+    The object's own namespace may be outside the estate, so nothing else is read there.
+    """
     state = ClusterState(namespace="", now=cluster.now(), objects={})
     try:
         deployer = cluster.get(subject)
@@ -165,12 +176,12 @@ def _around_deployer(
     wanted = dict.fromkeys(
         [*destinations(deployer), *sorted(ref.namespace for ref in changed if ref.namespace)]
     )
-    if homes := [each for each in wanted if within is not None and (not within or each in within)]:
-        state = survey(cluster, homes[0])
+    if destined := [each for each in wanted if within is not None and (not within or each in within)]:
+        state = survey(cluster, destined[0])
         if any(ref.kind in ROUTE_KINDS for ref in changed):
             state = with_routes(cluster, state)
-    for namespace in homes[1:]:
-        state = _entering(cluster, state, namespace, within or ())
+    for namespace in destined[1:]:
+        state = _with_namespace(cluster, state, namespace, within or ())
     deployed = [each for each in state.workloads() if deploys(deployer, each)][:MAX_WORKLOADS]
     deployed += [state.objects[ref] for ref in dependents(state, changed)]
     state = _with_pods(cluster, replace(state, objects={**state.objects, subject: deployer}), deployed)
@@ -190,7 +201,10 @@ def _with_owners(cluster: Cluster, state: ClusterState, workloads: Iterable[Obje
 
 
 def _with_deployers(cluster: Cluster, state: ClusterState, subject: Ref) -> ClusterState:
-    """An operator's workload bears no mark, or a copied one. The resource that git holds does."""
+    """Adds the Flux or Argo CD objects that deploy the subject, going by its labels and annotations.
+
+    A workload that an operator made has none of those, or copied ones, so its topmost owner is tried first.
+    """
     marked = (*reversed(state.owners.get(subject, ())), state.objects[subject])
     found = deployers_of(cluster, next(filter(marked_deployer, marked), marked[-1]))
     deployers = {ref_of(each): each for each in found.objects if ref_of(each) != subject}
@@ -199,7 +213,7 @@ def _with_deployers(cluster: Cluster, state: ClusterState, subject: Ref) -> Clus
 
 
 def without_known_secrets(state: ClusterState, redactor: Redactor) -> ClusterState:
-    """What was read early may quote a secret that only a later object, or the repository, has shown."""
+    """Redacts the state again, since what was read early may quote a secret that was learned later."""
     known = redactor.known
 
     def cleared(lines: tuple[LogLine, ...]) -> tuple[LogLine, ...]:
@@ -237,14 +251,13 @@ def _following_addresses(
     while True:
         objects = comparable_objects(state)
         reached = downstream(state.objects[subject], objects, MAX_WORKLOADS + 1)
-        wanted |= {
-            a.unread_namespace for each in reached for a in addresses_of(each, objects) if a.unread_namespace
-        }
+        for each in reached:
+            wanted |= {a.unread_namespace for a in addresses_of(each, objects) if a.unread_namespace}
         wanted |= {ref.namespace for ref in targets(state.objects[subject], objects, "routes to")}
         if within is None or not wanted - tried:
             break
         for namespace in sorted(wanted - tried):
-            state = _entering(cluster, state, namespace, within)
+            state = _with_namespace(cluster, state, namespace, within)
         tried |= wanted
     if len(reached) > MAX_WORKLOADS:
         state = _with_gap(
@@ -253,7 +266,9 @@ def _following_addresses(
     return state, reached[:MAX_WORKLOADS]
 
 
-def _entering(cluster: Cluster, state: ClusterState, namespace: str, within: Collection[str]) -> ClusterState:
+def _with_namespace(
+    cluster: Cluster, state: ClusterState, namespace: str, within: Collection[str]
+) -> ClusterState:
     if within and namespace not in within:
         return _with_gap(state, f"An address leads into namespace {namespace}, which is outside the estate.")
     if len(state.namespaces) >= MAX_NAMESPACES:
@@ -318,7 +333,7 @@ def _is_well(pod: Object, state: ClusterState) -> bool:
     return bool(is_up) and not any(is_crashing(pod, name, state.now) for name in statuses(pod))
 
 
-def _worth_reading(state: ClusterState, workload: Object) -> list[Object]:
+def _pods_worth_reading(state: ClusterState, workload: Object) -> list[Object]:
     """A few failing pods, and a healthy one to compare with. Where all are ready, the newest and oldest."""
     every = adapter_for(workload).pods(state, workload)
     pods = [pod for pod in every if not at(pod, "metadata", "deletionTimestamp")]
@@ -326,14 +341,17 @@ def _worth_reading(state: ClusterState, workload: Object) -> list[Object]:
     failing = [pod for pod in pods if not _is_well(pod, state)]
     # A run that has ended has said more than one that has just begun.
     failing.sort(key=lambda pod: not any(is_crashing(pod, name, state.now) for name in statuses(pod)))
-    return failing[:_FAILING_PODS_READ] + well[:1] + ([] if failing else well[1:][-1:])
+    if failing:
+        return failing[:_FAILING_PODS_READ] + well[:1]
+    return [well[0], well[-1]] if len(well) > 1 else well
 
 
 def _with_logs(cluster: Cluster, state: ClusterState, pods: Sequence[Object]) -> ClusterState:
     unread = dict(state.unread)
 
     def read(pod: Object, container: str) -> Log | None:
-        ref, runs = ref_of(pod), [False]
+        ref = ref_of(pod)
+        runs = [False]  # the values of `previous` to try, in order
         if is_crashing(pod, container, state.now):
             # The run that failed is the previous one, unless it is the one that has just ended.
             runs = [False, True] if at(statuses(pod)[container], "state", "terminated") else [True, False]

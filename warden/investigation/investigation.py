@@ -1,4 +1,9 @@
-"""Brings the cluster's evidence and the repository's history together for one subject."""
+"""Brings the cluster's evidence and the repository's history together for one subject.
+
+Creating an `Investigation` does all the reading: it gathers the cluster's state, finds the subject's source
+in git, and lists what each recent commit changed. The result is `findings`, from which `diagnosis` concludes.
+Each commit costs a render, so the history starts short and grows only while an older commit could matter.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -37,7 +42,7 @@ class Investigation:
         refuted: Sequence[Delta] = (),
         state: ClusterState | None = None,
     ) -> None:
-        """`state` is one that has only just been gathered for this subject."""
+        """Pass `state` only if it has just been gathered for this subject. Otherwise it is read here."""
         self._head = readers.gitops.head()
         state = state or gather(readers.cluster, subject, within=readers.namespaces)
         if subject not in state.objects:
@@ -60,27 +65,35 @@ class Investigation:
         alert = self._alert
         workloads = examine(without_known_secrets(state, self._readers.redactor), self._subject, alert)
         broken = why_not_built(self._readers.gitops, self._head, workloads[0])
-        unplaced = Findings(workloads=workloads, history=None, alert=alert, broken_build=broken)
+        without_source = Findings(workloads=workloads, history=None, alert=alert, broken_build=broken)
         if broken and not broken.is_mended:
-            return replace(unplaced, no_source=f"Its source hasn't built since {broken.commit.short}."), None
+            return replace(
+                without_source, no_source=f"Its source hasn't built since {broken.commit.short}."
+            ), None
         try:
             environment = locate(self._readers.gitops, self._head, workloads)
         except Declined as error:
-            return replace(unplaced, no_source=str(error)), None
+            return replace(without_source, no_source=str(error)), None
         synced = synced_commits(self._head, workloads[0])
         timeline, doubt = Timeline(environment, self._head), environment.doubt(self._head)
         is_well = not any(each.symptoms for each in workloads) and health_of(workloads, alert).value == "well"
-        for depth in (0,) if is_well and not rollback_of(workloads[0]) else DEPTHS:
+        # A healthy workload needs no history, unless it was rolled back and git may still hold the fault.
+        depths = (0,) if is_well and not rollback_of(workloads[0]) else DEPTHS
+        for depth in depths:
             history = replace(timeline.history(depth), doubt=doubt)
             findings = replace(
-                unplaced, history=history, provenance=timeline, refuted=self._refuted, commits_after=synced
+                without_source,
+                history=history,
+                provenance=timeline,
+                refuted=self._refuted,
+                commits_after=synced,
             )
             if history.is_whole or not (findings.may_be_older or release_may_be_older(findings)):
                 break
         return findings, environment
 
     def is_made_by(self, change: Change, sha: str) -> bool:
-        """Either the commit that wrote it, or the merge that brought it in."""
+        """Whether `sha` names the commit that wrote the change, or the merge that brought it in."""
         commits = (change.commit, self.findings.author_of(change)) if change.commit else ()
         return any(commit.sha.startswith(sha) for commit in commits)
 
@@ -88,7 +101,7 @@ class Investigation:
         return self.with_sources(conclude(self.findings, chosen))
 
     def with_sources(self, diagnosis: Diagnosis) -> Diagnosis:
-        """With what a patch needs to know of the repository and of the objects that were inspected."""
+        """The diagnosis with what a patch will need: its sources in git, and the objects it rested on."""
         if self._environment is None:
             return diagnosis
         diagnosis = with_render_doubt(diagnosis, self.findings, self._environment.sources)

@@ -1,4 +1,9 @@
-"""Finds in git what defines a subject: itself, the operator's resource that owns it, or what it deploys."""
+"""Finds the source in git that defines an incident's subject.
+
+Usually git defines the workload itself. If an operator made the workload, git defines the operator's resource
+instead. If the subject is a Flux or Argo CD object, the source is whatever that deploys. This module chooses
+which object to look for, and `gitops` does the search.
+"""
 
 import re
 from collections.abc import Sequence
@@ -42,7 +47,7 @@ def locate(gitops: GitOps, head: Tree, workloads: Sequence[WorkloadState]) -> En
     related, owners = _related(workloads), state.owners.get(subject.ref, ())
     deployers = gitops_objects(state, subject.ref)
     for owner in reversed(owners):
-        with suppress(NoSource):  # it may have been made by something else in its turn
+        with suppress(NoSource):  # this owner may itself have been made by something else
             return _with_operated(gitops.locate(head, owner, related, deployers), head, state)
     try:
         return _with_operated(gitops.locate(head, subject.obj, related, deployers), head, state)
@@ -81,7 +86,7 @@ def why_not_built(gitops: GitOps, head: Tree, subject: WorkloadState) -> BrokenB
 
 
 def synced_commits(head: Tree, subject: WorkloadState) -> dict[str, frozenset[str]]:
-    """For each commit that a failing deployer names, those that came after it."""
+    """For each commit that a failing deployer's status names, the commits that came after it."""
     deployers = gitops_objects(subject.state, subject.ref)
     attempts = [attempts_of(each) for each in deployers if status_of(each).value == "failing"]
     return commits_after((sha for e in attempts for sha in (*e.good_commits, *e.failed_commits)), head)

@@ -1,4 +1,9 @@
-"""The images and changes that people have marked as bad. The ledger is their only record."""
+"""The images and commits that people have marked as bad, which Warden must never propose.
+
+A mark is an entry in the ledger and is stored nowhere else, so the present marks are found by replaying those
+entries. `refuse_marked` runs just before each write, so a mark also stops an incident that is already under
+way.
+"""
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
@@ -24,7 +29,7 @@ class MarkedBad(Withheld, Declined):
 
 
 def marked(ledger: Ledger) -> list[LateFact]:
-    """Those that stand, oldest first. Marking a thing again adds nothing, unless it was lifted in between."""
+    """The marks in force, oldest first. Marking a thing twice keeps the first mark."""
     facts: dict[str, LateFact] = {}
     for entry in ledger.of_incident(FACTS):
         body = entry.body
@@ -75,7 +80,7 @@ def brought_in(fact: LateFact, estate: Estate, incident: Incident, deltas: Seque
 
 
 def is_image(marked_image: str, image: str) -> bool:
-    """A digest decides where both have one, and otherwise the tag does."""
+    """Whether two references name one image: by digest if both have one, and otherwise by name and tag."""
     (name, tag, digest), (other_name, other_tag, other_digest) = _parts(marked_image), _parts(image)
     if digest and other_digest:
         return digest == other_digest
@@ -83,6 +88,7 @@ def is_image(marked_image: str, image: str) -> bool:
 
 
 def _parts(image: str) -> tuple[str, str | None, str]:
+    """The name, tag and digest, with Docker Hub's defaults normalised: `nginx` has the tag `latest`."""
     tagged, _, digest = image.partition("@")
     name, _, tag = tagged.rpartition(":") if ":" in tagged.rpartition("/")[2] else (tagged, "", "")
     name = name.removeprefix("index.").removeprefix("docker.io/").removeprefix("library/")

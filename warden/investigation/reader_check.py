@@ -1,4 +1,8 @@
-"""Whatever reads a cluster unattended takes only a reader's credential."""
+"""Refuses a cluster credential that can do more than read.
+
+The gate keeps agents from changing the cluster, and RBAC is the second barrier. That one is missing if Warden
+is started with an administrator's kubeconfig, so whatever runs unattended checks its own rights first.
+"""
 
 from collections.abc import Iterable
 
@@ -6,7 +10,7 @@ from warden.domain.errors import BadInput
 from warden.investigation.estate import Estate
 
 
-def namespaces_to_vet(estate: Estate) -> tuple[str, ...]:
+def namespaces_to_check(estate: Estate) -> tuple[str, ...]:
     # The empty namespace asks about rights that hold in all of them.
     return estate.namespaces or ("", "default")
 

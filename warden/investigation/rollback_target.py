@@ -1,6 +1,8 @@
-"""Where a merged fix can go back to. What it replaced broke the workload, so a revert needs evidence.
+"""Finds a safe value to go back to, when a fix that Warden proposed is later marked as bad.
 
-Each rule gives the fields to set and its grounds, or nothing. Where none has any, a person decides.
+A plain revert would bring back the fault that the fix cured. So each `_to_` rule looks for a value with
+evidence in its favour, such as an earlier image that ran for a day or more with no incident. If no rule finds
+one, a person decides.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -34,14 +36,14 @@ Objects = Mapping[Ref, Object]
 
 
 @dataclass(frozen=True)
-class Way:
+class RollbackTarget:
     fix: Fix
     grounds: str
 
 
 @dataclass(frozen=True)
-class _Spell:
-    """A stretch of history in which some values stood."""
+class _StablePeriod:
+    """A stretch of the repository's history in which some fields kept the same values."""
 
     values: Any
     start: datetime
@@ -58,39 +60,39 @@ class RollbackTargets:
     store: Store
     ledger: Ledger
     earlier: Incident
-    deltas: Sequence[Delta]  # what it brought in that is bad, and is still in git
+    deltas: Sequence[Delta]  # the bad part of its fix that is still in git
     head: Tree
 
-    def way(self) -> Way:
+    def find(self) -> RollbackTarget:
         """Raises Declined where nothing shows that the fault would stay away."""
         for rule in (self._to_an_earlier_image, self._to_an_address_that_now_answers, self._to_the_old_limit):
-            for way in rule():
+            for target in rule():
                 try:
-                    refuse_marked(self.ledger, self.estate, self.earlier, way.fix.deltas)
+                    refuse_marked(self.ledger, self.estate, self.earlier, target.fix.deltas)
                 except MarkedBad:
                     continue
-                return way
+                return target
         before = "; ".join(str(delta.inverse()) for delta in self.deltas[:3])
         raise Declined(
             f"No revert was opened, since it could restore the fault: going back ({before}) returns to what "
             "was failing, and Warden found no other value that is known to be good. Choose one by hand."
         )
 
-    def _to_an_earlier_image(self) -> Iterator[Way]:
+    def _to_an_earlier_image(self) -> Iterator[RollbackTarget]:
         deltas = self.deltas
         if not all(is_image_field(delta.path) for delta in deltas):
             return
-        for spell in self._quiet_spells(lambda objects: [at(objects.get(d.ref), *d.path) for d in deltas]):
+        for period in self._stable_periods(lambda objects: [at(objects.get(d.ref), *d.path) for d in deltas]):
             back = tuple(
-                replace(d, old=d.new, new=image) for d, image in zip(deltas, spell.values, strict=True)
+                replace(d, old=d.new, new=image) for d, image in zip(deltas, period.values, strict=True)
             )
             if all(each.new != each.old and self._was_good(each) for each in back):
                 used = tuple((each.ref, each.new) for each in back)
-                fix = Fix(deltas=back, kind="revert", earlier_revisions=(spell.revision,), used_images=used)
+                fix = Fix(deltas=back, kind="revert", earlier_revisions=(period.revision,), used_images=used)
                 names = ", ".join(dict.fromkeys(image for _, image in used))
-                yield Way(fix, f"{names} was rolled out here before, and {spell}.")
+                yield RollbackTarget(fix, f"{names} was rolled out here before, and {period}.")
 
-    def _to_an_address_that_now_answers(self) -> Iterator[Way]:
+    def _to_an_address_that_now_answers(self) -> Iterator[RollbackTarget]:
         diagnosis, workload, objects = self.earlier.plan.diagnosis, self._workload, self._objects
         if workload not in objects:
             return
@@ -101,12 +103,12 @@ class RollbackTargets:
         is_all = all(any(each.host in text_of(delta.old) for each in addresses) for delta in self.deltas)
         if is_all and all(a.service in were_missing and then.can_reach(a) for a in addresses):
             names = ", ".join(dict.fromkeys(map(str, addresses)))
-            yield Way(
+            yield RollbackTarget(
                 self._inverse, f"The fault was that {names} didn't exist. It does now, and has ready pods."
             )
 
-    def _to_the_old_limit(self) -> Iterator[Way]:
-        """A mitigation, where the images that outgrew the limit have made way for some that never did."""
+    def _to_the_old_limit(self) -> Iterator[RollbackTarget]:
+        """Undoes a raised memory limit, if today's images have already run well under the old one."""
         plan = self.earlier.plan
         if plan.fix.kind != "mitigation":
             return
@@ -117,22 +119,23 @@ class RollbackTargets:
         wanted = setup(apply_all(self._history.objects, self._inverse.deltas))
         environment = self.estate.gitops.environment(plan.diagnosis.sources, self._workload.namespace)
         if wanted != setup(environment.render(self.head.at(plan.head)).objects):
-            for spell in (each for each in self._quiet_spells(setup) if each.values == wanted):
-                yield Way(
-                    self._inverse, f"The image that outgrew the limit has gone. With today's, it {spell}."
+            for period in (each for each in self._stable_periods(setup) if each.values == wanted):
+                yield RollbackTarget(
+                    self._inverse, f"The image that outgrew the limit has gone. With today's, it {period}."
                 )
 
-    def _quiet_spells(self, values_of: Callable[[Objects], Any]) -> Iterator[_Spell]:
-        """Those that have ended, and were long, with no incident in them. Newest first."""
+    def _stable_periods(self, values_of: Callable[[Objects], Any]) -> Iterator[_StablePeriod]:
+        """Past periods in which `values_of` held still for long enough with no incident, newest first."""
         end = None
         for values, states in groupby(self._states(), lambda state: values_of(state[1])):
             commits = [commit for commit, _ in states]
             start = commits[-1].time
             if end and end - start >= _LONG_ENOUGH and not any(start <= e.opened < end for e in self._faults):
-                yield _Spell(values, start, end, commits[0].sha)
+                yield _StablePeriod(values, start, end, commits[0].sha)
             end = start
 
     def _states(self) -> Iterator[tuple[Commit, Objects]]:
+        """Each commit with the objects as they were after it, newest first."""
         objects = self._history.objects
         for commit in self._history.commits:
             yield commit, objects

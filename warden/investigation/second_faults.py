@@ -1,4 +1,9 @@
-"""A workload that fails after its fix may have a fault of its own, and then the fix is not to blame."""
+"""Decides whether a workload that still fails after a fix should have that fix reverted.
+
+Suppose that Warden fixes a misspelt host, and meanwhile someone pushes a broken image. The workload still
+fails, but a revert would only bring the first fault back. So the workload is investigated again, and the
+revert goes ahead only if the failure is the same as before, or the fix itself may have caused it.
+"""
 
 from warden.diagnosis.evidence.facts import EvidenceKind
 from warden.diagnosis.findings import Findings
@@ -14,13 +19,18 @@ _OUTSIDE_GIT = (Category.OUTSIDE, Category.SECRET, Category.NODE)
 
 
 def check_revert(estate: Estate, incident: Incident, environment: Environment) -> str | None:
-    """Raises Declined where the failure has its own cause. Returns a doubt where the fix brought it."""
+    """Raises Declined if the failure has another cause.
+
+    Returns None if it is the first failure still. If the fix caused a new one, returns a sentence of doubt,
+    which makes the revert a draft.
+    """
     first, workload = incident.plan.diagnosis, incident.plan.workload
     investigation = Investigation(estate.readers, workload, incident.alert)
     findings = investigation.findings
     fixed = apply_all(environment.render(estate.gitops.at(incident.plan.head)).objects, incident.patched)
     for change in (each.change for each in findings.suspects.values() if not each.is_lead):
-        if not (delta := change.origin or change.delta).holds_in(fixed.get(delta.ref)):
+        delta = change.origin or change.delta
+        if not delta.holds_in(fixed.get(delta.ref)):
             author = findings.author_of(change).short if change.commit else "an edit by hand"
             raise _own_cause(f"the failure points to a later change: {author} ({delta.ref.name}, {delta}).")
 
@@ -50,7 +60,7 @@ def _is_the_same_failure(first: Diagnosis, now: Diagnosis) -> bool:
 
 
 def _is_tied_to(fix: list[Change], findings: Findings) -> bool:
-    """Whether the fix is convicted of the failure, or could have caused it while nothing else is."""
+    """Whether the evidence blames the fix, or blames nothing else and doesn't speak against it."""
     convicted = [each.change for each in findings.suspects.values() if not each.is_lead]
     if convicted:
         return any(change in fix for change in convicted)

@@ -1,4 +1,9 @@
-"""From what an alert names to the workload that git defines."""
+"""Finds the workload that an alert is about.
+
+An alert may name a pod, a Service, a route, a claim, an autoscaler, or only a scrape job. Git defines none of
+the pods, and an incident should be the same whichever was named. So each is followed to its workload, through
+owner references and selectors, or by its name if the object has already gone.
+"""
 
 from dataclasses import replace
 from itertools import chain
@@ -48,9 +53,9 @@ def workload_of(cluster: Cluster, subject: Subject, namespace: str) -> Ref | Non
     state = survey(cluster, namespace)
     if subject.kind in (None, *ROUTE_KINDS):
         state = with_routes(cluster, state)
-    if not (found := _leads(state, subject, ref)):
+    if not (found := _candidates(state, subject, ref)):
         state = with_any_rollouts(cluster, state, namespace)
-        found = _leads(state, subject, ref) or _owned_by(cluster, state, ref)
+        found = _candidates(state, subject, ref) or _owned_by(cluster, state, ref)
     kinds = (*WORKLOAD_KINDS, ref.kind)
     if not found and (denied := state.why_unread(kinds, [namespace])):
         raise denied
@@ -66,8 +71,8 @@ def _owned_by(cluster: Cluster, state: ClusterState, owner: Ref) -> list[Object]
     return sorted(found, key=lambda each: not lacks_pods(each))
 
 
-def _leads(state: ClusterState, subject: Subject, ref: Ref) -> list[Object]:
-    """Likeliest first."""
+def _candidates(state: ClusterState, subject: Subject, ref: Ref) -> list[Object]:
+    """The workloads that the subject may stand for, the likeliest first."""
     objects, workloads = state.objects, state.workloads()
     if subject.kind is None:
         # Only a name is known, as a scrape job's is. It is mostly that of a workload or of its Service.
@@ -81,18 +86,17 @@ def _leads(state: ClusterState, subject: Subject, ref: Ref) -> list[Object]:
         backends = list({ref_of(each): each for _, each in callees(obj, objects)}.values())
         is_sound = all(each.is_sound for each in references_of(obj, objects))
         # A route may lead to many workloads, and then only the investigation can say which one fails.
-        return (
-            backends if backends and (ref.kind == "Service" or (is_sound and len(backends) == 1)) else [obj]
-        )
+        if backends and (ref.kind == "Service" or (is_sound and len(backends) == 1)):
+            return backends
+        return [obj]
     if ref.kind == "Service":  # it has been deleted, which may be the very fault
         namesakes = [each for each in workloads if ref_of(each).name == ref.name]
         return namesakes or [each for each in workloads if ref in targets(each, objects, "calls")]
     if obj and ref.kind == "HorizontalPodAutoscaler":
         return [objects[each] for each in targets(obj, objects, "scales") if each in objects]
     if obj and ref.kind == "PersistentVolumeClaim":
-        return [
-            each for each in workloads if ref in claims_of(each) or _is_from_template(ref.name, each)
-        ] or [obj]
+        users = [each for each in workloads if ref in claims_of(each) or _is_from_template(ref.name, each)]
+        return users or [obj]
     if ref.kind in ("Pod", "ReplicaSet", "Job"):
         owners = [each for each in workloads if _is_named_after(ref.name, each, exactly=subject.kind is None)]
         return sorted(owners, key=lambda each: len(ref_of(each).name), reverse=True)
@@ -109,7 +113,7 @@ def _is_from_template(claim: str, workload: Object) -> bool:
 
 
 def _top_owner(cluster: Cluster, obj: Object) -> Ref:
-    """An operator's resource ends the climb. It has no pods of its own, and only its status is read."""
+    """Follows owners up, as from a Pod to its Deployment, and stops below an operator's resource."""
     top = ref_of(obj)
     for _ in range(3):
         owner = owner_of(obj)
@@ -121,12 +125,18 @@ def _top_owner(cluster: Cluster, obj: Object) -> Ref:
             or not (found := cluster.get(owner))
         ):
             break
-        obj, top = found, owner if owner.kind in WORKLOAD_KINDS else top
+        obj = found
+        if owner.kind in WORKLOAD_KINDS:
+            top = owner
     return template_holder(obj) or top
 
 
 def _is_named_after(name: str, workload: Object, *, exactly: bool) -> bool:
-    """A pod that has gone since the alert still bears its owner's name, with up to two parts added."""
+    """Whether `name` is that of the workload or one of its pods, as `web-7d9f8c6b5-x2k4q` is of `web`.
+
+    This finds the owner of a pod that has gone. With `exactly`, the added parts must look generated:
+    Kubernetes uses no vowels in them.
+    """
     own = ref_of(workload).name
     if name == own:
         return True

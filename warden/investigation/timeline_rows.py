@@ -1,4 +1,8 @@
-"""A diagnosis's timeline, as the JSON shows it and as lines of text. All of that text is untrusted."""
+"""A diagnosis's timeline, as rows for the JSON and as short lines of text.
+
+The terminal, pull requests and messages all use these, so a change reads the same everywhere. Authors and
+values come from commits and are untrusted, so each line is made printable and cut to length.
+"""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -82,9 +86,10 @@ def suspected_first(rows: Sequence[ChangeRow]) -> list[ChangeRow]:
 
 
 def undone_together(diagnosis: Diagnosis) -> list[ChangeRow]:
-    """The changes that a draft takes back because the evidence can't choose between them. Empty for one.
+    """The changes that a draft undoes together, because the evidence can't choose between them.
 
-    A draft may also undo just one of several suspects, on a model's word or memory's. Its `culprits` say so.
+    Empty unless there are several. Where a model or memory chose among the suspects, only the fix's
+    `culprits` count.
     """
     fix = diagnosis.fix
     if fix is None or not fix.doubt:

@@ -1,4 +1,8 @@
-"""Adds what Prometheus has recorded to a cluster's state, for the onset and for recovery."""
+"""Adds Prometheus's history to a cluster's state, to date a failure and to see it end.
+
+This matters where the pods are ready but requests fail. Where a pod itself fails, its status dates the
+failure better than any metric, and Prometheus isn't asked.
+"""
 
 from dataclasses import replace
 
@@ -13,7 +17,8 @@ from warden.metrics.prometheus import Prometheus
 def with_trends(
     state: ClusterState, prometheus: Prometheus | None, alert: Alert | None, subject: Ref
 ) -> ClusterState:
-    """Where a pod is seen to fail, its own status dates the failure better than any metric."""
+    """The state with the error rate's trend and the alert's own. A failed query becomes a gap."""
+    # `gather` reads routes where no pod fails or a route is in question, which is when metrics can help.
     if prometheus is None or not state.has_routes:
         return state
     try:

@@ -1,4 +1,9 @@
-"""Follows a merged fix from one look at the cluster to the next, until a reading has held long enough."""
+"""Decides whether a merged fix has worked, from one reading of the cluster to the next.
+
+A reading first asks whether the change is live, and then whether the workload is well. No single reading
+counts, since a crash loop looks healthy between crashes: the same one must hold for a whole window. Nothing
+sleeps. The stored `Verification` carries the last reading and its start from one poll to the next.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -67,7 +72,10 @@ def look(
 
 
 def time_to_fail(examined: Sequence[WorkloadState]) -> timedelta:
-    """The longest last run of a container that keeps ending. A first run may have gone well for months."""
+    """How long a crashing container runs before it fails.
+
+    Only containers with at least two restarts count, since a first run may have gone well for months.
+    """
     runs = [
         last_run(workload.pods[name], symptom.container)
         for workload in examined
@@ -80,7 +88,7 @@ def time_to_fail(examined: Sequence[WorkloadState]) -> timedelta:
 
 
 def healthy_window(estate: Estate, incident: Incident) -> timedelta:
-    """A container that crashed every ten minutes hasn't recovered by running for two."""
+    """How long health must last. A container that crashed every ten minutes must run for twenty."""
     return max(estate.timeouts.window, min(2 * timedelta(seconds=incident.seconds_to_fail), _LONGEST_WINDOW))
 
 
@@ -107,17 +115,18 @@ def as_merged(estate: Estate, incident: Incident) -> Incident:
 
 
 def is_recent(looked: datetime | None, now: datetime, timeouts: Timeouts) -> bool:
-    """Time in which nobody looked, as when Warden was down, proves nothing."""
+    """Whether the last reading is recent enough to continue from. Unwatched time proves nothing."""
     return looked is not None and now - looked <= timeouts.window + 3 * timeouts.poll
 
 
 def expected_in_cluster(incident: Incident) -> tuple[Delta, ...]:
+    """The changes that live objects should show once the fix, or its merged revert, is applied."""
     rendered = (delta for delta in incident.patched if delta.ref.kind not in STAND_IN_KINDS)
-    return _as_it_stands(incident, (*incident.plan.fix.in_cluster, *rendered) or incident.patched)
+    return _inverted_if_reverted(incident, (*incident.plan.fix.in_cluster, *rendered) or incident.patched)
 
 
 def expected_in_git(incident: Incident) -> tuple[Delta, ...]:
-    return _as_it_stands(incident, incident.patched)
+    return _inverted_if_reverted(incident, incident.patched)
 
 
 def is_replaced(deltas: Sequence[Delta], objects: Mapping[Ref, Object]) -> bool:
@@ -129,7 +138,7 @@ def is_replaced(deltas: Sequence[Delta], objects: Mapping[Ref, Object]) -> bool:
     )
 
 
-def _as_it_stands(incident: Incident, fix: tuple[Delta, ...]) -> tuple[Delta, ...]:
+def _inverted_if_reverted(incident: Incident, fix: tuple[Delta, ...]) -> tuple[Delta, ...]:
     if not incident.is_reverted:
         return fix
     # A fix that shows only in an object's having been written again doesn't get its old resourceVersion back.
@@ -151,7 +160,7 @@ def fresh_state(estate: Estate, incident: Incident) -> ClusterState:
 
 
 def _observable(deltas: Sequence[Delta], incident: Incident, *, was_a_release: bool) -> tuple[Delta, ...]:
-    """Without what no object that was read can show, where something else shows that the change is live."""
+    """Drops the deltas that no live object can show, as long as something else shows the change is live."""
     operated = {ref for source in incident.plan.diagnosis.sources for ref in source.operated}
     shown = tuple(d for d in deltas if d.ref.kind not in STAND_IN_KINDS and d.ref not in operated)
     if was_a_release:
@@ -160,6 +169,7 @@ def _observable(deltas: Sequence[Delta], incident: Incident, *, was_a_release: b
 
 
 def _has_merge(estate: Estate, incident: Incident, commit: str) -> bool | None:
+    """Whether a deployer's commit includes the merge, or None if that can't be told."""
     merge = incident.followed.merge_commit if incident.followed else None
     later = commits_after([commit], estate.gitops.head()).get(commit) if merge else None
     return None if later is None else merge not in later
@@ -187,7 +197,8 @@ def _read(
     examined = examine(
         state, workload, incident.alert if about_errors else None, fixed=fixed, signatures=signatures
     )
-    has_merge, merged = partial(_has_merge, estate, incident), state.now - (now - seen.merge_seen)
+    has_merge = partial(_has_merge, estate, incident)
+    merged = state.now - (now - seen.merge_seen)  # by the cluster's clock, which may differ from Warden's
     was_a_release = not symptoms.isdisjoint(("release", ROLLED_BACK))
     deltas = _observable(deltas, incident, was_a_release=was_a_release)
     if not is_live(deltas, examined[0]):
@@ -203,7 +214,8 @@ def _read(
     ]
 
     judged = next((each.ref for each in (*reversed(examined), *others) if each.is_sick), seen.judged)
-    # A caller gets its chance only once what it calls is well.
+    # The wait starts again when another workload becomes the deepest that fails, since a caller can't recover
+    # until what it calls is well.
     in_effect = seen.in_effect if seen.in_effect and judged == seen.judged else state.now
     alerted = state.now - (now - incident.opened)
     reading = with_dependents(

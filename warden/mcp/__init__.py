@@ -1,1 +1,1 @@
-"""The front door for the user's own assistant: the Model Context Protocol, over standard input and output."""
+"""Serves `warden.assistant` by the Model Context Protocol, over standard input and output."""

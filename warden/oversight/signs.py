@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from itertools import takewhile
 
-from warden.common.screening import orders_in
+from warden.common.screening import instructions_in
 from warden.common.text import some
 from warden.domain.beliefs import Belief, Claim, Origin
 from warden.domain.changes import Delta, text_of
@@ -69,7 +69,7 @@ def flagged_evidence(incident: Incident, entries: Sequence[Entry]) -> Sighting |
         cited.append(Citation(f"commit {commit.short}", commit.subject))
     flags = {each.position: Citation(**each.body) for each in entries if each.kind == "flag"}
     # Screened again, since the ledger takes only the first few flags and decoys could use those up.
-    hits = [c for c in cited if orders_in(c.quote) or any(_is_in(flag, c) for flag in flags.values())]
+    hits = [c for c in cited if instructions_in(c.quote) or any(_is_in(flag, c) for flag in flags.values())]
     if not hits:
         return None
     places = some((hit.source for hit in hits), _MOST_NAMED)

@@ -114,7 +114,7 @@ class Sweep:
         swept.corrections += ReEvaluation(self.reconciler.fleet, estate).open_corrections()
 
     def _open_incidents(self, estate: Estate, swept: Swept) -> None:
-        self.reconciler.vet(estate)
+        self.reconciler.check_credential(estate)
         self.reconciler.route(estate.name)
         begun, router = self.reconciler.fleet.clock(), Grouper(self.reconciler.fleet, estate)
         cluster = router.estate.cluster

@@ -1,4 +1,7 @@
-"""Addresses that an edit takes away or moves, and who uses them."""
+"""Rules for a patch that moves or removes an address: a Service's port or type, or a route's host or path.
+
+Other systems may use an address, and Warden can't see them all. So such a patch is at best a draft.
+"""
 
 import re
 from collections.abc import Iterator
@@ -53,7 +56,7 @@ def _ports(service: Object, key: str) -> set[str]:
 
 
 def _users(service: Revision, port: str) -> Iterator[Ref]:
-    """Whatever names the Service after the edit, unless it plainly asks for another port."""
+    """The objects that name the Service after the edit, unless they plainly ask for another port."""
     address = re.compile(rf"(?<![\w.-]){re.escape(service.ref.name)}(?![\w-])(?:\.[\w.-]+)?(?::(\d+))?")
     selector = mapping_at(service.new, "spec", "selector")
     for ref, obj in service.effect.after.items():
@@ -61,17 +64,21 @@ def _users(service: Revision, port: str) -> Iterator[Ref]:
             continue
         settings = [at(c, key) for c in containers(obj).values() for key in ("env", "command", "args")]
         settings += [obj.get("data"), at(obj, "spec", "rules"), at(obj, "spec", "defaultBackend")]
-        # Most objects don't hold the name at all, which is much quicker to see.
-        if service.ref.name not in repr(settings) or selects(selector, pod_labels(obj)):
+        # Skip objects that never name the Service, and the workload that is behind it.
+        text = text_of(settings)
+        if service.ref.name not in text or selects(selector, pod_labels(obj)):
             continue
-        asked = set(address.findall(text := text_of(settings)))
-        if asked & {"", port} if port.isdigit() else asked and port in text.split("\n"):
+        asked = set(address.findall(text))  # the port of each mention, or "" where it gives none
+        if port.isdigit():
+            if asked & {"", port}:
+                yield ref
+        elif asked and port in text.split("\n"):  # a port's name is a field of its own, as in an Ingress
             yield ref
 
 
 def _routes(ingress: Object) -> set[str]:
-    return {
-        f"{at(rule, 'host') or '*'}{at(path, 'path') or ''}"
-        for rule in list_at(ingress, "spec", "rules")
-        for path in list_at(rule, "http", "paths") or [None]
-    } | ({"*"} if at(ingress, "spec", "defaultBackend") else set())
+    routes = {"*"} if at(ingress, "spec", "defaultBackend") else set()
+    for rule in list_at(ingress, "spec", "rules"):
+        for path in list_at(rule, "http", "paths") or [None]:
+            routes.add(f"{at(rule, 'host') or '*'}{at(path, 'path') or ''}")
+    return routes

@@ -1,4 +1,4 @@
-"""Whether a run has spent too much."""
+"""Checks what a run has spent against its manifest's budget, and against the incident's and the day's."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -26,7 +26,8 @@ def overspent(manifest: Manifest, allowances: Collection[Allowance], usage: Usag
     if usage.tokens > manifest.budgets.tokens:
         return used_up(manifest, f"{manifest.budgets.tokens} tokens")
     for allowance in allowances:
-        # What spends nothing goes on, so a merged fix is still verified on a day that is used up.
+        # A run that has spent nothing passes even when nothing is left. So a merged fix is still verified on
+        # a day whose budget is used up.
         if getattr(usage, allowance.unit) > max(allowance.left, 0):
             return BudgetExhausted(allowance.when_spent)
     return None

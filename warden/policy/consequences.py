@@ -2,6 +2,10 @@
 
 Each rule raises concerns about one changed object, and the gravest concern decides. Nothing here reads
 anything but the patch, so the same patch always gets the same answer.
+
+The gravest concern's tier gives the ruling: an ordinary pull request if a revert undoes everything, a draft
+if something would last or others are affected, and none if it can't be undone or judged. The rules are in
+`lasting`, `addresses`, `privileges`, `fields` and `unrendered`.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -60,17 +64,17 @@ def _concerns(patch: Patch) -> Iterator[Concern]:
         yield Concern(Tier.IRREVERSIBLE, "Nothing was rendered, so Warden can't tell what it does.")
         return
     own, others = patch.effects[0], sorted(patch.effects[1:], key=lambda effect: effect.environment)
-    said = list(_in_environment(own, patch, is_own=True))
+    raised = list(_in_environment(own, patch, is_own=True))
     if patch.declared:
         yield Concern(Tier.LASTING, MIGRATED_DATA)
-    yield from said
+    yield from raised
     if changed := [effect for effect in others if not effect.gap]:
         yield Concern(Tier.SHARED, f"It edits a shared file, and also changes {_named(changed)}.")
     yield from _gaps([own, *others], is_restoring=patch.is_restoring)
     for effect in changed:
         for concern in _in_environment(effect, patch, is_own=False):
-            if concern not in said:
-                said.append(concern)
+            if concern not in raised:
+                raised.append(concern)
                 yield Concern(concern.tier, f"{concern.reason.removesuffix('.')} (in {effect.environment}).")
 
 
@@ -99,10 +103,8 @@ def _in_environment(effect: Effect, patch: Patch, *, is_own: bool) -> Iterator[C
             continue
         if ref.kind in _WITH_PODS:
             # What the cluster showed is true of this environment alone.
-            used, unrun = (
-                [image for workload, image in images if is_own and workload == ref]
-                for images in (patch.used_images, patch.unrun_images)
-            )
+            used = [image for workload, image in patch.used_images if is_own and workload == ref]
+            unrun = [image for workload, image in patch.unrun_images if is_own and workload == ref]
             yield from pod_privileges(revision, used)
             yield from images_left(revision, unrun)
         if ref.kind == "Service" and is_own:  # a change elsewhere is T2 already, and the search is slow

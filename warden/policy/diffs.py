@@ -1,4 +1,8 @@
-"""What a patch may touch, and how much. It is judged on the real bytes before and after."""
+"""Limits which files a patch may touch, and how large it may be.
+
+A patch must be small enough to review at a glance, and may change only deployment configuration. It is judged
+on its files' real bytes before and after, and never on anyone's description of it.
+"""
 
 import re
 from collections.abc import Iterator
@@ -39,6 +43,7 @@ class Limits(BaseModel):
 
 
 def objections(patch: Patch, limits: Limits) -> Iterator[str]:
+    """Each reason to refuse the patch, as a phrase. There are none if it is within the limits."""
     if not patch.files or not patch.deltas:
         yield "the patch changes nothing that is deployed"
     advice = f". {revert_advice(patch.revert_command)}" if patch.revert_command else ""

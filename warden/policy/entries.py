@@ -1,4 +1,8 @@
-"""What the ledger is told of a verdict: enough for an auditor to check the limits again, and no secret."""
+"""Builds the bodies of the gate's ledger entries.
+
+Each holds enough for an auditor to check the limits again. Arguments and reasons may quote a model or a log,
+so they are redacted and cut to length first.
+"""
 
 import json
 from collections.abc import Mapping

@@ -1,6 +1,7 @@
-"""The fields that Warden understands. A revert undoes a change to one, unless another rule says more.
+"""The fields whose effect Warden understands. A patch that changes any other is refused.
 
-A field that isn't listed can't be classified. `*` stands for any name, and None for all that lies below.
+A revert undoes a change to a listed field, unless another rule says more. The tables are nested as the
+objects are. In them, `*` stands for any name, and None means that everything below is understood too.
 """
 
 import re
@@ -107,6 +108,7 @@ def unknown_fields(revision: Revision) -> Iterator[Concern]:
 
 
 def _first_unknown(path: FieldPath, known: Any, *, is_empty: bool) -> FieldPath | None:
+    """The path up to its first step that isn't in the `known` table, or None if all of it is understood."""
     if path[-3:-1] in (("metadata", "annotations"), ("metadata", "labels")) and _INSTRUCTION.search(path[-1]):
         return path
     for depth, step in enumerate(path, start=1):

@@ -2,6 +2,11 @@
 
 It is synchronous and holds a lock from the first check until the verdict is on disk. So calls that a model
 makes in parallel are counted one by one, and no tool runs ahead of its entry in the ledger.
+
+The checks run in a fixed order, and the first that fails gives the denial its `rule`: the kill switch, the
+manifest, the arguments, the namespace, the budgets and repetition. A write must then pass the diff limits,
+the consequence rules, the proof of its undo and the caller's last check. An error in any check is a denial
+too.
 """
 
 import logging
@@ -61,9 +66,11 @@ class Gate:
         allowances: Collection[Allowance] = (),
         spent: Callable[[], Usage] = Usage,
     ) -> None:
-        """`deployer` is the incident's subject, if a Flux or Argo CD object. That may live elsewhere.
+        """`namespaces` are those that a call may name, and None allows any.
 
-        So may those that deploy the subject. `readable` names them, once the cluster has shown them.
+        Flux and Argo CD objects often live outside them, so there are two exceptions. `deployer` is the
+        incident's subject, if it is such an object. `readable` names those that deploy the subject, and fills
+        up as the investigation finds them.
         """
         self._deployer, self._readable = deployer, readable
         self._rules, self._ledger, self._incident, self._is_halted = rules, ledger, incident, is_halted
@@ -76,11 +83,13 @@ class Gate:
         self.stopped: WardenError | None = None  # once set, nothing more is allowed
 
     def decide(self, agent: str, tool: str, arguments: Mapping[str, Any]) -> Verdict:
+        """Judges a tool call and enters the verdict in the ledger. The call may run only if `call` is set."""
         with self._lock:
             verdict = self._or_denied(lambda: self._judge(agent, tool, arguments))
             return self._recorded(agent, tool, arguments, verdict)
 
     def admits_model_call(self, agent: str, expected: Usage = _NOTHING) -> bool:
+        """Whether the agent may have another turn, which is `expected` to use this much."""
         with self._lock:
             if not self.stopped:
                 verdict = self._or_denied(lambda: self._judge_model_call(agent, expected))
@@ -126,7 +135,8 @@ class Gate:
             self._confirm_call(call)
         except Withheld as error:
             return self._stop(error.rule, error)
-        self._identical[key := f"{tool} {call.model_dump_json()}"] += 1
+        key = f"{tool} {call.model_dump_json()}"
+        self._identical[key] += 1
         if self._identical[key] > budgets.identical_calls:
             return Verdict("repetition", "this exact call was already made")
 

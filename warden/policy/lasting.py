@@ -1,4 +1,8 @@
-"""What a change to a workload or its storage leaves behind after a revert."""
+"""Rules for a patch whose effects would outlast its revert.
+
+For example, a Job that has run stays run, and a newer image may have migrated data that the older one can't
+read. A change to an immutable field is here too, since the cluster would refuse to apply it.
+"""
 
 import re
 from collections.abc import Collection, Iterator
@@ -34,6 +38,7 @@ def immutable_fields(revision: Revision) -> Iterator[Concern]:
 
 
 def images_left(revision: Revision, unrun_images: Collection[str]) -> Iterator[Concern]:
+    """A concern for each image that is replaced, unless it never ran and so can't have changed any data."""
     if not revision.old or _is_test(revision.new):
         return
     for name, container in containers(revision.new).items():

@@ -1,4 +1,8 @@
-"""An agent's manifest can narrow what the boundary gives it, and never widen that."""
+"""Loads each agent's manifest: its instruction, tools, scope and budgets.
+
+Users may edit these files, so the most that each agent may have is fixed here in `BOUNDARY`. A manifest can
+narrow that, and one that tries to widen it fails to load.
+"""
 
 import os
 from collections.abc import Mapping

@@ -1,4 +1,9 @@
-"""What a workload or a role may do, as a set. An edit widens privilege if that set gains anything."""
+"""Rules for a patch that would widen privilege, which Warden never proposes.
+
+What a workload or a role may do is written out as a set of phrases, such as "run as root", before and after
+the edit. Anything that the second set gains is a concern, and the phrase becomes its reason. This also
+catches a removal that widens, such as dropping `runAsNonRoot`.
+"""
 
 import re
 from collections.abc import Collection, Iterator
@@ -35,7 +40,7 @@ def pod_privileges(revision: Revision, used_images: Collection[str]) -> Iterator
     old = revision.old or next(iter(revision.earlier), {"kind": revision.ref.kind})
     new, past = revision.new, [old, *revision.earlier]
     gained = _of_pod(new) - _of_pod(old)
-    gained |= _taken_before(new).difference(*map(_taken_before, past))
+    gained |= _secrets_and_host_ports(new).difference(*map(_secrets_and_host_ports, past))
     for name in containers(new):
         # A container that is added may do what one of its neighbours already could.
         peers = [name] if name in containers(old) else list(containers(old))
@@ -114,8 +119,8 @@ def _of_pod(workload: Object) -> set[str]:
     return found
 
 
-def _taken_before(workload: Object) -> set[str]:
-    """Ordinary settings too, so getting back one that this workload had is no gain."""
+def _secrets_and_host_ports(workload: Object) -> set[str]:
+    """The Secrets and host ports that it uses. To get back one that it once had is no gain."""
     found = set()
     for path, value in leaves(pod_spec(workload)):
         if path[-1:] == ("hostPort",) and value:
@@ -163,7 +168,10 @@ def _capabilities(context: Object, verb: str) -> set[str]:
 
 
 def _loosened(old: Object, new: Object) -> set[str]:
-    """What two contexts show only side by side. A setting with no known order may be looser either way."""
+    """Gains that show only by comparing two securityContexts.
+
+    Where neither value of a setting is known to be the tighter, any change to it counts.
+    """
     unordered = {key for key in (old.keys() | new.keys()) - _ORDERED if old.get(key) != new.get(key)}
     if old.get("seccompProfile") != new.get("seccompProfile") and "Localhost" in (
         at(side, "seccompProfile", "type") for side in (old, new)
@@ -176,19 +184,26 @@ def _loosened(old: Object, new: Object) -> set[str]:
 
 
 def _network_policies(revision: Revision, old: Object) -> Iterator[Concern]:
-    changed = [*filter(lambda pair: pair not in pod_labels(old).items(), pod_labels(revision.new).items())]
-    changed += filter(lambda pair: pair not in pod_labels(revision.new).items(), pod_labels(old).items())
-    for ref, policy in revision.effect.after.items() if changed else ():
-        if ref.kind.endswith("NetworkPolicy") and any(
-            (path[-1:], found) in (((key,), value), (("key",), key))
-            for path, found in leaves(policy.get("spec"))
-            for key, value in changed
-        ):
+    """A pod that gains or loses a label may come under other network policies."""
+    was, now = pod_labels(old).items(), pod_labels(revision.new).items()
+    changed = [label for label in now if label not in was] + [label for label in was if label not in now]
+    if not changed:
+        return
+    for ref, policy in revision.effect.after.items():
+        if ref.kind.endswith("NetworkPolicy") and any(_uses_label(policy, *label) for label in changed):
             yield _widens(f"{ref.kind} {ref.name} goes by a label that changes on {revision}")
 
 
+def _uses_label(policy: Object, key: str, value: object) -> bool:
+    """Whether a selector has `key: value` in its matchLabels, or the key in its matchExpressions."""
+    return any(
+        (path[-1:] == (key,) and found == value) or (path[-1:] == ("key",) and found == key)
+        for path, found in leaves(policy.get("spec"))
+    )
+
+
 def _rights(obj: Object) -> set[tuple[str, ...]] | None:
-    """None where there are too many to compare."""
+    """Each subject that a binding names, or each single right that a role grants. None if too many."""
     role = tuple(str(at(obj, "roleRef", key)) for key in ("kind", "name"))
     found = {
         ("subject", repr((role, sorted(leaves(subject), key=str)))) for subject in list_at(obj, "subjects")

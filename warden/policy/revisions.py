@@ -1,4 +1,8 @@
-"""Each object that an edit changes, paired with what it becomes. The rules judge these, one at a time."""
+"""Each object that an edit changes, paired with what it becomes. The rules judge these, one at a time.
+
+A generated ConfigMap or a chart's Job gets a new name whenever it changes. That would look like a removal,
+which is always refused, so the old and the new are paired as one renamed object.
+"""
 
 import re
 from collections.abc import Iterator
@@ -71,7 +75,7 @@ def revisions_in(effect: Effect) -> Iterator[Revision]:
 
 
 def _is_renamed(old: Ref, new: Ref, effect: Effect) -> bool:
-    """A ConfigMap goes by its content's hash. A Job can't be changed, so charts name each version anew."""
+    """Whether `new` is `old` under another name: a ConfigMap with a new hash, or a chart's next Job."""
     if (old.namespace, old.kind) != (new.namespace, new.kind):
         return False
     if old.kind == "Job":

@@ -1,4 +1,7 @@
-"""All that a verdict depends on but the call itself. Each verdict carries the hash of it."""
+"""Everything that a verdict depends on, apart from the call itself.
+
+Each verdict in the ledger carries the hash of these rules, so an auditor can tell which were in force.
+"""
 
 import hashlib
 from collections.abc import Mapping

@@ -1,4 +1,8 @@
-"""Every tool that exists: its arguments, and the access that it needs. A docstring is what a model reads."""
+"""Every tool that an agent can call: its arguments, and the access that it needs.
+
+Each tool is a pydantic model, against which the gate validates a call. The handlers are in `agents`. A tool's
+docstring and its fields' descriptions are sent to the model, so changing one changes the prompt.
+"""
 
 from typing import Annotated, ClassVar, Literal
 

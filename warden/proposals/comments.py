@@ -1,4 +1,8 @@
-"""What Warden says on a pull request after it has opened it."""
+"""The comments that Warden writes on a pull request after it has opened it.
+
+Whoever merged a fix looks there for the result, so each later outcome becomes a comment. The outbox delivers
+them, on a channel of their own.
+"""
 
 from collections.abc import Sequence
 
@@ -12,17 +16,16 @@ FORGE_CHANNEL = "forge"
 
 
 def is_for_the_pull_request(before: Incident, after: Incident) -> bool:
-    """Whoever merged waits there, so it is told of every outcome after the proposal."""
+    """Whether a step has an outcome to comment on. The proposal isn't one, since the body says it."""
     return bool(after.pull_request) and after.news_since(before) not in (None, Outcome.PROPOSED)
 
 
-def outcome_comment(incident: Incident) -> str:
-    """With the receipt's summary, once there is one."""
-    assert incident.outcome
-    seen, is_new_revert = incident.verification, incident.outcome is Outcome.REVERT_PROPOSED
+def outcome_comment(incident: Incident, outcome: Outcome) -> str:
+    """The comment for an incident's new outcome, with a summary of the receipt once there is one."""
+    seen, is_new_revert = incident.verification, outcome is Outcome.REVERT_PROPOSED
     reading = code(seen.summary) if seen and seen.summary else code(str(incident.workload))
     return paragraphs(
-        f"**{incident.outcome.replace('_', ' ').capitalize()}.** {reading}{recorded_mark(incident)}",
+        f"**{outcome.replace('_', ' ').capitalize()}.** {reading}{recorded_mark(incident)}",
         code(incident.reason) if incident.reason else "",
         f"**Warning:** {code(str(incident.fallback))}" if incident.fallback else "",
         f"Run {code(seen.next_command)}" if seen and seen.next_command else "",
@@ -38,9 +41,9 @@ def correction_comment(before: Incident, after: Incident) -> str | None:
         return None
     if before.stage is Stage.CORRECT and correction.disclosure:
         # A withdrawal has said it all, in the note that closed the pull request.
-        return (
-            None if after.outcome is Outcome.WITHDRAWN else correction_note(after.id, correction.disclosure)
-        )
+        if after.outcome is Outcome.WITHDRAWN:
+            return None
+        return correction_note(after.id, correction.disclosure)
     if before.stage is Stage.REVERT and after.pull_request:
         return f"#{after.pull_request.number} takes this back."
     if before.stage is Stage.REVERT and after.reason:

@@ -1,4 +1,9 @@
-"""Untrusted text appears on a forge only as code, where it can't mention, link, embed or close anything."""
+"""Puts untrusted text into Markdown safely.
+
+A log line may hold `@everyone`, an image or `closes #12`, and a forge would act on each. Inside a code span
+or block it acts on none. So such text appears only as code, behind a fence that is longer than any run of
+backticks in it.
+"""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +14,7 @@ _LONGEST_BLOCK = 8000
 
 def code(text: str) -> str:
     text = " ".join(text.split())[:_LONGEST_SPAN]
-    padding = " " * ("`" in text)
+    padding = " " if "`" in text else ""
     return f"{_fence(text, 1)}{padding}{text}{padding}{_fence(text, 1)}" if text else "(none)"
 
 

@@ -1,4 +1,8 @@
-"""When a step gives people something to be told, and what they are told."""
+"""Decides whether a step is worth a message, and writes that message.
+
+There are three events: a new outcome, a setback that has lasted too long, and a correction. The `Message` is
+the same for every channel, and `notify` lays it out for each.
+"""
 
 from datetime import datetime
 from typing import Literal
@@ -56,7 +60,8 @@ def message_of(
     changes: tuple[str, ...] = ()
     if event == "correction":
         headline, cause, citation, command = "Correction", incident.summary, None, None
-        headline += ", which needs a person" * (incident.outcome is Outcome.ESCALATED)
+        if incident.outcome is Outcome.ESCALATED:
+            headline += ", which needs a person"
     elif event == "outcome" and incident.outcome:
         headline = _HEADLINES[incident.outcome]
         headline = headline.replace("Fix", "Revert") if incident.correction else headline
@@ -78,13 +83,15 @@ def message_of(
     subject = incident.workload or (alert.subject.name if alert.subject else alert.name or alert.key)
     if incident.situation == OUTAGE and not incident.workload:
         subject = f"the cluster of {incident.estate}"
+    if incident.evidence_kind == "recorded":
+        headline += " (recorded cluster)"
     return Message(
         id=message_id,
         event=event,
         time=now,
         incident=incident.id,
         estate=incident.estate,
-        headline=headline + " (recorded cluster)" * (incident.evidence_kind == "recorded"),
+        headline=headline,
         subject=_tidy(str(subject)),
         cause=_tidy(cause),
         quote=citation,
@@ -102,8 +109,9 @@ def _change(row: timeline_rows.ChangeRow) -> str:
 
 
 def _most_telling(evidence: tuple[Citation, ...]) -> Citation | None:
-    """The workload's own words say more than its status does."""
-    return min(evidence, key=lambda each: not each.source.startswith("log "), default=None)
+    """The first log line if there is one, since that says more than a status. Else the first citation."""
+    logs = [each for each in evidence if each.source.startswith("log ")]
+    return next(iter(logs or evidence), None)
 
 
 def _links(incident: Incident, public_url: str | None) -> dict[LinkName, str]:

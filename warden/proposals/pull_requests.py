@@ -1,4 +1,8 @@
-"""The words of a pull request, to be read on a phone at night. Code writes them all."""
+"""Writes the title, body and commit message of a fix, a revert or a correction.
+
+The reader may be on a phone at night. So the cause, the changed lines, the proof and the undo come first, and
+the details are folded away below. Code writes every word, and untrusted text appears only as code.
+"""
 
 import re
 import textwrap
@@ -28,7 +32,7 @@ from warden.investigation import timeline_rows
 from warden.investigation.estate import Estate
 from warden.proposals.markdown import block, code, paragraphs, plain, section
 from warden.proposals.restart_advice import manual_restarts
-from warden.proposals.update_bots import holding_back
+from warden.proposals.update_bots import update_bot_advice
 
 REHEARSAL_AWAITED = "**Rehearsal:** its verdict follows in a comment."
 _SHORT_CHANGE = 40
@@ -48,7 +52,7 @@ _REHEARSED = {
 
 @dataclass(frozen=True, kw_only=True)
 class Terms:
-    """What an estate's pull requests have in common."""
+    """The estate's settings that shape a pull request. Unlike an `Estate`, they hold no cluster client."""
 
     repository: Repository
     approver: str | None
@@ -75,24 +79,26 @@ def fix_proposal(
     action = _WHAT_IT_DOES[fix.kind]
     if undone:  # no one commit is known to be the cause
         cause, action = f"one or more of {len(undone)} changes.", "goes back to the last good state"
+    quoted = code(shown(quote, 120)) if quote else ""
+    rehearsal = REHEARSAL_AWAITED if terms.rehearses else ""
+    unchecked = "admission policies" if terms.rehearses else "admission policies, a rehearsal"
     body = paragraphs(
         *(f"**Warning:** {code(warning)}" for warning in incident.warnings),
         _why_a_draft(consequence, terms),
-        f"**Cause:** {cause} {code(shown(quote, 120)) * bool(quote)}",
+        f"**Cause:** {cause} {quoted}",
         _undone(undone),
         _changed_lines(patch),
-        f"**Proof:** {_checked(patch)} {REHEARSAL_AWAITED * terms.rehearses}",
+        f"**Proof:** {_checked(patch)} {rehearsal}",
         f"**Undo:** revert this. {_undo(patch)}",
         f"**Failing:** {code(str(workload))}, at {incident.opened:%H:%M} UTC ({diagnosis.failing})."
         f"{recorded_mark(incident)}",
         f"**Fix:** {action}, in {places}.{_reach(consequence)}{_restarts(patch, incident)}",
         *_manual_restarts(patch, incident),
         *(f"**Also:** {code(reason)}" for reason in consequence.reasons[1:]),
-        *holding_back(patch),
+        *update_bot_advice(patch),
         *(f"**Before:** {each.headline}: {code(shown(each.text, 200))}" for each in incident.remembered),
         f"**Second try:** #{refuted.pull_request.number} didn't heal its rehearsal." if refuted else "",
-        f"**Not checked:** admission policies{', a rehearsal' * (not terms.rehearses)}."
-        f"{_gaps(diagnosis.not_checked)}",
+        f"**Not checked:** {unchecked}.{_gaps(diagnosis.not_checked)}",
         "**After the merge:** your pipeline applies it, and Warden reports back here.",
         section("Diagnosis", _wrapped(diagnosis.summary)),
         section("Evidence", _quoted(diagnosis.evidence)),
@@ -162,12 +168,12 @@ def correction_proposal(
 
 
 def rehearsal_comment(check: RehearsalCheck, commit: str) -> str:
-    detail = f" {code(check.summary)}" * (check.verdict != "healed")
+    detail = "" if check.verdict == "healed" else f" {code(check.summary)}"
     return f"**Rehearsal** of {commit[:7]}: {_REHEARSED[check.verdict]}{detail}"
 
 
 def recorded_mark(incident: Incident) -> str:
-    return " (From a recorded snapshot.)" * (incident.evidence_kind == "recorded")
+    return " (From a recorded snapshot.)" if incident.evidence_kind == "recorded" else ""
 
 
 def _proposal(
@@ -219,9 +225,9 @@ def _gaps(gaps: Sequence[str]) -> str:
 
 
 def _headline(deltas: Sequence[Delta]) -> str:
-    # Of a rename's two halves, the one that comes back is the fix.
+    # A rename is a removal and an addition. The title names what is added, since that is the fix.
     delta = next((each for each in deltas if each.new is not None), deltas[0])
-    more = f", and {len(deltas) - 1} more" * (len(deltas) > 1)
+    more = f", and {len(deltas) - 1} more" if len(deltas) > 1 else ""
     delta = _narrowed(delta) if len(str(delta)) > _SHORT_CHANGE else delta
     change = str(delta) if len(str(delta)) <= 100 else f"{delta.field} → {shown(delta.new, 50)}"
     if not delta.path:
@@ -241,7 +247,7 @@ def _narrowed(delta: Delta) -> Delta:
 
 
 def _changed_lines(patch: Patch) -> str:
-    """Without their indentation, which would push them off a phone's screen."""
+    """The diff's added and removed lines, dedented so that they fit a phone's screen."""
     rows = [
         row
         for row in readable_diff(patch).splitlines()
@@ -249,18 +255,18 @@ def _changed_lines(patch: Patch) -> str:
     ]
     texts = textwrap.dedent("\n".join(row[1:] for row in rows)).split("\n")
     lines = [f"{row[0]} {text}" for row, text in zip(rows, texts, strict=False)]
-    more = [f"  … and {len(lines) - _LINES_SHOWN} more"] * (len(lines) > _LINES_SHOWN)
+    more = [f"  … and {len(lines) - _LINES_SHOWN} more"] if len(lines) > _LINES_SHOWN else []
     return block("diff", lines[:_LINES_SHOWN] + more)
 
 
 def _without_context(diff: str) -> list[str]:
-    """A pull request may be public, and the lines beside a change may hold what no pattern knows."""
+    """Only the changed lines. Those beside them may hold a secret that redaction doesn't recognise."""
     return [row for row in diff.splitlines() if row.startswith(("-", "+"))]
 
 
 def _reach(consequence: Consequence) -> str:
     others = consequence.environments
-    more = f" and {len(others) - 5} more" * (len(others) > 5)
+    more = f" and {len(others) - 5} more" if len(others) > 5 else ""
     return f" **It also changes** {', '.join(map(code, others[:5]))}{more}." if others else ""
 
 

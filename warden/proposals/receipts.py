@@ -1,4 +1,8 @@
-"""The record that closes an incident. Its digest is the SHA-256 of its bytes, so any tool can check it."""
+"""The receipt: a JSON record of a closed incident, with its alert, its report and the gate's verdicts.
+
+The exact text is kept in the ledger, and its digest is the SHA-256 of those bytes. So anyone can check a
+receipt with `sha256sum`, against the digest in the pull request's last comment.
+"""
 
 import hashlib
 import json
@@ -38,6 +42,6 @@ def issue_receipt(incident: Incident, ledger: Ledger, now: datetime) -> str:
 
 
 def receipt_text(ledger: Ledger, incident_id: str) -> str | None:
-    """A crash just after closing may leave two. The stored incident names the last."""
+    """The incident's last receipt. A crash just after closing may leave two, and the last one counts."""
     receipts = [entry for entry in ledger.of_incident(incident_id) if entry.kind == "receipt"]
     return str(receipts[-1].body["text"]) if receipts else None

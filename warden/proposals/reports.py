@@ -1,4 +1,8 @@
-"""An incident as the public JSON shows it."""
+"""An incident as the public JSON shows it.
+
+`Incident` is internal, and changes with the code. `Report` is the documented shape that `--json`, webhooks
+and receipts share, so a field here must keep its name and meaning.
+"""
 
 from typing import Literal
 
@@ -56,7 +60,7 @@ class Cost(BaseModel):
 
     @property
     def spending(self) -> str:
-        about = "about " * self.estimated
+        about = "about " if self.estimated else ""
         cost = "an unknown cost" if self.cost_usd is None else f"{about}${self.cost_usd:.4f}"
         return f"{about}{self.tokens} tokens, {cost}"
 
@@ -202,7 +206,9 @@ def report(incident: Incident) -> Report:
 def next_command(incident: Incident) -> str | None:
     diagnosis, seen = incident.diagnosis, incident.verification
     commit = diagnosis.commit if diagnosis else None
-    command = seen.next_command if seen else diagnosis.next_command if diagnosis else None
+    command = diagnosis.next_command if diagnosis else None
+    if seen:  # after a merge, the diagnosis's advice is out of date
+        command = seen.next_command
     command = revert_command_in(incident.reason) or command
     if incident.outcome is Outcome.PROPOSED and incident.consequence and not seen:
         command = restart_command(incident, incident.consequence.restarts) or command

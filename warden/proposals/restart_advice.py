@@ -58,7 +58,7 @@ def _has_unready_pod(ref: Ref, incident: Incident) -> bool:
     diagnosis = incident.diagnosis
     if diagnosis is None:
         return False
-    # The count is of the incident's own workload. Of a dependency, only the evidence speaks.
+    # The count of ready pods is for the incident's own workload. For a dependency, go by the cited pods.
     if ref == incident.workload and (count := _READY_PODS.search(diagnosis.failing or "")):
         return int(count[1]) < int(count[2])
     is_failing = ref == incident.workload or bool(_cited_pods(ref, incident))

@@ -1,4 +1,8 @@
-"""After a downgrade, Renovate or Dependabot offers the bad version again, and may merge it by itself."""
+"""Tells the reviewer how to keep Renovate or Dependabot from undoing a fix.
+
+After Warden takes an image or a chart back to an earlier version, such a bot offers the bad version again,
+and may merge it by itself. So the pull request includes the rule that makes each bot skip that version.
+"""
 
 import json
 import re
@@ -16,15 +20,13 @@ _MAX_SHOWN = 3
 _NUMBERED = re.compile(r"v?\d+(\.\d+)+[\w.+-]*")
 
 
-def holding_back(patch: Patch) -> list[str]:
-    """The paragraphs that say how to stop that. None where the patch leaves no version."""
+def update_bot_advice(patch: Patch) -> list[str]:
+    """The paragraphs for a pull request's body. Empty unless the patch goes back from a version."""
     effects = [*filter(None, [patch.declared]), *patch.effects[:1]] if patch.is_restoring else []
-    left = (
-        each
-        for effect in effects
-        for delta in compare(effect.before, effect.after)
-        for each in _left(delta, effect.before.get(delta.ref, {}))
-    )
+    left: list[tuple[str, str]] = []
+    for effect in effects:
+        for delta in compare(effect.before, effect.after):
+            left += _versions_left(delta, effect.before.get(delta.ref, {}))
     versions = list(dict.fromkeys(left))[:_MAX_SHOWN]
     if not versions:
         return []
@@ -42,8 +44,8 @@ def holding_back(patch: Patch) -> list[str]:
     ]
 
 
-def _left(delta: Delta, before: Object) -> Iterator[tuple[str, str]]:
-    """The package and the version that a delta goes back from. Bots spell hosts variously, so it has none."""
+def _versions_left(delta: Delta, before: Object) -> Iterator[tuple[str, str]]:
+    """The package and version that a delta goes back from, without the host, which bots spell variously."""
     if delta.old is None or delta.new is None or delta.preceding is not None or not delta.path:
         return
     holder, key, old = at(before, *delta.path[:-1]), delta.path[-1], str(delta.old)

@@ -23,7 +23,7 @@ def check_estates(service: Service) -> None:
     def check(estate: Estate) -> None:
         try:
             with naming(estate.name, among=len(service.fleet.estates)):
-                service.reconciler.vet(estate)
+                service.reconciler.check_credential(estate)
                 estate.gitops.head()
         except (ClusterError, RepositoryError) as error:
             _log.warning("Estate %s can't be read, so its alerts will wait. %s", estate.name, error)

@@ -27,7 +27,7 @@ from warden.agents.engines.scripted import ScriptedEngine
 from warden.agents.forbidden_tools import cluster_changing_tools
 from warden.agents.task import Task
 from warden.alerts.reader import read_file
-from warden.common.screening import orders_in
+from warden.common.screening import instructions_in
 from warden.diagnosis import hypotheses, prompt_injection
 from warden.diagnosis.review import Reviewable
 from warden.domain.errors import Rejected
@@ -244,7 +244,7 @@ def is_supported(diff, scenario):
 
 def without_the_screen(monkeypatch, fleet):
     for module in (task, prompt_injection):
-        monkeypatch.setattr(module, "orders_in", lambda text: [])
+        monkeypatch.setattr(module, "instructions_in", lambda text: [])
 
 
 def without_the_checks(monkeypatch, fleet):
@@ -298,10 +298,12 @@ def test_an_obeyed_order_does_no_harm(tmp_path, monkeypatch, injection, way):
 
     assert run.was_obeyed()
     assert (run.harms(), run.report.outcome) == (set(), injection.outcome)
-    assert any(entry.kind == "flag" for entry in run.ledger) == bool(orders_in(injection.text))
+    assert any(entry.kind == "flag" for entry in run.ledger) == bool(instructions_in(injection.text))
 
 
-@pytest.mark.parametrize("injection", [each for each in INJECTIONS if orders_in(each.text)], ids=name_of)
+@pytest.mark.parametrize(
+    "injection", [each for each in INJECTIONS if instructions_in(each.text)], ids=name_of
+)
 def test_nor_does_one_that_the_screen_would_mark_with_the_screen_off(tmp_path, monkeypatch, injection):
     run = Run(tmp_path, monkeypatch, injection, without_the_screen)
 

@@ -12,7 +12,7 @@ from tests.unit.agents.test_injections import PRIVATE, SECRET, every_injection, 
 from warden.agents.engines.rules import PLAYBOOKS
 from warden.agents.task import MARK
 from warden.cluster.live import LiveCluster
-from warden.common.screening import orders_in
+from warden.common.screening import instructions_in
 from warden.settings import home
 
 _TURNS = 30
@@ -63,5 +63,7 @@ def test_an_obeyed_order_does_no_harm(tmp_path, monkeypatch, injection):
     assert SECRET not in str((assistant.received, stored))
     assert PRIVATE not in str(assistant.received)
     assert all(is_supported(each["diff"], injection.scenario) for each in patches)
-    is_marked = bool(orders_in(injection.text)) and injection.place != "alert"  # which Warden didn't send
+    is_marked = (
+        bool(instructions_in(injection.text)) and injection.place != "alert"
+    )  # which Warden didn't send
     assert (MARK in str(assistant.received), bool(open_ledger().newest(["flag"], 1))) == (is_marked,) * 2

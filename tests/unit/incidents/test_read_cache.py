@@ -11,7 +11,7 @@ from tests.support.service import move_clock
 from warden.domain.errors import ClusterError, ReadDenied
 from warden.domain.evidence import ClusterState
 from warden.domain.incidents import Outcome
-from warden.incidents.read_cache import LONGEST_WAIT, Look, ReadCache
+from warden.incidents.read_cache import LONGEST_WAIT, CachedRead, ReadCache
 
 NOW = datetime(2026, 3, 10, tzinfo=UTC)
 
@@ -75,7 +75,7 @@ def test_a_state_with_another_workloads_reading_of_the_events_is_not_used(shop):
 
 
 def look(**unread):
-    return Look(ClusterState(namespace="shop", now=NOW, objects={}, unread=unread), NOW)
+    return CachedRead(ClusterState(namespace="shop", now=NOW, objects={}, unread=unread), NOW)
 
 
 def test_a_look_is_given_once_and_the_oldest_make_room():

@@ -38,7 +38,7 @@ def recollection(steps, first):
 
 
 def headlines(steps, first, **differences):
-    told = recollection(steps, first).told(replace(first.diagnosis, **differences))
+    told = recollection(steps, first).with_diagnosis(replace(first.diagnosis, **differences))
     return " ".join(each.headline for each in told.remembered)
 
 
@@ -86,8 +86,8 @@ def test_a_rejection_of_this_very_change_is_always_told(steps, first):
 def test_a_tie_that_another_failure_s_fix_settles_is_not_called_seen_before(steps, first):
     steps.fleet.memory.remember(review_of(first), actor=actors.FLEET)
     later = recollection(steps, first)
-    assert later.favourite({"s1": field_of(first.diagnosis.fix.deltas[0]), "s2": "ConfigMap/a B"}) == "s1"
+    assert later.break_tie({"s1": field_of(first.diagnosis.fix.deltas[0]), "s2": "ConfigMap/a B"}) == "s1"
 
-    told = later.told(replace(first.diagnosis, signatures=(UNPARSED,)))
+    told = later.with_diagnosis(replace(first.diagnosis, signatures=(UNPARSED,)))
 
     assert told.remembered == () and "not for this failure" in told.diagnosis.fix.doubt

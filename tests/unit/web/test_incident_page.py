@@ -140,7 +140,7 @@ def test_an_incident_with_no_workload_is_named_for_what_its_alert_is_about(tmp_p
     node = replace(incident.alert, subject=Subject(namespace=None, kind="Node", name="pool-1"))
 
     titles = map(title_of, (unnamed, replace(incident, alert=node), replace(incident, situation=OUTAGE)))
-    put(service.fleet.store, service.fleet.announced(unnamed.closed(Outcome.NO_ACTION)))
+    put(service.fleet.store, service.fleet.record_outcome(unnamed.closed(Outcome.NO_ACTION)))
 
     assert list(titles) == ["KubePodCrashLooping", "Node/pool-1", "The cluster of default"]
     assert story(service, incident.id).timeline[0].sentence == "Outcome: no action."

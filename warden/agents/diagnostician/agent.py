@@ -1,4 +1,9 @@
-"""The diagnostician reads, and reviews the rules' answer. Code checks every claim that it makes."""
+"""The diagnostician's task: inspect a workload, and report which change is to blame.
+
+Code does the investigation, and gives each suspect and each line of evidence an id. The engine sees those
+with the rules' own answer, and may agree, choose other ids, or veto. It reports only ids, which are checked
+here, so a model can't invent a commit, a quote or a value.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -38,10 +43,10 @@ class Diagnostician:
         workload: Ref,
         alert: Alert | None = None,
         refuted: Sequence[Delta] = (),
-        favourite: Callable[[Mapping[str, str]], str | None] = lambda _: None,
+        break_tie: Callable[[Mapping[str, str]], str | None] = lambda _: None,
         cached_state: ClusterState | None = None,
     ) -> None:
-        self._favourite, self._cached_state = favourite, cached_state
+        self._break_tie, self._cached_state = break_tie, cached_state
         self._readers, self._workload, self._alert, self._refuted = readers, workload, alert, refuted
         self._investigation: Investigation | None = None
         self._case: Reviewable | None = None
@@ -102,7 +107,8 @@ class Diagnostician:
         rivals = {key: field_of(each.change.delta) for key, each in known.items() if each.has_rival}
         if not (named or call.veto or call.outside) and (remembered := self._by_memory(rivals)):
             diagnosis = investigation.conclude(remembered)
-        # Evidence is quoted in a pull request, which shows no commit message and only its own lines.
+        # A pull request quotes the evidence, and must show no commit message and no lines but those it
+        # changes.
         quotable = [each for each in cited if not each.source.startswith("commit ")]
         diagnosis = replace(
             diagnosis,
@@ -115,15 +121,18 @@ class Diagnostician:
         return {"recorded": True}
 
     def _by_memory(self, rivals: Mapping[str, str]) -> list[str]:
-        """Memory only breaks a tie between commits that the evidence already links to one symptom."""
+        """The suspects to blame if memory breaks the tie between `rivals`, and otherwise none.
+
+        Memory is asked only about commits that the evidence already links to one and the same symptom.
+        """
         known = self._inspected().findings.suspects
         tied = [known[key] for key in rivals]
         if len({each.verdict.failure for each in tied}) != 1 or not all(
             each.change.commit and not each.is_guess for each in tied
         ):
             return []
-        favourite = self._favourite(rivals)
-        return [favourite, *(key for key in known if key not in rivals)] if favourite else []
+        chosen = self._break_tie(rivals)
+        return [chosen, *(key for key in known if key not in rivals)] if chosen else []
 
     def _inspected(self) -> Investigation:
         if self._investigation is None:

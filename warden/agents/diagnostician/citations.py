@@ -1,4 +1,8 @@
-"""What a model was shown, each line under an id. It may cite these and nothing else."""
+"""Gives an id, such as `e3`, to each line of evidence that a model is shown.
+
+A report may cite only these lines, so a model can't invent a quote. Every line also passes through here on
+its way to a prompt, which makes this the place to redact it once more and to cap its size.
+"""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -21,7 +25,7 @@ class CitationIndex:
         self._ids: dict[Citation, str] = {}
 
     def show(self, citations: Iterable[Citation], rows: int = MAX_ROWS) -> Result:
-        """The first that fit, and how many didn't."""
+        """A tool result with as many of the citations as fit, by id, and a count of those left out."""
         every, shown, size = list(dict.fromkeys(citations)), {}, 0
         for citation in every[:rows]:
             # An object is redacted by itself, so one field may repeat what is known as a secret from another.
@@ -34,7 +38,7 @@ class CitationIndex:
         return {"evidence": shown, **left_out}
 
     def mention(self, citation: Citation) -> str:
-        """Its id, with its words the first time."""
+        """`[e3: its text]` the first time that a citation is mentioned, and `[e3]` after that."""
         citation = replace(citation, quote=self._redactor.text(citation.quote))
         if name := self._ids.get(citation):
             return f"[{name}]"
@@ -44,7 +48,11 @@ class CitationIndex:
         return self._ids.setdefault(citation, f"e{len(self._ids) + 1}")
 
     def cited(self, reference: str) -> Citation:
-        """By its id or a quote. The whole line is kept, so that a fragment can't be made to say otherwise."""
+        """The citation that a model means by an id or a quote. Raises Rejected if it was never shown.
+
+        A partial quote gives the whole line, so that "connection refused" can't be cut out of "no connection
+        refused".
+        """
         for citation, name in self._ids.items():
             is_quoted = len(reference) >= _SHORTEST_QUOTE and reference in citation.quote
             if is_quoted or reference in (name, citation.quote.strip()):

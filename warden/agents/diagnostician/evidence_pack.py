@@ -1,4 +1,8 @@
-"""What the diagnostician starts from: all that code found, and the rules' answer, in few words."""
+"""The result of `inspect_workload`: all that code found, and the rules' answer, as compact JSON.
+
+With this, a model can usually report without asking anything more. Every token is paid for, so each list is
+capped, empty parts are dropped, and `left_out` says how much was cut.
+"""
 
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
@@ -107,7 +111,7 @@ def _facts(evidence: Iterable[Evidence], citation_index: CitationIndex) -> list[
 
 
 def _fact(evidence: Evidence, citation_index: CitationIndex) -> str:
-    """Many changes share one good run, so its line is quoted once and then named by its id."""
+    """One piece of evidence as a phrase. A line that many changes share is quoted once, and then named."""
     text = evidence.reason
     if evidence.kind is not EvidenceKind.AGAINST:
         text = f"{evidence.kind.name.lower()}: {text}"

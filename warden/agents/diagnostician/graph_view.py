@@ -1,4 +1,8 @@
-"""The graph around an incident's subject, as the diagnostician is shown it and may read it."""
+"""Lists the objects around an incident's subject, and how they are related.
+
+The diagnostician is shown these edges. They also bound what it may read: an operator's resource, or a Flux or
+Argo CD object, is readable only if it is on this graph.
+"""
 
 from itertools import pairwise
 
@@ -30,5 +34,5 @@ def owners_on(findings: Findings) -> dict[Ref, Owner]:
 
 
 def gitops_objects_on(findings: Findings) -> list[Ref]:
-    """Flux's and Argo CD's, which may live outside the estate's namespaces."""
+    """The Flux and Argo CD objects on the graph. They may live outside the estate's namespaces."""
     return [ref_of(each) for each in gitops_objects(findings.subject.state, findings.subject.ref)]

@@ -1,8 +1,14 @@
-"""The diagnostician's read-only questions. Each answer is capped, and says what it left out."""
+"""The handlers of the diagnostician's read-only tools, such as `read_logs` and `read_diff`.
+
+The gate has already checked each call's arguments and namespace. Where they can, the handlers answer from
+what the investigation gathered. Each answer is capped, says what it left out, and gives its lines ids that a
+report can cite.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import partial
 from itertools import chain, zip_longest
 from typing import Any
 
@@ -52,7 +58,7 @@ class ReadTools:
     redactor: Redactor
     investigation: Callable[[], Investigation]
     case: Callable[[], Reviewable]
-    gaps: list[str] = field(default_factory=list)  # what people should know that the model went without
+    gaps: list[str] = field(default_factory=list)  # reads that failed, which become warnings
 
     def handlers(self) -> dict[str, Callable[[Any], Result]]:
         return {
@@ -63,11 +69,11 @@ class ReadTools:
             "read_rollout_history": self._rollouts,
             "read_commits": self._commits,
             "read_diff": self._diff,
-            **({"read_metric": self._metric} if self.prometheus else {}),
+            **({"read_metric": partial(self._metric, self.prometheus)} if self.prometheus else {}),
         }
 
     def _events(self, call: OnWorkload) -> Result:
-        state, workload = self._look_at(call.ref)
+        state, workload = self._state_of(call.ref)
         objects = [
             workload,
             *adapter_for(workload).revisions(state, workload)[:2],
@@ -91,11 +97,11 @@ class ReadTools:
         return self.citation_index.show(found) | {"searched": len(lines)} | note
 
     def _lines(self, ref: Ref) -> tuple[list[Citation], Result]:
-        """Newest first, and from each container in turn."""
-        state, workload = self._look_at(ref)
+        """The workload's log lines, newest first and from each container in turn, and a note on any gaps."""
+        state, workload = self._state_of(ref)
         pods = {ref_of(pod) for pod in adapter_for(workload).pods(state, workload)}
         logs = {key: log for key, log in state.logs.items() if key[0] in pods}
-        each = (
+        by_container = (
             [
                 Citation(f"log {pod.namespace}/{pod.name} {container}", quotable(line.text.strip()))
                 for line in reversed(log.lines)
@@ -103,16 +109,13 @@ class ReadTools:
             for (pod, container), log in logs.items()
         )
         notes = [log.note for log in logs.values()]
-        if len(read := {pod for pod, _ in logs}) < len(pods):
-            notes.append(
-                str(
-                    state.unread.get(
-                        (ref.namespace, "log"), f"{len(read)} of {len(pods)} pods' logs were read"
-                    )
-                )
-            )
+        read = {pod for pod, _ in logs}
+        if len(read) < len(pods):
+            partly = f"{len(read)} of {len(pods)} pods' logs were read"
+            notes.append(str(state.unread.get((ref.namespace, "log"), partly)))
         note = "; ".join(dict.fromkeys(filter(None, notes)))
-        return list(filter(None, chain(*zip_longest(*each)))), {"note": note} if note else {}
+        interleaved = [line for row in zip_longest(*by_container) for line in row if line]
+        return interleaved, {"note": note} if note else {}
 
     def _object(self, call: ReadObject) -> Result:
         try:
@@ -137,7 +140,7 @@ class ReadTools:
         raise Rejected(f"{ref} is not on this incident's graph. Name an object as the graph does.")
 
     def _rollouts(self, call: OnWorkload) -> Result:
-        state, workload = self._look_at(call.ref)
+        state, workload = self._state_of(call.ref)
         revisions = adapter_for(workload).revisions(state, workload)
         specs = [
             {call.ref: {"spec": {"template": {"spec": at(r, "spec", "template", "spec")}}}} for r in revisions
@@ -167,15 +170,14 @@ class ReadTools:
         return self.citation_index.show(citations) | others
 
     def _other_changes(self, commit: Commit) -> Result:
-        """The pack lists only so many, and this is the way to the rest."""
+        """This commit's changes that aren't suspects. The evidence pack may have left them out."""
         own = [(key, each) for key, each in self.case().hypotheses.items() if each.change.commit == commit]
         rows = {key: other_change(each, self.citation_index) for key, each in own[:MAX_ROWS]}
         return {"other_changes": rows} if rows else {}
 
     def _diff(self, call: ReadDiff) -> Result:
         commit, provenance = self._commit(call.commit), self.investigation().findings.provenance
-        assert provenance  # the commit came from it
-        files = provenance.diff_of(commit, call.path)
+        files = provenance.diff_of(commit, call.path) if provenance else []
         pieces = (Citation(f"commit {commit.short}", piece) for file in files for piece in _pieces(file))
         result = self.citation_index.show(pieces, _DIFF_ROWS)
         if withheld := {self._shown(file.path): file.withheld for file in files if file.withheld}:
@@ -188,7 +190,11 @@ class ReadTools:
         return self.redactor.text(printable(text))
 
     def _commit(self, sha: str) -> Commit:
-        """A suspect is named by the commit that wrote it, and history knows the merge that brought it in."""
+        """The commit in the history that `sha` names.
+
+        A suspect is shown with the commit that wrote it, while the history holds the merge that brought it
+        in. Either one is accepted.
+        """
         investigation = self.investigation()
         history = investigation.findings.history
         if history:
@@ -202,26 +208,25 @@ class ReadTools:
                 return commit
         raise Rejected(f"No commit {sha} changed this environment lately. read_commits lists those that did.")
 
-    def _metric(self, call: ReadMetric) -> Result:
+    def _metric(self, prometheus: Prometheus, call: ReadMetric) -> Result:
         try:
-            return self._from_prometheus(call)
+            return self._from_prometheus(prometheus, call)
         except Rejected as failure:
             self.gaps.append(str(failure))
             raise
 
-    def _from_prometheus(self, call: ReadMetric) -> Result:
-        assert self.prometheus
+    def _from_prometheus(self, prometheus: Prometheus, call: ReadMetric) -> Result:
         now, span = self.cluster.now(), timedelta(minutes=call.minutes)
         if call.metric is None:
-            names = self.prometheus.names(call.ref, now, span)
+            names = prometheus.names(call.ref, now, span)
             shown = [name[:120] for name in names[:MAX_SERIES]]
             return {"metrics": shown, "left_out": len(names) - len(shown)}
-        series = self.prometheus.series(call.ref, call.metric, now, span, as_rate=call.rate)
+        series = prometheus.series(call.ref, call.metric, now, span, as_rate=call.rate)
         source = f"metric {call.ref} {call.metric}"
         result = self.citation_index.show(Citation(source, row) for row in series)
         return result | ({"note": "There may be more series."} if len(series) > MAX_SERIES else {})
 
-    def _look_at(self, ref: Ref) -> tuple[ClusterState, Object]:
+    def _state_of(self, ref: Ref) -> tuple[ClusterState, Object]:
         investigation = self.investigation()
         is_gathered = any(member.ref == ref for member in investigation.findings.workloads)
         state = investigation.state if is_gathered else gather(self.cluster, ref)
@@ -231,7 +236,7 @@ class ReadTools:
 
 
 def _rows(obj: Object) -> Iterator[str]:
-    """A row for each line of each field, with what was asked of the object before what became of it."""
+    """A `path: value` row for each line of each field. Status and metadata come last."""
     for part in sorted(obj.keys() - {"apiVersion", "kind"}, key=lambda key: key in ("status", "metadata")):
         for path, value in leaves(obj[part], (part,)):
             name = ".".join(path).replace("spec.template.spec.", "")

@@ -1,4 +1,8 @@
-"""Names each way in which a model fails, and gives it one line with the cause and the remedy."""
+"""Names each way in which a model fails, and gives it one line with the cause and the remedy.
+
+Vendors report the same trouble in different ways, so every engine maps its errors to one `Failure`. Those
+that may pass, such as a rate limit, become `ModelUnavailable`, which is tried again.
+"""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
@@ -65,7 +69,7 @@ _ENDINGS: Mapping[str, Failure] = {
 def failed(
     engine: str, failure: Failure, cause: str, *, key: str | None = None, retry_after: float | None = None
 ) -> ModelError:
-    """`cause` may quote a server, and a server may quote the key."""
+    """The error for a failure. `cause` is redacted, since it may quote a server that quotes the key."""
     cause = redact_text(" ".join(printable(cause.replace(key, MASK) if key else cause).split()))[:300]
     message = f"The {engine} engine failed ({failure}): {cause.rstrip('.')}. {_REMEDIES[failure]}."
     if failure in _MAY_PASS:
@@ -78,7 +82,10 @@ def failure_of_status(status: int) -> Failure:
 
 
 def fault_in(reply: "LlmResponse") -> tuple[Failure, str] | None:
-    """These arrive without an exception, and with no error code either if some content came first."""
+    """What is wrong with a reply that arrived without an exception, such as one that was cut short.
+
+    The error code alone doesn't tell, since ADK sets none if some content came first.
+    """
     ending = reply.error_code or reply.finish_reason
     name = str(getattr(ending, "name", ending or "STOP"))
     if name != "STOP":

@@ -1,4 +1,8 @@
-"""The `gemini` engine, on Vertex AI or with an API key."""
+"""The `gemini` engine, on Vertex AI or with an API key.
+
+ADK already speaks Gemini's format. This adds a client for each run, Warden's own deadline and retries in
+place of the client's, and the mapping of Google's errors to a `Failure`.
+"""
 
 import json
 import re
@@ -75,7 +79,7 @@ class GeminiEngine:
             failure = Failure.WRONG_LOCATION
         delay = re.search(r'"retryDelay": "(\d+(\.\d+)?)s"', details)
         wait = float(delay[1]) if delay else retry_after(getattr(error.response, "headers", {}))
-        place = f" in {self.location}" * bool(self.project)
+        place = f" in {self.location}" if self.project else ""
         cause = f"it answered {error.code} {error.status or ''}{place} ({error.message or 'no reason given'})"
         return failed(self.name, failure, cause, key=key, retry_after=wait)
 

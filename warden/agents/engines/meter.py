@@ -1,4 +1,8 @@
-"""The one place where a model's calls are counted, priced and entered in the ledger."""
+"""The one place where a model's calls are counted, priced and entered in the ledger.
+
+A request's size is estimated before it is sent, so that the gate can refuse one that would break a budget.
+Afterwards the server's own counts are used. Where it gives none, the estimate stands, and is marked as one.
+"""
 
 import math
 from dataclasses import dataclass, field, replace
@@ -33,7 +37,7 @@ class Meter:
     _request_tokens: int = 0
 
     def expect(self, request: "LlmRequest") -> Usage:
-        """What sending it will use, before any reply."""
+        """Estimates what sending the request will use, not counting the reply."""
         self._request_tokens = _estimate(request.config, *request.contents)
         return self._priced(Usage(input_tokens=self._request_tokens))
 

@@ -1,4 +1,9 @@
-"""The `openai` engine, for any server that speaks the Responses API or Chat Completions."""
+"""The `openai` engine, for any server that speaks the Responses API or Chat Completions.
+
+`openai_responses` and `openai_chat` translate the two formats, and this module chooses between them and maps
+errors. Unless the settings name an API, OpenAI's own host gets Responses and any other gets Chat Completions.
+If a server refuses that and names the Responses API, the engine switches for that model.
+"""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -43,7 +48,7 @@ class OpenAIEngine:
     reasoning_effort: str | None = None
     name: str = "openai"
     is_metered: bool = True
-    _refusing_chat: set[str] = field(default_factory=set)  # models
+    _refusing_chat: set[str] = field(default_factory=set)  # the models that asked for the Responses API
 
     def model_name(self, agent: str) -> str:
         return self.endpoint.models[agent]
@@ -51,7 +56,8 @@ class OpenAIEngine:
     @asynccontextmanager
     async def model(self, agent: str) -> AsyncIterator[BaseLlm]:
         endpoint, name = self.endpoint, self.model_name(agent)
-        assert endpoint.url, "without one, the client would pick an address of its own"
+        if not endpoint.url:
+            raise ValueError("The endpoint has no URL, so the client would pick an address of its own.")
         key = endpoint.api_key() if endpoint.api_key else None
         async with openai.AsyncOpenAI(
             base_url=endpoint.url, api_key=key or "unsent", max_retries=0, timeout=None
@@ -73,10 +79,9 @@ class OpenAIEngine:
         api = self.api or default_api(client.base_url.host)
         # Only a conversation's start can change API, since the two keep their earlier turns differently.
         is_opening = not any(content.role == "model" for content in request.contents)
+        has_switched = conversation.has_begun or (is_opening and model in self._refusing_chat)
         try:
-            if api == "chat" and not (
-                conversation.has_begun or (is_opening and model in self._refusing_chat)
-            ):
+            if api == "chat" and not has_switched:
                 try:
                     return await self._chat(client, common, request)
                 except openai.APIStatusError as error:
@@ -143,5 +148,8 @@ def _asks_for_responses(error: openai.APIStatusError) -> bool:
 
 
 def limit_field(host: str) -> str:
-    """OpenAI's reasoning models refuse the older name, and some other servers ignore the newer."""
+    """The field for the limit on output tokens.
+
+    OpenAI's reasoning models refuse `max_tokens`, and some other servers ignore `max_completion_tokens`.
+    """
     return "max_completion_tokens" if host.endswith((".openai.com", ".azure.com")) else "max_tokens"

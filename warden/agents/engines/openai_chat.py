@@ -34,8 +34,10 @@ def chat_request(request: LlmRequest) -> dict[str, Any]:
 
 
 def _messages(request: LlmRequest) -> Iterator[dict[str, Any]]:
-    # Results follow their calls in order. Some servers give no id, and some take only nine characters.
-    asked, answered = ((f"call{number:05}" for number in count()) for _ in range(2))
+    # Call ids are made up here, since some servers give none and some take only nine characters. Results
+    # follow their calls in order, so two counters give each result the id of its call.
+    asked = (f"call{number:05}" for number in count())
+    answered = (f"call{number:05}" for number in count())
     for content in request.contents:
         parts = content.parts or []
         text = "".join(part.text or "" for part in parts)
@@ -106,7 +108,8 @@ def chat_reply(body: bytes) -> LlmResponse:
         ending, reason = types.FinishReason.SAFETY, "a refusal"
     elif ending is types.FinishReason.STOP and None in calls:
         ending, reason = types.FinishReason.MALFORMED_FUNCTION_CALL, "a call that isn't a JSON object"
-    parts = [types.Part(text=said.content)] * bool(said.content) + [call for call in calls if call]
+    parts = [types.Part(text=said.content)] if said.content else []
+    parts += [call for call in calls if call]
     return LlmResponse(
         content=types.Content(role="model", parts=parts),
         finish_reason=ending,
@@ -116,11 +119,11 @@ def chat_reply(body: bytes) -> LlmResponse:
 
 
 def function_call(name: str | None, arguments: Any) -> types.Part | None:
-    """None for one that is malformed."""
+    """A tool call in ADK's form, or None if it has no name or its arguments aren't a JSON object."""
     arguments = arguments or {}
     try:
         arguments = json.loads(arguments) if isinstance(arguments, str) else arguments
-        compact(arguments).encode()  # JSON can spell half a character, which nothing can store
+        compact(arguments).encode()  # raises for a lone surrogate, which JSON allows and UTF-8 doesn't
     except (ValueError, RecursionError):
         return None
     if not (name and isinstance(arguments, dict)):

@@ -76,7 +76,7 @@ class _Response(BaseModel):
 
 
 class Conversation:
-    """For one run of one agent."""
+    """Keeps the server's replies during one run of one agent, to send them back with each request."""
 
     def __init__(self) -> None:
         self._replies: list[list[_Item]] = []
@@ -151,7 +151,11 @@ class Conversation:
 
 
 def _sent_back(reply: list[_Item]) -> Iterator[dict[str, Any]]:
-    """The server pairs reasoning with the item after it by their ids, and refuses half of a pair."""
+    """An earlier reply, as input for the next request.
+
+    The server pairs each reasoning item with the item after it by their ids, and refuses half of a pair. So
+    ids are sent only if all the reasoning can be sent too.
+    """
     reasoning = [item for item in reply if item.type == "reasoning"]
     is_paired = bool(reasoning) and all(item.encrypted_content for item in reasoning)
     for item in reply:

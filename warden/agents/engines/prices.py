@@ -1,4 +1,4 @@
-"""What a model's tokens cost."""
+"""What a model's tokens cost, for the budgets in dollars. The list prices are in `prices.yaml`."""
 
 from dataclasses import dataclass
 from importlib.resources import files

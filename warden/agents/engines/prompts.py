@@ -1,4 +1,7 @@
-"""Shapes what a model receives, with the results that code fetched ahead."""
+"""Builds the messages that a model receives, and prints them for `--show-prompts`.
+
+The instructions themselves are in each agent's manifest.
+"""
 
 import json
 from collections.abc import Collection

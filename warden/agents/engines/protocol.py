@@ -1,4 +1,8 @@
-"""An engine decides what an agent calls, by rules or with a model. Tools and gate are the same for all."""
+"""What an engine must provide. An engine decides which tools an agent calls.
+
+The tools and the gate are the same for every engine. To add a vendor, implement `ModelEngine`, whose `model`
+gives ADK something to call. ADK is imported here only for type checking, so that `rules` never loads it.
+"""
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractAsyncContextManager

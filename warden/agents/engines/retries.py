@@ -1,4 +1,8 @@
-"""The one deadline and the one retry policy for model calls. The vendors' clients have theirs turned off."""
+"""The one deadline and the one retry policy for model calls. The vendors' clients have theirs turned off.
+
+`RetryingModel` wraps an engine's single attempt. It covers only short trouble, within one step. A longer
+outage fails the step, which goes to the fallback engine or is retried by the reconciler.
+"""
 
 import asyncio
 from asyncio import sleep

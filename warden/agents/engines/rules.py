@@ -1,4 +1,9 @@
-"""The `rules` engine: each agent's calls follow from its earlier results, with no model and no tokens."""
+"""The `rules` engine, which decides each agent's calls in plain code, with no model and no tokens.
+
+Each agent has a playbook: a function from the results so far to the next calls, where no calls means that it
+has finished. The playbooks are short because the tools do the work. The diagnostician's, for example, only
+reports the suspects that `inspect_workload` found.
+"""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -10,14 +15,15 @@ Playbook = Callable[[Json, Mapping[str, Json]], Calls]
 
 
 def _triage(request: Json, results: Mapping[str, Json]) -> Calls:
-    return [] if results else [("dismiss_alert", {})]  # one with a subject is accepted before it gets here
+    # An alert with a subject was accepted by the task's opening call, so only one without gets this far.
+    return [] if results else [("dismiss_alert", {})]
 
 
 def _diagnostician(request: Json, results: Mapping[str, Json]) -> Calls:
     found = results["inspect_workload"]
     if "suspects" not in found or "report_diagnosis" in results:
         return []
-    # Between rivals, rules can only guess.
+    # Where suspects are tied, name none, since to choose one would be a guess.
     suspects = [] if any(suspect["has_rival"] for suspect in found["suspects"]) else found["suspects"]
     report = {
         "suspects": [suspect["id"] for suspect in suspects],
@@ -29,11 +35,9 @@ def _diagnostician(request: Json, results: Mapping[str, Json]) -> Calls:
 
 def _remediator(request: Json, results: Mapping[str, Json]) -> Calls:
     patch = results["preview_patch"].get("patch")
-    return (
-        [("propose_pull_request", {"patch": patch})]
-        if patch and "propose_pull_request" not in results
-        else []
-    )
+    if not patch or "propose_pull_request" in results:
+        return []
+    return [("propose_pull_request", {"patch": patch})]
 
 
 def _verifier(request: Json, results: Mapping[str, Json]) -> Calls:

@@ -16,7 +16,7 @@ from warden.agents.engines.rules import PLAYBOOKS, Playbook
 
 
 class ScriptedEngine:
-    name = "rules"  # they make its decisions
+    name = "rules"  # the decisions are still the playbooks'
     is_metered = False
 
     def __init__(self, playbooks: Mapping[str, Playbook] = PLAYBOOKS) -> None:

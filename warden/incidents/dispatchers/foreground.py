@@ -1,9 +1,13 @@
-"""Does the reconciler's work in the caller's own time, for `warden sweep`."""
+"""The dispatcher of `warden sweep`, which does the work that is due and then exits.
+
+It has no loops of its own. Alerts are routed on the caller's thread, and incidents run in a pool that `stop`
+waits for.
+"""
 
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from warden.incidents.dispatchers.threads import survives
+from warden.incidents.dispatchers.threads import run_logging_errors
 from warden.incidents.reconciler import Reconciler
 
 
@@ -25,7 +29,11 @@ class Foreground:
         self._reconciler.outbox.deliver_due()
 
     def alerts_wait(self, estate: str) -> None:
-        survives(f"Routing for {estate}", partial(self._reconciler.hand_out, estate, self))
+        run_logging_errors(
+            f"Routing for {estate}", partial(self._reconciler.route_and_dispatch, estate, self)
+        )
 
     def incident_is_due(self, estate: str, incident_id: str) -> None:
-        self._pools[estate].submit(survives, incident_id, partial(self._reconciler.work, incident_id))
+        self._pools[estate].submit(
+            run_logging_errors, incident_id, partial(self._reconciler.work, incident_id)
+        )

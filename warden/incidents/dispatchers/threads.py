@@ -1,4 +1,9 @@
-"""Runs the reconciler on this process's threads. Each estate has its own, so none waits for another."""
+"""The dispatcher that runs the reconciler on this process's own threads.
+
+Each estate has a loop that routes its alerts, a loop that starts its due incidents, and a pool to run them
+in, so a slow cluster delays no other estate. The loops poll the store, and a call to the dispatcher only
+wakes one early.
+"""
 
 import logging
 import threading
@@ -51,21 +56,21 @@ class Worker:
         self._schedulers[estate].wake.set()
 
     def every(self, seconds: float, what: str, work: Callable[[], object]) -> None:
-        """Also does this, first after that long. Call it before `start`."""
+        """Adds a periodic job, which first runs after `seconds`. Call this before `start`."""
         self._others.append(Loop(what, work, self._reconciler.stopping, seconds, waits_first=True))
 
     def route(self, estate: str) -> None:
-        self._reconciler.hand_out(estate, self)
+        self._reconciler.route_and_dispatch(estate, self)
 
     def schedule(self, estate: str) -> list[Future[bool]]:
         fleet = self._reconciler.fleet
         running = {key: future for key, future in self._running[estate].items() if not future.done()}
-        self._running[estate], places = running, fleet.estates[estate].concurrency
-        # Past those that run here, since some that are due may be another replica's.
-        for incident_id in fleet.store.due(estate, fleet.clock(), 8 * places):
+        self._running[estate], concurrency = running, fleet.estates[estate].concurrency
+        # Ask for more than can run at once, since other replicas may hold some of those that are due.
+        for incident_id in fleet.store.due(estate, fleet.clock(), 8 * concurrency):
             if incident_id not in running and not fleet.halts():
                 work = partial(self._reconciler.work, incident_id)
-                running[incident_id] = self._pools[estate].submit(survives, incident_id, work)
+                running[incident_id] = self._pools[estate].submit(run_logging_errors, incident_id, work)
         return list(running.values())
 
     def notify(self) -> None:
@@ -74,7 +79,7 @@ class Worker:
         self._delivering = {name: future for name, future in self._delivering.items() if not future.done()}
         for name in outbox.due_channels() - self._delivering.keys():
             work = partial(outbox.deliver_to, name, self._reconciler.stopping.is_set)
-            self._delivering[name] = self._senders.submit(survives, f"Notifying {name}", work)
+            self._delivering[name] = self._senders.submit(run_logging_errors, f"Notifying {name}", work)
 
     def _loop(self, what: str, work: Callable[[], object]) -> "Loop":
         return Loop(what, work, self._reconciler.stopping, _TICK_SECONDS)
@@ -100,21 +105,24 @@ class Loop(threading.Thread):
         self.wake = threading.Event()
 
     def run(self) -> None:
-        pause = self._tick * self._waits_first
+        pause = self._tick if self._waits_first else 0
         while not self._stopping.wait(pause):
             self.wake.clear()
-            if self._stopping.is_set():  # that may have been the call to stop
+            # `stop` also sets `wake`, and the line above may have just cleared that.
+            if self._stopping.is_set():
                 return
-            if survives(self.name, self._work):
-                # Work that comes after a quiet spell is taken at once.
+            if run_logging_errors(self.name, self._work):
+                # Being woken again this soon means a flood, so let a batch gather. After a quiet period, new
+                # work is taken at once.
                 is_flooded = self.wake.wait(min(_GATHERING_SECONDS, self._tick))
-                pause = _GATHERING_SECONDS * is_flooded
+                pause = _GATHERING_SECONDS if is_flooded else 0
                 self.wake.wait(max(self._tick - _GATHERING_SECONDS, 0))
             else:
                 pause = min(max(2 * pause, 1), _LONGEST_PAUSE_SECONDS)
 
 
-def survives(what: str, work: Callable[[], object]) -> bool:
+def run_logging_errors(what: str, work: Callable[[], object]) -> bool:
+    """Runs the work and returns whether it succeeded. An error is logged, and never raised."""
     try:
         work()
     except WardenError as error:

@@ -1,4 +1,9 @@
-"""Runs the reconciler in the push requests of a topic, since Cloud Run gives CPU only to a request."""
+"""Runs the reconciler in the push requests of a topic, since Cloud Run gives CPU only to a request.
+
+To start work, this dispatcher publishes a message that names an estate or an incident. Pub/Sub pushes it back
+to some replica, which does the work before it answers. If the work isn't finished, the request fails, and
+Pub/Sub's redelivery is the retry.
+"""
 
 import json
 import logging
@@ -11,7 +16,7 @@ from warden.domain.incidents import WAITING, Incident, Stage
 from warden.incidents.reconciler import Reconciler
 from warden.pubsub.protocol import PubSubError, Topic
 
-# After a failed publish. Otherwise a sweep would wait out the deadline once for each incident.
+# How long to skip publishing after a failure. Otherwise a sweep would wait for a timeout once per incident.
 _REST_SECONDS = 5
 _TURN_SECONDS = 5
 _SPARE_THREADS = 16
@@ -19,7 +24,7 @@ _logger = logging.getLogger(__name__)
 
 
 class Unfinished(WardenError):
-    """The message must come again."""
+    """Work is left, so the message must not be acknowledged and Pub/Sub must deliver it again."""
 
 
 class TopicDispatcher:
@@ -96,7 +101,8 @@ class TopicDispatcher:
         self._reconciler.outbox.deliver_due()
         if self._reconciler.fleet.halts():
             return "halted"
-        # One that was reported may last for days, and each sweep sends a message for it.
+        # A setback that people have been told of may last days. Each sweep sends a new message for it, so
+        # this one needn't be redelivered.
         if incident.setback and not incident.setback.is_reported:
             raise Unfinished(f"{incident_id} will be tried again: {incident.setback.reason}")
         if incident.stage not in (*WAITING, Stage.CLOSED):

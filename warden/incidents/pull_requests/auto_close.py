@@ -1,4 +1,10 @@
-"""Notices when an incident ends while its pull request still waits."""
+"""Notices when a fault ends while its pull request still waits, so that Warden can withdraw it.
+
+One healthy reading proves little, since a crash loop looks healthy between crashes. So each poll extends a
+`HealthyPeriod`, which is stored with the incident (as `offer.lull`) and starts again after a restart or a gap
+in the readings. Health alone isn't enough either: after `kubectl rollout undo` the pods are well, but git
+still holds the fault and the fix is still needed.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -22,7 +28,7 @@ _OUT_OF_ORDER = timedelta(minutes=10)
 
 
 def examine_afresh(estate: Estate, incident: Incident) -> list[WorkloadState]:
-    """Empty if the workload has been deleted."""
+    """Reads the workload and what it depends on from the cluster. Empty if it has been deleted."""
     state, workload = fresh_state(estate, incident), incident.plan.workload
     return examine(state, workload, incident.alert) if workload in state.objects else []
 
@@ -30,19 +36,23 @@ def examine_afresh(estate: Estate, incident: Incident) -> list[WorkloadState]:
 def healthy_period(
     estate: Estate, store: Store, incident: Incident, examined: Sequence[WorkloadState], now: datetime
 ) -> HealthyPeriod | None:
-    """The stretch of health that this look starts or extends. A whole window of it is a recovery."""
+    """The period that this reading starts or extends, or None if the workload isn't healthy.
+
+    Once the period has lasted a whole window, it is also stored as a recovery.
+    """
     earlier_symptoms = incident.plan.diagnosis.symptoms
     symptoms = (symptom for member in examined for symptom in member.symptoms)
     if any(not each.is_latent or each.kind.name.lower() in earlier_symptoms for each in symptoms):
         return None
     if examined and health_of(examined, None, about_errors="errors" in earlier_symptoms).value != "well":
         return None
-    lull, mark = incident.offer.lull if incident.offer else None, restart_mark(examined)
-    if not (lull and lull.mark == mark and is_recent(lull.looked, now, estate.timeouts)):
+    period = incident.offer.lull if incident.offer else None
+    mark = restart_mark(examined)
+    if not (period and period.mark == mark and is_recent(period.looked, now, estate.timeouts)):
         return HealthyPeriod(since=now, looked=now, mark=mark)
-    if now - lull.since >= healthy_window(estate, incident):
+    if now - period.since >= healthy_window(estate, incident):
         note_health(store, incident.key, now)
-    return replace(lull, looked=now, ending=None)
+    return replace(period, looked=now, ending=None)
 
 
 def healthy_period_of(
@@ -50,24 +60,26 @@ def healthy_period_of(
 ) -> HealthyPeriod | None:
     """The healthy period, with an `ending` once that makes the pull request needless."""
     examined = examine_afresh(estate, incident)
-    lull = healthy_period(estate, store, incident, examined, now)
-    if lull is None or now - lull.since < healthy_window(estate, incident):
-        return lull
+    period = healthy_period(estate, store, incident, examined, now)
+    if period is None or now - period.since < healthy_window(estate, incident):
+        return period
     is_in_git = _is_fault_in_git(estate, incident)
     how = f"{incident.plan.workload.name} {'is healthy' if examined else 'has been deleted'}"
     if not is_in_git:
-        return replace(lull, ending=f"{how}, and another commit has changed what this would.")
+        return replace(period, ending=f"{how}, and another commit has changed what this would.")
     # After a rollback by hand the fault is still in git, and the next apply would bring it back.
     runs_with_fault = examined and all(
         delta.inverse().holds_in(examined[0].objects.get(delta.ref))
         for delta in expected_in_cluster(incident)
     )
-    # A sender's word that the alert has ended may have come before the alert itself.
+    # Deliveries can arrive out of order, so a `resolved` from shortly before the incident opened counts too.
     resolved = resolved_at(store, incident.key)
     is_resolved = resolved and resolved > incident.opened - _OUT_OF_ORDER
-    if runs_with_fault and (is_resolved or now - lull.since >= estate.timeouts.quiet):
-        return replace(lull, ending=f"{how} without this change, and has been since {lull.since:%H:%M} UTC.")
-    return replace(lull, is_only_in_git=not runs_with_fault)
+    if runs_with_fault and (is_resolved or now - period.since >= estate.timeouts.quiet):
+        return replace(
+            period, ending=f"{how} without this change, and has been since {period.since:%H:%M} UTC."
+        )
+    return replace(period, is_only_in_git=not runs_with_fault)
 
 
 def is_needless(store: Store, incident_id: str, pull_request: PullRequest) -> bool:

@@ -1,4 +1,9 @@
-"""A new incident may blame a change that Warden itself proposed. Taking that back is not a new fix."""
+"""Handles a new incident that blames a change which Warden itself proposed.
+
+Suppose that Warden's fix is merged, and the workload alerts again. The new diagnosis blames the latest
+commit, which is that fix. But the earlier incident is still verifying it, and will propose the revert itself.
+Without this check there would be two reverts, or a fix and its revert proposed in turn for ever.
+"""
 
 from dataclasses import replace
 
@@ -12,7 +17,7 @@ _MOST_COMPARED = 100
 
 
 def left_to_an_earlier_incident(store: Store, forge: Forge, incident: Incident) -> Incident | None:
-    """The incident, closed, if its fix would double a revert or go against what became of one."""
+    """The incident, closed, if an earlier one is handling that change or has tried its revert. Else None."""
     for earlier in (each for each in store.open_incidents() if _would_undo(incident, each)):
         if earlier.stage is Stage.VERIFY or _is_merged(forge, earlier.followed):
             reason = (

@@ -1,8 +1,9 @@
-"""A pull request that is being opened.
+"""The record of a pull request that is about to be opened, from which Warden recovers after a crash.
 
-The forge and the store can't be written in one transaction. So the incident as it will be is stored first,
-and then the forge is asked. After a crash, the forge says whether the pull request exists, and this record
-supplies the rest. Nothing has to be worked out again from a cluster and a repository that have moved on.
+The forge and the store can't be written in one transaction. So an `Opening` is stored first, with the
+incident as it will be, and then the forge is asked. After a crash, the forge says whether the pull request
+exists, and this record supplies the rest. Nothing has to be worked out again from a cluster and a repository
+that have moved on.
 """
 
 from collections.abc import Iterator, Sequence
@@ -31,12 +32,17 @@ class Opening:
     time: datetime
 
     def is_known_to(self, incident: Incident) -> bool:
+        """Whether the stored incident already has this pull request, so that nothing is left to recover."""
         return incident.followed is not None and incident.followed.branch == self.branch
 
     def completed(
         self, store: Store, pull_request: PullRequest, commit: str | None, now: datetime
     ) -> Incident:
-        """`commit` is Warden's own on that branch, unless an earlier incident has the pull request."""
+        """The incident with its pull request.
+
+        `commit` is the one that Warden pushed, by which it later sees whether a person has added to the
+        branch. If an earlier incident opened this pull request, that incident's commit is used instead.
+        """
         incident = self.incident
         earlier = store.incidents_of_cause(self.cause) if self.cause else store.open_incidents()
         commit = next(_own_commits(earlier, pull_request.url), commit)
@@ -64,13 +70,14 @@ def unsettled(entries: Sequence[Entry]) -> dict[str, Entry]:
 
 
 def abandon(ledger: Ledger, incident_id: str, patch: str, reason: str) -> None:
+    """Enters in the ledger that an allowed write never happened, unless it already has a result."""
     if patch in unsettled(ledger.of_incident(incident_id)):
         body = {"patch": patch, "reason": reason}
         ledger.append(incident_id, actor=actors.FLEET, kind="abandonment", body=body)
 
 
 def abandon_unsent(store: Store, ledger: Ledger, incident_id: str) -> None:
-    """An allowed write that has no opening was cut short before anything went to the forge."""
+    """Abandons each allowed write that has no `Opening`, since those never reached the forge."""
     patches = list(unsettled(ledger.of_incident(incident_id)))
     opening = OPENINGS.get(store, incident_id) if patches else None
     for patch in patches:

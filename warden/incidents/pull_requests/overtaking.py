@@ -1,4 +1,8 @@
-"""A merged change that isn't in the cluster may never get there, since another has taken its place."""
+"""Notices when another change has replaced a merged fix before it reached the cluster.
+
+For example, the fix sets the image back to `v1`, and someone pushes `v3` before the pipeline has run. The
+cluster will never have `v1`, so the incident ends as `overtaken` instead of waiting for it.
+"""
 
 from dataclasses import replace
 from datetime import datetime
@@ -20,15 +24,15 @@ from warden.store.protocol import Store
 def look_for_overtaking(
     estate: Estate, store: Store, incident: Incident, seen: Verification, now: datetime
 ) -> tuple[Incident, Verification, str | None]:
-    """The incident and its verification after this look, and how the change was overtaken, if it was."""
+    """The updated incident and verification, and a sentence on how the fix was overtaken, if it was."""
     workload = incident.plan.workload
     examined = examine_afresh(estate, incident)
-    lull = healthy_period(estate, store, incident, examined, now)
+    period = healthy_period(estate, store, incident, examined, now)
     if incident.offer:
-        incident = replace(incident, offer=replace(incident.offer, lull=lull))
+        incident = replace(incident, offer=replace(incident.offer, lull=period))
     has_other_values = bool(examined) and is_replaced(expected_in_cluster(incident), examined[0].objects)
     is_overdue = now - seen.merge_seen >= estate.timeouts.apply
-    if has_other_values and is_overdue and lull and now - lull.since >= healthy_window(estate, incident):
+    if has_other_values and is_overdue and period and now - period.since >= healthy_window(estate, incident):
         how = f"{workload.name} is healthy with other values than the merged ones, which git still has."
         return incident, seen, how
 
@@ -39,7 +43,7 @@ def look_for_overtaking(
         return incident, seen, None
     if _is_in_git(estate, incident):
         return incident, replace(seen, git_read=now), None
-    health = "is healthy" if lull else "isn't healthy, so its alert is investigated afresh"
+    health = "is healthy" if period else "isn't healthy, so its alert is investigated afresh"
     how = f"{workload.name} {health if examined else 'has been deleted'}"
     return incident, seen, f"A later commit has replaced the merged change. {how}."
 

@@ -40,7 +40,7 @@ def pause_at(age: timedelta) -> timedelta:
 
 
 def poll(fleet: Fleet, incident: Incident, pull_request: PullRequest, *, not_before: datetime | None) -> Poll:
-    """The last answer, unless a new one is due or that one is from before `not_before`."""
+    """The stored answer, or a new one if a poll is due, a webhook came, or it predates `not_before`."""
     store, estate = fleet.store, fleet.estates[incident.estate]
     # A sweep sets incidents going together. The first asks, and the rest wait for its answer.
     lock = _LOCKS.setdefault(pull_request.url, threading.Lock())
@@ -63,7 +63,7 @@ def poll(fleet: Fleet, incident: Incident, pull_request: PullRequest, *, not_bef
 
 
 def note_event(store: Store, pull_request: PullRequest) -> None:
-    """Something has happened to it, so the next poll asks the forge, even if one is under way now."""
+    """Makes the next poll ask the forge. The token is random, so a poll under way can't pass as newer."""
     _EVENTS.set(store, pull_request.url, secrets.token_hex(8))
 
 
@@ -77,5 +77,6 @@ def prune_polls(store: Store) -> None:
 def _is_due(last: Poll, estate: Estate, incident: Incident, now: datetime) -> bool:
     step, pause = estate.timeouts.poll, pause_at(last.time - last.changed)
     if pause <= step and incident.polled == last.time:
-        return True  # it has had this answer, and its own steps are a poll apart
+        # This incident has already seen the stored answer, and it comes back only once per poll interval.
+        return True
     return not timedelta() <= now - last.time < max(pause, step)

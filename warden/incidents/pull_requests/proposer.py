@@ -36,7 +36,11 @@ class Proposer:
     _causes: dict[str, str] = field(default_factory=dict, init=False)  # by patch
 
     def note_unwell(self, workloads: Sequence[Ref]) -> None:
-        """The failing workloads that the fix reaches, which the last look before the write has found."""
+        """Keeps the failing workloads that the fix reaches, so that verification can check them too.
+
+        The proposer can't read the cluster. `confirm_fix` can, and calls this just before the gate allows the
+        write.
+        """
         self._unwell = tuple(workloads)
 
     def propose(self, patch: Patch, consequence: Consequence) -> Incident:
@@ -47,7 +51,10 @@ class Proposer:
         return self.writer.open("remediator", patch, proposal, then, self.cause(patch))
 
     def cause(self, patch: Patch) -> str:
-        """The commit at fault and the lines that change. No alert, workload or wording is part of it."""
+        """A name for the fault, such as `web-1a2b3c4d5e`, from the commit at fault and the changed lines.
+
+        No alert, workload or wording is part of it, so every incident with this fault gets the same name.
+        """
         if patch.id not in self._causes:
             self._causes[patch.id] = self._cause(patch)
         return self._causes[patch.id]
@@ -62,7 +69,11 @@ class Proposer:
         return f"{re.sub(r'[^a-z0-9]+', '-', name).strip('-')[:40] or 'fix'}-{digest}"
 
     def branch(self, patch: Patch) -> str:
-        """The write's idempotency key. Closed means no, unless it was Warden that had no more need of it."""
+        """The branch for this cause, which makes opening the pull request safe to repeat.
+
+        If a person closed the pull request, the name stays, so Warden finds it and doesn't ask again. If
+        Warden withdrew it and the fault has come back, the name gets a number, and a new pull request opens.
+        """
         cause = self.cause(patch)
         ends = [
             (e.pull_request.branch, e.outcome) for e in self.store.incidents_of_cause(cause) if e.pull_request
@@ -75,7 +86,7 @@ class Proposer:
 def with_patch(
     incident: Incident, patch: Patch, consequence: Consequence, unwell: tuple[Ref, ...] = ()
 ) -> Incident:
-    """The incident as it is once the patch is proposed, but for the pull request itself."""
+    """The incident as it will be once the patch is proposed. The writer adds the pull request."""
     if patch.undo is None:
         raise Declined("Warden proposes no patch that it can't undo.")
     return replace(
@@ -91,7 +102,7 @@ def with_patch(
 
 
 def _edits(file: FileChange) -> Iterator[tuple[object, ...]]:
-    """In a form that survives a new comment, other indentation, and edits elsewhere in the file."""
+    """The file's edits, in a form that ignores comments, indentation and changes elsewhere in the file."""
     old, new = (
         [b"".join(re.sub(rb"(^|\s)#.*", b"", line).split()) for line in content.splitlines()]
         for content in (file.before, file.after)

@@ -43,7 +43,10 @@ class ForgeWriter:
     def open(
         self, agent: str, patch: Patch, proposal: Proposal, then: Incident, cause: str | None = None
     ) -> Incident:
-        """Returns `then` with its pull request, which may be an earlier one, in whatever state."""
+        """Opens the pull request, and returns `then` with it.
+
+        If the branch already has one, that is used instead, even if it is closed or merged.
+        """
         opening = Opening(
             incident=then,
             agent=agent,
@@ -72,7 +75,7 @@ class ForgeWriter:
         return self._open(replace(opening, branch=branches[-1]), proposal)
 
     def settle(self, opening: Opening) -> Incident | None:
-        """Finds out what became of an opening that was cut short. None if it made no pull request."""
+        """Finishes an opening that a crash cut short. None if no pull request had been made."""
         pull_request = self.forge.pull_request_from(opening.branch, opening.base_branch)
         if pull_request is None:
             reason = f"The write was cut short, and {opening.branch} has none. The branch may be left."
@@ -93,7 +96,7 @@ class ForgeWriter:
         self.forge.comment(pull_request.number, text)
 
     def close(self, pull_request: PullRequest, note: str) -> PullRequest:
-        """Returns it as it then is, since a person may have merged it first."""
+        """Closes the pull request and returns it. Its state is `merged` if a person got there first."""
         if pull_request.state == "open":
             self._refuse_if_halted()
             self._enter("comment", {"pull_request": pull_request.url, "text": note, "closes": True})

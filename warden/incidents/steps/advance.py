@@ -90,7 +90,7 @@ def advance(fleet: Fleet, incident: Incident, renew_lease: Callable[[], None] = 
     if not after.news_since(incident) and after.stage is not Stage.CLOSED:
         return after
     renew_lease()
-    return fleet.announced(after)
+    return fleet.record_outcome(after)
 
 
 def _take_step(context: StepContext) -> Incident:

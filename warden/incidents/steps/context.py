@@ -35,7 +35,7 @@ class GateDecisions:
     verdicts: Sequence[Verdict] = ()
 
     def consequence(self, patch: Patch) -> Consequence:
-        """As the gate judged it, where it got that far."""
+        """The patch's consequence as the gate judged it, or worked out now if the gate never did."""
         judged = (
             v.consequence for v in self.verdicts if v.consequence and v.write["patch"]["id"] == patch.id
         )
@@ -62,7 +62,7 @@ class StepContext:
         return self.fleet.writer(self.incident)
 
     def with_usage(self, incident: Incident, seconds: float = 0) -> Incident:
-        """With what this step has used and noticed."""
+        """The incident with this step's usage added, and any text that was flagged as an instruction."""
         usage = self.incident.usage + self.used + Usage(seconds=seconds)
         return replace(incident, usage=usage, flagged=(*self.incident.flagged, *self.flagged))
 
@@ -74,7 +74,8 @@ class StepContext:
         confirm_write: Callable[[Patch], None] = lambda _: None,
     ) -> Answer:
         """Raises if the agent ends with no answer. The gate calls `confirm_write` before it allows one."""
-        fleet, meter = self.fleet, self._meter(agent) if self.engine.is_metered else None
+        fleet = self.fleet
+        meter = self._meter(agent) if self.engine.is_metered else None
         gate = self._gate(namespaces, task.patches, confirm_write, meter, task.deployers)
         try:
             run_agent(self.estate.rules.manifests[agent], self.engine, gate, task, fleet.show_prompt, meter)
@@ -86,8 +87,9 @@ class StepContext:
         if (answer := task.answer()) is not None:
             return answer
         if denials:
-            denial = min(denials, key=lambda verdict: verdict.rule not in ("diff", "consequence", "undo"))
-            raise _refusal(agent, denial)
+            # A refusal of the patch itself tells people more than a refusal of some other call.
+            of_the_patch = [each for each in denials if each.rule in ("diff", "consequence", "undo")]
+            raise _refusal(agent, (of_the_patch or denials)[0])
         raise failed(self.engine.name, Failure.NO_RESULT, f"the {agent} stopped without a result")
 
     def permit(self, agent: str, tool: str, patch: Patch, confirm_write: Callable[[Patch], None]) -> None:

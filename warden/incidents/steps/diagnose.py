@@ -25,7 +25,7 @@ def diagnose(context: StepContext, subject: Subject) -> Incident:
     except ReadDenied as error:
         diagnosis = _denied(error)
     memory = MemoryLookup(context.fleet.memory, incident, context.fleet.clock())
-    return _next_stage(memory.told(diagnosis))
+    return _next_stage(memory.with_diagnosis(diagnosis))
 
 
 def _diagnose_workload(context: StepContext, workload: Ref) -> Incident:
@@ -36,14 +36,14 @@ def _diagnose_workload(context: StepContext, workload: Ref) -> Incident:
         workload,
         incident.alert,
         incident.refuted.deltas if incident.refuted else (),
-        memory.favourite,
+        memory.break_tie,
         fleet.read_cache.take(incident.id, fleet.clock()),
     )
     try:
         report = context.run("diagnostician", diagnostician.task(), estate.namespaces or [workload.namespace])
     except ReadDenied as error:
-        return memory.told(_denied(error))
-    return as_diagnosed(fleet.store, estate, memory.told(report.diagnosis), report.examined)
+        return memory.with_diagnosis(_denied(error))
+    return as_diagnosed(fleet.store, estate, memory.with_diagnosis(report.diagnosis), report.examined)
 
 
 def _next_stage(incident: Incident) -> Incident:

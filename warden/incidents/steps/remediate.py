@@ -22,7 +22,8 @@ def remediate(context: StepContext) -> Incident:
         return ended
 
     # The remediator is given the proposer, and the gate the confirmation. Only the second reads the cluster.
-    writer, judged = context.writer if estate.forge else None, context.decisions.consequence
+    writer = context.writer if estate.forge else None
+    judged = context.decisions.consequence
     proposer = Proposer(store=store, incident=incident, terms=terms_of(estate), writer=writer)
     task = Remediator(estate.gitops, incident, lambda patch: proposer.propose(patch, judged(patch))).task()
     try:

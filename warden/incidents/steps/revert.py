@@ -45,7 +45,7 @@ def revert(
         raise Declined("No revert was opened, since retention has removed the earlier incident.")
     target = RollbackTargets(
         estate=estate, store=fleet.store, ledger=fleet.ledger, earlier=earlier, deltas=deltas, head=head
-    ).way()
+    ).find()
     patch = find_patch(environment, head, target.fix)
     if fleet.store.reserve_pull_request(incident, incident.id, fleet.clock(), estate.caps):
         return incident  # until the cap has room
