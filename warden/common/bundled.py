@@ -1,4 +1,4 @@
-"""Finds the folders that sit beside the package in a checkout, and inside it in a wheel."""
+"""Finds Warden's data folders, which are beside the package in a checkout and inside it in a wheel."""
 
 from pathlib import Path
 from typing import Literal

@@ -1,4 +1,4 @@
-"""The start of a period, as people write it."""
+"""Parses the start of a period as people write it, such as the `2h` of `--since 2h`."""
 
 import re
 from datetime import UTC, datetime, timedelta

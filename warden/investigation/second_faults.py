@@ -61,9 +61,9 @@ def _is_the_same_failure(first: Diagnosis, now: Diagnosis) -> bool:
 
 def _is_tied_to(fix: list[Change], findings: Findings) -> bool:
     """Whether the evidence blames the fix, or blames nothing else and doesn't speak against it."""
-    convicted = [each.change for each in findings.suspects.values() if not each.is_lead]
-    if convicted:
-        return any(change in fix for change in convicted)
+    blamed = [each.change for each in findings.suspects.values() if not each.is_lead]
+    if blamed:
+        return any(change in fix for change in blamed)
     verdicts = (findings.verdicts[each] for each in findings.deepest)
     assessments = (each for verdict in verdicts if not verdict.held_by for each in verdict.assessments)
     return any(each.change in fix and not each.first(EvidenceKind.AGAINST) for each in assessments)

@@ -33,12 +33,12 @@ def review_of(incident):
     return next(b for b in lessons(incident, repeat=timedelta(hours=1)) if b.origin is Origin.REVIEW)
 
 
-def recollection(steps, first):
+def memory_lookup(steps, first):
     return MemoryLookup(steps.fleet.memory, replace(first, id="later"), first.opened)
 
 
 def headlines(steps, first, **differences):
-    told = recollection(steps, first).with_diagnosis(replace(first.diagnosis, **differences))
+    told = memory_lookup(steps, first).with_diagnosis(replace(first.diagnosis, **differences))
     return " ".join(each.headline for each in told.remembered)
 
 
@@ -85,7 +85,7 @@ def test_a_rejection_of_this_very_change_is_always_told(steps, first):
 
 def test_a_tie_that_another_failure_s_fix_settles_is_not_called_seen_before(steps, first):
     steps.fleet.memory.remember(review_of(first), actor=actors.FLEET)
-    later = recollection(steps, first)
+    later = memory_lookup(steps, first)
     assert later.break_tie({"s1": field_of(first.diagnosis.fix.deltas[0]), "s2": "ConfigMap/a B"}) == "s1"
 
     told = later.with_diagnosis(replace(first.diagnosis, signatures=(UNPARSED,)))

@@ -1,4 +1,4 @@
-"""The smallest call that shows a model can be reached and can call a tool."""
+"""The smallest call that shows that a model can be reached and can call a tool, for `warden doctor`."""
 
 import asyncio
 from typing import NamedTuple

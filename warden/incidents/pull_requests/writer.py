@@ -115,7 +115,7 @@ class ForgeWriter:
         return bool(notes)
 
     def _open(self, opening: Opening, proposal: Proposal) -> Incident:
-        self._refuse_if_halted()  # the gate asked before its last look at the cluster, which takes a while
+        self._refuse_if_halted()  # the gate asked before its last check of the cluster, which takes a while
         OPENINGS.set(self.store, self.incident_id, opening)
         pull_request = self.forge.propose(replace(proposal, branch=opening.branch))
         self._enter_effect(opening, pull_request)

@@ -33,7 +33,8 @@ def await_fix(context: StepContext, opened: PullRequest, offer: Offer) -> Incide
     if incident.correction:
         _stop_earlier_verification(context, incident.correction, opened)
     withdrawal = _withdrawal(context, opened, offer)
-    # Nothing is closed on an old answer. And a workload that has turned healthy hints at a merge.
+    # Ask the forge afresh before closing anything. Also ask if the workload has turned healthy since the
+    # last answer (`offer.lull` is its healthy period), since that often means a merge.
     healthy_since = offer.lull.since if offer.lull else None
     answer = poll(fleet, incident, opened, not_before=now if withdrawal else healthy_since)
     pull_request, check = answer.pull_request, answer.rehearsal

@@ -1,4 +1,4 @@
-"""The last look before a fix is proposed.
+"""The last check before a fix is proposed.
 
 A fault may have ended, or someone may have pushed, while Warden worked. The remediator has no cluster
 credential to see that with, so the gate calls `confirm_fix` just before it allows the write.
