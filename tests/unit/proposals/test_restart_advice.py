@@ -37,6 +37,7 @@ def proposed(tmp_path, workload, *, root=None, **diagnosed):
         category=Category.COMMIT,
         summary="It fails.",
         fix=Fix(deltas=patch.deltas, kind="restore"),
+        head=patch.base_commit,
         **{"failing": "2 of 3 pods ready", "symptoms": ("crash",)} | diagnosed,
     )
     incident = Incident(

@@ -28,7 +28,7 @@ _NONDETERMINISTIC = re.compile(
 _OUTSIDE_SCHEMA = re.compile(
     rb'"\$(ref|dynamicRef)"\s*:\s*"[^#]|"\$schema"\s*:\s*"(?!https?://json-schema\.org/)'
 )
-_ACTION = re.compile(rb'\{\{(?:"(?:[^"\\\n]|\\.)*+"|`[^`]*+`|[^}"`\\]++|\\.|[^}]|\}(?!\}))*+(?:\}\})?')
+_ACTION = re.compile(rb'\{\{(?>(?:"(?>(?:[^"\\\n]|\\.)*)"|`[^`]*+`|[^}"`\\]++|\\.|[^}]|\}(?!\}))*)(?:\}\})?')
 _CODE = re.compile(r"/templates/|\.tgz$")
 _EVALUATES = re.compile(rb"\btpl\b")  # which makes a template of any value or file
 _SOURCE_COMMENT = re.compile(r"^# Source: [^/]+/(.+)$", re.MULTILINE)
