@@ -11,7 +11,7 @@ from unittest.mock import patch
 
 from warden.alerts.subjects import parse_subject
 from warden.assembly.fleet import build_fleet
-from warden.assembly.service import build_crew
+from warden.assembly.service import build_reconciler
 from warden.domain.alerts import Alert
 from warden.lab.shop import Shop
 from warden.lab.template import URL_TYPO, Edit
@@ -30,7 +30,7 @@ def warm_and_floor(shop: Shop) -> tuple[float, float, float]:
     }
     settings = load_settings(None, source=source)
     fleet = build_fleet(settings, opens_pull_requests=False)
-    reconciler, cluster = build_crew(settings, fleet), fleet.estates["default"].cluster
+    reconciler, cluster = build_reconciler(settings, fleet), fleet.estates["default"].cluster
     alert = Alert(
         key="benchmark", status="firing", name=None, subject=parse_subject(f"{shop.name}/deploy/web")
     )

@@ -27,7 +27,7 @@ from warden.store.firestore.documents import VERSION, Documents, Write
 from warden.store.firestore.queries import Collection
 from warden.store.firestore.store import FirestoreStore
 from warden.store.records import incident_lease
-from warden.store.search import Labels, Search
+from warden.store.search import Search, SearchLabels
 
 
 @pytest.fixture
@@ -49,7 +49,7 @@ def test_a_search_reads_past_a_page_and_finds_what_was_stored_with_no_labels(doc
     store.receive([received("x", disposition="Joined", incident="a")])
     for collection, name in ((Collection.INCIDENTS, "a"), (Collection.ALERTS, "x")):
         found = own.get(collection, name)
-        as_released = {key: value for key, value in found.fields.items() if key not in Labels._fields}
+        as_released = {key: value for key, value in found.fields.items() if key not in SearchLabels._fields}
         own.write(Write(collection, found.id, as_released))
 
     assert ids(store.incidents(9, search=Search(words=("reason-a",)))) == ["a"]

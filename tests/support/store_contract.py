@@ -18,7 +18,7 @@ from warden.domain.objects import Ref
 from warden.ledger import actors
 from warden.ledger.chain import Ledger
 from warden.oversight.ages import count_time
-from warden.store.calls import CallFilter, turn_of
+from warden.store.calls import CallFilter, verdict_sort_key
 from warden.store.records import Caps, Notice, ReceivedAlert, Spending, incident_lease
 from warden.store.search import Search
 
@@ -390,7 +390,7 @@ class ChainsContract:
             )
             ledger.append(str(number), actor=actors.agent(agent), kind=kind, body=body)
         middle = ledger.of_incident("3")[0]
-        turn = turn_of(middle.time, middle.incident, middle.position)
+        turn = verdict_sort_key(middle.time, middle.incident, middle.position)
 
         def found(limit=9, **given):
             return "".join(

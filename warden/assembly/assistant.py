@@ -1,4 +1,4 @@
-"""The parts of `warden mcp` that aren't the protocol."""
+"""Builds the session of `warden mcp`: one estate, the gate's rules, the store and the ledger."""
 
 from warden.agents.drill import prove_the_gate
 from warden.assembly.estates import build_estate, build_rules, estates_of
@@ -10,7 +10,11 @@ from warden.settings import Settings
 
 
 def build_session(settings: Settings) -> Session:
-    """An assistant hides why a server didn't start. So this needs no estate, and each call then says so."""
+    """A session, even if the estate can't be built.
+
+    An assistant doesn't show why a server failed to start. So the server starts anyway, and each tool call
+    answers with what is wrong.
+    """
     estate: Estate | str
     try:
         estate = _only_estate(settings)

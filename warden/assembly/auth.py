@@ -1,3 +1,9 @@
+"""Builds the credential check of each family of routes from the `auth` settings.
+
+`warden/web/middleware.py` applies them. A mistake, such as one token that is given to two owners, is refused
+here, so that it stops the start.
+"""
+
 from dataclasses import dataclass
 
 from warden.assembly.secrets import secret
@@ -20,15 +26,15 @@ _NEEDS: dict[Family, str] = {
 
 @dataclass(frozen=True, kw_only=True)
 class PeopleCheck:
-    """At least one is set."""
+    """The ways in which a person can prove who they are. At least one is set."""
 
     token_login: TokenLogin | None
     iap: IapCheck | None
 
 
 @dataclass(frozen=True, kw_only=True)
-class Checks:
-    """One for each family of routes, or None where it has no credential."""
+class RouteAuth:
+    """The check for each family of routes, or None where the settings give it no credential."""
 
     alerts: SenderCheck | None
     google: GoogleCheck | None
@@ -39,7 +45,7 @@ class Checks:
         return [each for each in _NEEDS if getattr(self, each) is None and each not in self.closed]
 
     def require_all(self, host: str) -> None:
-        """Before listening on an address that others can reach."""
+        """Raises unless every family has a credential or is closed. Call it before leaving loopback."""
         if missing := self.unguarded():
             raise BadInput(
                 f"Warden won't listen on {host} while a route has no authentication: "
@@ -55,7 +61,7 @@ def build_sender_check(auth: AuthSettings) -> SenderCheck | None:
     return SenderCheck(token=token, signing_secrets=signing) if token or signing else None
 
 
-def build_checks(auth: AuthSettings) -> Checks:
+def build_checks(auth: AuthSettings) -> RouteAuth:
     senders, google = build_sender_check(auth), None
     token_login = _build_login(auth)
     iap = _build_iap(auth.iap) if auth.iap else None
@@ -67,7 +73,7 @@ def build_checks(auth: AuthSettings) -> Checks:
             keys=GoogleKeys(auth.google.keys_url),
         )
     _refuse_a_token_with_two_owners(senders, token_login)
-    return Checks(alerts=senders, google=google, operator=people, closed=auth.closed)
+    return RouteAuth(alerts=senders, google=google, operator=people, closed=auth.closed)
 
 
 def _build_login(auth: AuthSettings) -> TokenLogin | None:

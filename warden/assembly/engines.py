@@ -1,3 +1,8 @@
+"""Chooses the engine from the settings, and finds its model, address, key and prices.
+
+A model's client is slow to import, so it is imported only once its engine is chosen.
+"""
+
 import os
 import re
 from collections.abc import Callable

@@ -1,3 +1,8 @@
+"""Builds an estate from its settings: its cluster, repository, forge, Prometheus and rules.
+
+The parts have builders of their own, since commands such as `warden map` need only one of them.
+"""
+
 import hashlib
 import os
 import shlex
@@ -87,6 +92,7 @@ def build_gitops(
 
 
 def _digest(settings: Settings, estate: EstateSettings) -> str:
+    """A fingerprint of the settings that can affect this estate's incidents."""
     beside_the_point = {"estates", "service", "store", "pubsub", "auth", "intake", "notify", "telemetry"}
     text = settings.model_dump_json(exclude=beside_the_point, exclude_defaults=True)
     return hashlib.sha256(f"{text}{estate.model_dump_json(exclude_defaults=True)}".encode()).hexdigest()[:16]
@@ -98,7 +104,10 @@ def _prometheus(given: PrometheusSettings, redactor: Redactor) -> Prometheus:
 
 
 def _command(variable: str) -> list[str]:
-    """Not a setting: a warden.yaml that came with a checkout must not choose the renderer."""
+    """The command that runs a renderer, from the environment.
+
+    It isn't a setting, because a warden.yaml that came with a checkout must not choose a program to run.
+    """
     try:
         return shlex.split(os.environ.get(variable, ""))
     except ValueError:
@@ -147,8 +156,8 @@ def build_estate(settings: Settings, estate: EstateSettings, opens_pull_requests
 
 
 @contextmanager
-def naming(estate: str, *, among: int) -> Iterator[None]:
-    """Where there are several, a mistake says whose it is."""
+def naming_estate_in_errors(estate: str, *, among: int) -> Iterator[None]:
+    """Adds the estate's name to a `BadInput`, if it is one among several."""
     try:
         yield
     except BadInput as error:

@@ -1,8 +1,14 @@
+"""Builds the fleet: every estate, with the engine, the store and the ledger that they share.
+
+Before it returns, it sends a forbidden call through the gate. So no command runs with a gate that doesn't
+deny.
+"""
+
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from warden.assembly.engines import build_engine, build_fallback, build_prices
-from warden.assembly.estates import build_estate, estates_of, naming
+from warden.assembly.estates import build_estate, estates_of, naming_estate_in_errors
 from warden.assembly.storage import open_ledger, open_store
 from warden.incidents.budget import Budget
 from warden.ledger.chain import Entry
@@ -22,7 +28,7 @@ def build_fleet(
     """With `only_for_namespaces`, an estate that lists none opens no pull requests."""
     estates = {}
     for each in estates_of(settings):
-        with naming(each.name, among=len(settings.estates)):
+        with naming_estate_in_errors(each.name, among=len(settings.estates)):
             may_open = opens_pull_requests and bool(each.namespaces or not only_for_namespaces)
             estates[each.name] = build_estate(settings, each, may_open)
     from warden.agents.drill import prove_the_gate

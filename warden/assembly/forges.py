@@ -1,3 +1,8 @@
+"""Builds an estate's forge, and the credential with which git fetches its repository.
+
+The forge's credential is sent only to the forge's own host, whatever address the repository has.
+"""
+
 import re
 from collections.abc import Callable
 from functools import cache
@@ -41,7 +46,11 @@ def build_forge(forge: ForgeSettings, estate: EstateSettings) -> Forge:
 def git_authorization(
     settings: Settings, estate: EstateSettings, forge: Forge | None = None
 ) -> GitAuthorization:
-    """What git fetches with. A command that opens no pull request builds the forge only once it fetches."""
+    """A function that gives git's Authorization header, or None where the forge's isn't needed.
+
+    Without `forge`, one is built only when the header is first asked for. So a command that never fetches
+    needs none of the forge's secrets.
+    """
     chosen = estate.forge or settings.forge
     if chosen is None or chosen.kind == "local" or not estate.repo.startswith(("http://", "https://")):
         return lambda: None

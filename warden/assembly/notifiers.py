@@ -1,3 +1,5 @@
+"""Builds the outbox with its Slack and webhook channels, and starts logging and tracing."""
+
 import logging
 from datetime import timedelta
 
@@ -17,7 +19,7 @@ from warden.telemetry.spans import start_exporting
 _log = logging.getLogger(__name__)
 
 
-def build_courier(settings: Settings, fleet: Fleet) -> Outbox:
+def build_outbox(settings: Settings, fleet: Fleet) -> Outbox:
     notify = settings.notify
     if notify.channels and not notify.public_url:
         _log.warning("Set notify.public_url. Without it, a message with no pull request has no link.")

@@ -1,11 +1,14 @@
-"""The relay uses this too, so it imports nothing of the fleet."""
+"""Opens Pub/Sub topics and subscriptions by the names in the settings.
+
+`warden relay` uses this too, so it imports nothing of the fleet.
+"""
 
 import os
 import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal
 
-from warden.assembly.auth import Checks, build_sender_check
+from warden.assembly.auth import RouteAuth, build_sender_check
 from warden.domain.errors import BadInput
 from warden.pubsub.protocol import Topic
 from warden.settings import Settings
@@ -28,14 +31,14 @@ def open_subscription(settings: Settings, name: str, keep: Callable[[bytes, str]
     return Subscription(path, keep)
 
 
-def build_relay_checks(settings: Settings) -> Checks:
+def build_relay_checks(settings: Settings) -> RouteAuth:
     """A relay has only the senders' route, so it needs none of the other secrets."""
     closed = (*settings.auth.closed, "google", "operator")
-    return Checks(alerts=build_sender_check(settings.auth), google=None, operator=None, closed=closed)
+    return RouteAuth(alerts=build_sender_check(settings.auth), google=None, operator=None, closed=closed)
 
 
 def with_subscription(settings: Settings, name: str | None) -> Settings:
-    """The flag wins over the settings."""
+    """The settings, with the subscription that --subscription names, if it was given."""
     if name is None:
         return settings
     return settings.model_copy(update={"pubsub": settings.pubsub.model_copy(update={"subscription": name})})

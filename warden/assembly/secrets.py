@@ -1,3 +1,9 @@
+"""Turns a reference in the settings, such as `env:TOKEN`, into a function that reads the secret.
+
+The value is cached only briefly, so a rotated secret is picked up with no restart. It is read once here, so
+that a wrong reference stops the start.
+"""
+
 from functools import partial
 
 from warden.secrets.local import read_file, read_variable

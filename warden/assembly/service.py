@@ -1,4 +1,8 @@
-"""The parts of `warden serve` and `warden sweep` that aren't HTTP."""
+"""Builds the parts of `warden serve` and `warden sweep` that aren't HTTP.
+
+The main choice is the dispatcher. By default a `Worker` runs incidents and timers in threads of this process.
+With `pubsub.work_topic` the work goes through Pub/Sub, and something outside must call /sweep.
+"""
 
 import logging
 from collections.abc import Iterator
@@ -10,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from warden.alerts.reader import Refusal
 from warden.assembly.fleet import build_fleet
-from warden.assembly.notifiers import build_courier
+from warden.assembly.notifiers import build_outbox
 from warden.assembly.pubsub import open_subscription, open_topic, refuse_work_without_cpu
 from warden.assembly.signing import build_bookkeeping
 from warden.assembly.storage import refuse_vanishing_store
@@ -52,13 +56,13 @@ class Service:
             yield
 
 
-def build_crew(settings: Settings, fleet: Fleet | None = None) -> Reconciler:
+def build_reconciler(settings: Settings, fleet: Fleet | None = None) -> Reconciler:
     refuse_vanishing_store(settings)
     fleet = fleet or build_fleet(
         settings, opens_pull_requests=True, only_for_namespaces=True, observe=events.entry_written
     )
     term = timedelta(seconds=settings.service.lease_seconds)
-    return Reconciler(fleet, build_courier(settings, fleet), lease_term=term)
+    return Reconciler(fleet, build_outbox(settings, fleet), lease_term=term)
 
 
 def build_sweep(settings: Settings, reconciler: Reconciler, dispatcher: Dispatcher) -> Sweep:
@@ -73,7 +77,7 @@ def build_sweep(settings: Settings, reconciler: Reconciler, dispatcher: Dispatch
 
 def build_service(settings: Settings, fleet: Fleet | None = None) -> Service:
     refuse_work_without_cpu(settings)
-    reconciler, pubsub = build_crew(settings, fleet), settings.pubsub
+    reconciler, pubsub = build_reconciler(settings, fleet), settings.pubsub
     dispatcher = (
         Worker(reconciler)
         if pubsub.work_topic is None

@@ -1,4 +1,4 @@
-"""Which key signs the ledger, and which keys are trusted."""
+"""Chooses the key that signs the ledger's checkpoints, and the keys that a verification trusts."""
 
 import logging
 from collections.abc import Callable
@@ -20,7 +20,10 @@ UNSIGNED = (
 
 
 def signing_key(settings: Settings, *, may_create: bool = True) -> Callable[[], SigningKey] | None:
-    """On Firestore none is made up, since each replica would have its own and lose it."""
+    """The configured key, or else with SQLite one that is kept in Warden's home.
+
+    With Firestore no key is generated, since each replica would make its own and then lose it.
+    """
     if ref := settings.ledger.signing_key:
         pem = secret(ref, "ledger.signing_key")
         return lambda: SigningKey(pem(), "`ledger.signing_key`")

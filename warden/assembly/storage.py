@@ -1,3 +1,5 @@
+"""Opens the store and the ledger, in SQLite or in Firestore. Firestore is imported only if it is chosen."""
+
 import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -40,5 +42,6 @@ def refuse_vanishing_store(settings: Settings) -> None:
 def _documents(settings: Settings) -> "Documents":
     from warden.store.firestore.documents import Documents
 
-    assert settings.store.project
+    if not settings.store.project:
+        raise BadInput("Firestore needs `project`. Add it.")
     return Documents(settings.store.project, settings.store.database, settings.store.prefix)

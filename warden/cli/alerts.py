@@ -1,3 +1,5 @@
+"""`warden alerts parse`, which shows how a sender's body is read. It needs no settings and no cluster."""
+
 import json
 from pathlib import Path
 

@@ -1,3 +1,5 @@
+"""`warden backtest`, which replays a repository's past rollbacks. `warden/backtest` does the work."""
+
 import json
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -43,7 +45,8 @@ def backtest(source: str, since: datetime | None, commit: str | None, as_json: b
     if commit:
         rollbacks = [rollback_of(repository, commit)]
     else:
-        log, first_day = repository.entries(repository.head()), since and since.replace(tzinfo=UTC)
+        log = repository.entries(repository.head())
+        first_day = since.replace(tzinfo=UTC) if since else None
         if log[-1].parents and not (first_day and log[-1].time < first_day):
             click.echo(
                 f"warning: only the {len(log):,} commits since {log[-1].time:%Y-%m-%d} were read.", err=True

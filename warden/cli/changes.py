@@ -1,3 +1,5 @@
+"""`warden changes`, which lists what changed around a workload without opening an incident."""
+
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 

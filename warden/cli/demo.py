@@ -1,3 +1,5 @@
+"""`warden demo`, live in the lab or from a recording. `warden/lab/demo` does the work."""
+
 import sys
 
 import click

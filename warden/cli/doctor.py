@@ -1,3 +1,5 @@
+"""`warden doctor`, which exits with 1 if a check fails. The checks are in `warden/setup/doctor`."""
+
 import json
 from pathlib import Path
 from typing import Any

@@ -1,3 +1,5 @@
+"""`warden init`. Its findings go to standard error, so that what `--print` prints can be piped."""
+
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -27,7 +29,7 @@ def init(
     """
     from warden.setup.init.steps import Setup
 
-    if sum(map(bool, (piece, force, new))) > 1:
+    if len([flag for flag in (piece, force, new) if flag]) > 1:
         raise click.UsageError("--print, --force and --new exclude each other.")
     setup = Setup(flags, url=url, offline=offline, say=partial(click.echo, err=True))
     if new:

@@ -1,3 +1,9 @@
+"""`warden investigate`, which takes one alert or workload through diagnosis and patch in the foreground.
+
+It runs the same steps as `warden serve`, through `warden/incidents/run_once.py`. Most of this file reads the
+argument and prints the report.
+"""
+
 import json
 import os
 from collections.abc import Iterator, Sequence
@@ -59,7 +65,8 @@ def investigate(target: str, open_pr: bool, show_prompts: bool, as_json: bool, *
         raise BadInput(f"Estates {', '.join(estates)} all cover {target}. Choose one with --estate.")
     incidents = []
     for opened in to_investigate:
-        incidents.append(incident := run_once.investigate(fleet, opened))
+        incident = run_once.investigate(fleet, opened)
+        incidents.append(incident)
         if (
             is_typed
             and incident.workload is None
@@ -78,12 +85,10 @@ def investigate(target: str, open_pr: bool, show_prompts: bool, as_json: bool, *
     reports = [report(incident) for incident in incidents]
     if as_json:
         click.echo(json.dumps({"incidents": [each.model_dump(mode="json") for each in reports]}, indent=2))
-    else:
-        shown = ["\n".join(_lines(each)) for each in reports if each.outcome != "failed"]
-        click.echo(
-            "\n\n".join(shown) if reports else "The alert holds nothing to investigate.",
-            nl=bool(shown or not reports),
-        )
+    elif not reports:
+        click.echo("The alert holds nothing to investigate.")
+    elif shown := ["\n".join(_lines(each)) for each in reports if each.outcome != "failed"]:
+        click.echo("\n\n".join(shown))
     if failures := dict.fromkeys(incident.reason for incident in incidents if incident.outcome == "failed"):
         click.echo("\n".join(f"warden: {' '.join(str(reason).split())}" for reason in failures), err=True)
         raise click.exceptions.Exit(1)
@@ -100,6 +105,7 @@ def _how_to_cover(estates: Sequence["EstateSettings"]) -> str:
 
 
 def sign_on_close(settings: "Settings", ledger: "Ledger", command: str) -> None:
+    """Has the ledger's new entries signed when the command ends, or warns that there is no key."""
     from warden.assembly.signing import UNSIGNED, build_signer
 
     if signer := build_signer(settings, ledger.chains, command):
@@ -116,6 +122,7 @@ def _sign(signer: "CheckpointSigner") -> None:
 
 
 def _alerts(target: str) -> tuple[tuple["Alert", ...], bool]:
+    """The alerts to investigate, and whether the target was a workload's name instead of a file."""
     from warden.alerts.subjects import parse_subject
     from warden.domain.alerts import Alert
 
@@ -144,8 +151,9 @@ def _warn_of_excess_rights(cluster: "Cluster", namespace: str) -> None:
         click.echo(f"warning: this credential may be more than a reader. {error}", err=True)
         return
     if rights:
+        more = " and more" if len(rights) > 3 else ""
         click.echo(
-            f"warning: this credential can {', '.join(rights[:3])}{' and more' * (len(rights) > 3)}. "
+            f"warning: this credential can {', '.join(rights[:3])}{more}. "
             "Warden only reads, and `serve` would refuse it. See `warden init --print rbac`.",
             err=True,
         )
@@ -158,7 +166,7 @@ def _lines(report: "Report") -> Iterator[str]:
     def row(label: str, text: str) -> str:
         return f"  {click.style(f'{label:<10}', dim=True)}{printable(text)}"
 
-    outcome = f"{report.outcome}{' (a mitigation)' * report.mitigation}"
+    outcome = f"{report.outcome} (a mitigation)" if report.mitigation else f"{report.outcome}"
     yield (
         f"{click.style(outcome, bold=True)}  {report.workload or ''}  [{report.engine}, "
         f"{report.evidence_kind}]"

@@ -1,3 +1,8 @@
+"""`warden ledger`: verify, sign and export the ledger, and print its public key.
+
+These commands open only the store and the ledger, so they need no cluster or repository.
+"""
+
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -31,28 +36,29 @@ def verify(key_file: Path | None, pinned: str | None, **flags: Any) -> None:
     from warden.ledger.checkpoints import Pin
     from warden.ledger.verification import verify_beside_store
 
-    settings, pin = options.settings_from(flags), None if pinned is None else Pin.parse(pinned)
+    settings = options.settings_from(flags)
+    pin = None if pinned is None else Pin.parse(pinned)
     chains = open_ledger(settings).chains
     trusted = _keys_in(key_file) if key_file else trusted_keys(settings)
-    findings = verify_beside_store(chains, lambda: open_store(settings), trusted, pin)
-    _tell_the_dashboard(settings, findings)
-    if findings.fault:
-        raise WardenError(f"The ledger was altered: {findings.fault}. Compare it with a backup.")
-    if not (findings.entries or findings.latest):
+    result = verify_beside_store(chains, lambda: open_store(settings), trusted, pin)
+    _tell_the_dashboard(settings, result)
+    if result.fault:
+        raise WardenError(f"The ledger was altered: {result.fault}. Compare it with a backup.")
+    if not (result.entries or result.latest):
         click.echo("The ledger is empty, so nothing was checked. If that is a surprise, check WARDEN_HOME.")
         return
-    click.echo(f"All {findings.entries} entries are sound.")
-    click.echo(f"Not yet covered by a checkpoint: {findings.uncovered}.")
-    if findings.removed:
-        click.echo(f"Incidents that retention removed: {findings.removed}.")
-    if findings.latest:
-        click.echo(f"Latest checkpoint: {findings.latest}")
+    click.echo(f"All {result.entries} entries are sound.")
+    click.echo(f"Not yet covered by a checkpoint: {result.uncovered}.")
+    if result.removed:
+        click.echo(f"Incidents that retention removed: {result.removed}.")
+    if result.latest:
+        click.echo(f"Latest checkpoint: {result.latest}")
         if not pin:
             click.echo(
                 "Keep it elsewhere and give it as --checkpoint, or a rollback of the ledger can't be seen."
             )
     if settings.store.kind == "firestore" and not (
-        settings.ledger.signing_key or (key_file and findings.latest)
+        settings.ledger.signing_key or (key_file and result.latest)
     ):
         click.echo(f"warning: {UNSIGNED}", err=True)
 
@@ -120,23 +126,23 @@ def export(
         click.echo(f"warning: {UNSIGNED}", err=True)
     pin = signer.sign_new() if signer else None
     if form == "html":
-        findings = verify_beside_store(chains, lambda: open_store(settings), trusted_keys(settings))
-        _tell_the_dashboard(settings, findings)
-        write_export(target, report_pieces(chains, selection, findings, now), form)
-        if findings.fault:
-            raise WardenError(f"Wrote {target}, which says that the ledger was altered: {findings.fault}.")
+        result = verify_beside_store(chains, lambda: open_store(settings), trusted_keys(settings))
+        _tell_the_dashboard(settings, result)
+        write_export(target, report_pieces(chains, selection, result, now), form)
+        if result.fault:
+            raise WardenError(f"Wrote {target}, which says that the ledger was altered: {result.fault}.")
     else:
         write_export(target, export_lines(chains, selection, signer.key() if signer else None, now), form)
     click.echo(f"Wrote {target}." + (f" Latest checkpoint: {pin}" if pin else ""))
 
 
-def _tell_the_dashboard(settings: "Settings", findings: "VerificationResult") -> None:
+def _tell_the_dashboard(settings: "Settings", result: "VerificationResult") -> None:
     from warden.assembly.storage import open_store
     from warden.auth.people import local_user
     from warden.oversight.checking import record_check
 
     try:
-        record_check(open_store(settings), findings, by=local_user(), now=datetime.now(UTC))
+        record_check(open_store(settings), result, by=local_user(), now=datetime.now(UTC))
     except StorageError as error:  # whoever checks the ledger may have only the right to read
         click.echo(f"warning: The dashboard won't show this check. {error}", err=True)
 

@@ -1,3 +1,8 @@
+"""The entry point of `warden`, and the list of its commands.
+
+Expected errors are caught here and printed as one line with an exit status, so a command just raises.
+"""
+
 import atexit
 import gc
 import io

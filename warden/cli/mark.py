@@ -1,3 +1,8 @@
+"""`warden mark`, with which a person says that an image or a change is bad.
+
+It only writes that to the ledger. The next sweep finds the incidents that it affects.
+"""
+
 from typing import TYPE_CHECKING, Any
 
 import click

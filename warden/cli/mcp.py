@@ -1,3 +1,5 @@
+"""`warden mcp`, which serves the read-only tools of `warden/assistant` through `warden/mcp`."""
+
 from typing import Any
 
 import click

@@ -1,3 +1,8 @@
+"""`warden memory`: list, add, confirm and revoke what Warden believes about each service.
+
+Beliefs are kept in the ledger, so these commands need no cluster or repository.
+"""
+
 from collections.abc import Iterable
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -36,7 +41,7 @@ def list_beliefs(
     from warden.alerts.subjects import parse_workload
 
     name = parse_workload(workload) if workload else None
-    beliefs, damage = _opened(options.settings_from(flags)).everything()
+    beliefs, damage = _open_memory(options.settings_from(flags)).everything()
     beliefs = [
         each
         for each in beliefs
@@ -73,7 +78,7 @@ def add(workload: str, text: str, fields: tuple[str, ...], estate: str | None, *
     if estate not in names and (estate or len(names) > 1):
         raise BadInput(f"Add --estate with one of {', '.join(names)}.")
     service = (estate or names[0], parse_workload(workload))
-    opened = _opened(settings)
+    opened = _open_memory(settings)
     is_new = not opened.of_service(*service).beliefs
     click.echo(_described(opened.note(*service, text, fields, person=local_user(), now=datetime.now(UTC))))
     if is_new:  # this command reads no cluster, so it can't tell a new workload from a misspelt one
@@ -85,13 +90,9 @@ def add(workload: str, text: str, fields: tuple[str, ...], estate: str | None, *
 @options.config
 def confirm(belief_id: str, **flags: Any) -> None:
     """Vouch for a belief, in your name. That mutes a failure for seven days, unless it got a pull request."""
-    click.echo(
-        _described(
-            _opened(options.settings_from(flags)).confirm(
-                belief_id, person=local_user(), now=datetime.now(UTC)
-            )
-        )
-    )
+    opened = _open_memory(options.settings_from(flags))
+    confirmed = opened.confirm(belief_id, person=local_user(), now=datetime.now(UTC))
+    click.echo(_described(confirmed))
 
 
 @memory.command()
@@ -102,7 +103,8 @@ def revoke(belief_id: str, reason: str, **flags: Any) -> None:
     """Say that a belief is wrong. The next sweep takes back what leaned on it."""
     from warden.memory.rewind import rewind
 
-    (opened := _opened(options.settings_from(flags))).revoke(belief_id, person=local_user(), reason=reason)
+    opened = _open_memory(options.settings_from(flags))
+    opened.revoke(belief_id, person=local_user(), reason=reason)
     click.echo("\n".join([f"{belief_id} is revoked.", *_replays(rewind(opened, belief_id))]))
 
 
@@ -114,14 +116,14 @@ def rewind_belief(belief_id: str, as_json: bool, **flags: Any) -> None:
     """Replay each decision that cited a belief, without it. Changes nothing."""
     from warden.memory.rewind import rewind
 
-    found = rewind(_opened(options.settings_from(flags)), belief_id)
+    found = rewind(_open_memory(options.settings_from(flags)), belief_id)
     if as_json:
         _print_json(asdict(found))
     else:
         click.echo("\n".join(_replays(found)))
 
 
-def _opened(settings: "Settings") -> "Memory":
+def _open_memory(settings: "Settings") -> "Memory":
     from warden.assembly.storage import open_ledger
     from warden.memory.memory import Memory
 

@@ -1,4 +1,7 @@
-"""The flags that several commands share."""
+"""The flags that several commands share, and `settings_from`, which lays them over warden.yaml.
+
+Most flags can also be given as a variable, such as WARDEN_REPO for --repo.
+"""
 
 import os
 from collections.abc import Callable, Mapping
@@ -29,7 +32,8 @@ def _all(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 
 def _option(flag: str, *names: str, **settings: Any) -> Callable[[Any], Any]:
-    _VARIABLES.add(variable := f"WARDEN_{flag[2:].upper()}")
+    variable = f"WARDEN_{flag[2:].upper()}"
+    _VARIABLES.add(variable)
     return click.option(flag, *names, envvar=variable, **settings)
 
 

@@ -1,4 +1,4 @@
-"""The commands with which a person checks Warden, and stops it."""
+"""`warden halt` and `warden resume`, which work the kill switch, and `warden drill`, which tests the gate."""
 
 import secrets
 from datetime import UTC, datetime
@@ -59,11 +59,11 @@ def drill(**flags: Any) -> None:
     from warden.ledger.names import DRILL_PREFIX
 
     settings = options.settings_from(flags)
-    rules, book = build_rules(settings), open_ledger(settings)
+    rules, ledger = build_rules(settings), open_ledger(settings)
     incident = f"{DRILL_PREFIX}{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
     denials = []
     for attempt, way in product(attempts(rules), ("rules", "model")):
-        denial = denial_of(attempt, rules, book, incident=incident, through_adk=way == "model")
+        denial = denial_of(attempt, rules, ledger, incident=incident, through_adk=way == "model")
         denials.append(denial)
         verdict = (
             click.style("DENIED ", fg="green") if denial else click.style("ALLOWED", fg="red", bold=True)

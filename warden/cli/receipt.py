@@ -1,3 +1,5 @@
+"""`warden receipt`, which prints a closed incident's receipt from the ledger, byte for byte."""
+
 from typing import Any
 
 import click

@@ -1,3 +1,5 @@
+"""`warden relay`, which forwards webhooks to Pub/Sub. The application is in `warden/web/relay.py`."""
+
 from typing import Any
 
 import click

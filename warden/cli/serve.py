@@ -1,3 +1,8 @@
+"""`warden serve`, the long-running service.
+
+The socket is opened before the fleet is built, so that a taken port or a missing credential fails at once.
+"""
+
 from typing import Any
 
 import click

@@ -1,3 +1,8 @@
+"""`warden silence`, which keeps a workload's alerts from opening incidents for a while.
+
+A silence is written to the ledger before it takes effect, so that none goes unrecorded.
+"""
+
 import re
 from datetime import UTC, datetime, timedelta
 from typing import Any

@@ -1,3 +1,5 @@
+"""`warden snapshot`, which saves a redacted copy of some namespaces for `--snapshot` to read later."""
+
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +27,9 @@ def snapshot(
     estates = options.settings_from(flags).estates
     if len(estates) == 1:
         namespaces = namespaces or estates[0].namespaces
-        kubeconfig, context = (
-            (kubeconfig, context) if kubeconfig else (estates[0].kubeconfig, context or estates[0].context)
-        )
+        if not kubeconfig:
+            kubeconfig = estates[0].kubeconfig
+            context = context or estates[0].context
     aks = estates[0].aks if len(estates) == 1 and not kubeconfig else None
     if not namespaces:
         raise BadInput("No namespace is given. Add --namespace.")

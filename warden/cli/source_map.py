@@ -1,3 +1,5 @@
+"""`warden map`, which shows where the repository defines each workload."""
+
 import json
 from collections import Counter
 from dataclasses import asdict
@@ -13,7 +15,7 @@ from warden.cli import options
 @options.as_json
 def source_map(as_json: bool, **flags: Any) -> None:
     """List each workload's file and line, or why Warden can't patch it. Needs no cluster."""
-    from warden.assembly.estates import build_gitops, estates_of, naming
+    from warden.assembly.estates import build_gitops, estates_of, naming_estate_in_errors
     from warden.assembly.forges import git_authorization
     from warden.common.text import printable
     from warden.gitops.source_map import map_workloads
@@ -23,7 +25,7 @@ def source_map(as_json: bool, **flags: Any) -> None:
     estates = estates_of(settings)
     rows = []
     for estate in estates:
-        with naming(estate.name, among=len(estates)):
+        with naming_estate_in_errors(estate.name, among=len(estates)):
             gitops = build_gitops(estate, Redactor(), git_authorization(settings, estate))
             found = map_workloads(gitops, estate.namespaces)
         rows += [(estate.name, row) for row in found]

@@ -1,3 +1,5 @@
+"""`warden sweep`, which runs one sweep and its incidents in the foreground, as for a scheduled job."""
+
 import json
 from dataclasses import asdict
 from typing import Any
@@ -15,15 +17,17 @@ from warden.domain.errors import Halted, WardenError
 def sweep(as_json: bool, **flags: Any) -> None:
     """Find failing workloads that no alert reported, and take every open incident as far as it can go."""
     from warden.assembly.notifiers import start_telemetry
-    from warden.assembly.service import build_crew, build_sweep
+    from warden.assembly.service import build_reconciler, build_sweep
     from warden.incidents.dispatchers.foreground import Foreground
     from warden.proposals.reports import report
 
     settings = options.settings_from(flags)
     start_telemetry(settings)
-    foreground = Foreground(reconciler := build_crew(settings))
+    reconciler = build_reconciler(settings)
+    foreground = Foreground(reconciler)
     try:
-        swept = (once := build_sweep(settings, reconciler, foreground)).run()
+        once = build_sweep(settings, reconciler, foreground)
+        swept = once.run()
     except BaseException:
         reconciler.stopping.set()
         raise
@@ -43,11 +47,12 @@ def sweep(as_json: bool, **flags: Any) -> None:
         for each in reports:
             link = each.pull_request.url if each.pull_request else each.setback or ""
             click.echo(f"{each.id}  {each.outcome or each.stage:<16} {each.workload or '-'}  {link}".rstrip())
-        counts = (f"{len(getattr(swept, verb))} {verb}" for verb in ("opened", "resumed", "expired"))
-        late = f" Corrections begun: {len(swept.corrections)}." * bool(swept.corrections)
-        click.echo(
-            f"{', '.join(counts)}.{late}" + "".join(f" Another sweep has {name}." for name in swept.skipped)
-        )
+        summary = f"{len(swept.opened)} opened, {len(swept.resumed)} resumed, {len(swept.expired)} expired."
+        if swept.corrections:
+            summary += f" Corrections begun: {len(swept.corrections)}."
+        for name in swept.skipped:
+            summary += f" Another sweep has {name}."
+        click.echo(summary)
     if swept.halted:
         raise Halted("Warden is halted, so nothing was swept. Run `warden resume` to go on.")
     if swept.errors:

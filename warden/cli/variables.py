@@ -37,9 +37,11 @@ def unread_variables(
 
 
 def _names(annotation: object, prefix: str) -> Iterator[str]:
+    """The variable of each setting in a model, such as WARDEN_STORE and WARDEN_STORE__KIND."""
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         for key, field in annotation.model_fields.items():
-            yield (name := prefix + key.upper())
+            name = prefix + key.upper()
+            yield name
             yield from _names(field.annotation, f"{name}__")
     elif type(None) in get_args(annotation):  # a section that may be left out
         yield from _names(get_args(annotation)[0], prefix)

@@ -25,7 +25,7 @@ from warden.incidents.steps.advance import Interrupted, advance
 from warden.investigation.estate import Estate
 from warden.investigation.reader_check import namespaces_to_check, require_reader
 from warden.store.leases import holding
-from warden.store.marks import take_waking
+from warden.store.marks import consume_wakeup
 from warden.store.records import Lease, ReceivedAlert, incident_lease
 from warden.telemetry import events, logs, spans
 
@@ -135,7 +135,7 @@ class Reconciler:
                 incident = self._ended(kept, Outcome.ESCALATED, str(error))
                 self._save(before, incident, lease, self.fleet.clock())
             may_go_on = pause is None or (
-                incident.may_look_early and take_waking(self.fleet.store, incident.id)
+                incident.may_look_early and consume_wakeup(self.fleet.store, incident.id)
             )
 
     def _next(self, before: Incident, lease: Lease) -> tuple[Incident, timedelta | None]:

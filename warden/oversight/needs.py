@@ -21,7 +21,7 @@ from warden.incidents.recoveries import note_recovery, recoveries
 from warden.investigation.alert_groups import OUTAGE, WELL, of_node
 from warden.store.marks import resolutions
 from warden.store.protocol import Store
-from warden.store.records import Digest
+from warden.store.records import IncidentSummary
 
 Need = Literal["review", "revert", "apply", "restart", "held_up", "escalation", "patch", "rejected"]
 
@@ -106,13 +106,13 @@ class _History:
     def __init__(self, store: Store) -> None:
         self._store, self._read = store, cache(store.incident)
         self._were_open = {each.id for each in store.open_incidents()}
-        self._by_key: dict[str, list[Digest]] = defaultdict(list)
+        self._by_key: dict[str, list[IncidentSummary]] = defaultdict(list)
         for each in store.digests(_EVER):
             self._by_key[each.key].append(each)
 
     def last_words(self, waiting: dict[str, Incident], now: datetime) -> list[Incident]:
         """The closed incidents that no later one has replaced, newest first."""
-        fresh: dict[str, list[Digest]] = defaultdict(list)
+        fresh: dict[str, list[IncidentSummary]] = defaultdict(list)
         for each in self._store.digests(now - _FRESH):
             fresh[each.key].append(each)
         found = [
@@ -122,7 +122,9 @@ class _History:
         ]
         return sorted(found, key=lambda each: (each.opened, each.id), reverse=True)
 
-    def _standing(self, digests: Sequence[Digest], waiting: dict[str, Incident]) -> Iterator[Incident]:
+    def _standing(
+        self, digests: Sequence[IncidentSummary], waiting: dict[str, Incident]
+    ) -> Iterator[Incident]:
         for digest in digests:
             outcome = digest.outcome
             if digest.id in waiting:

@@ -1,4 +1,8 @@
-"""Labels that are kept beside each of the gate's verdicts, so that verdicts can be searched."""
+"""How the gate's verdicts are searched.
+
+A ledger entry is opaque text to a store, so a few labels are kept beside each verdict. The label `turn` is
+its sort key: text that sorts by time, and also serves as the cursor between pages.
+"""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -14,19 +18,19 @@ class CallFilter:
     tool: str | None = None
     rule: str | None = None
     estate: str | None = None
-    since: str = ""  # a turn, or the start of one
-    before: str = "~"
+    since: str = ""  # a sort key, or the start of one
+    before: str = "~"  # which sorts after every key
 
     @property
     def facets(self) -> dict[str, str]:
         return {name: value for name in FACETS if (value := getattr(self, name)) is not None}
 
 
-def turn_at(moment: datetime) -> str:
-    """Sorts as the time does, and can take a suffix that breaks ties."""
+def sort_key_at(moment: datetime) -> str:
+    """A time as text of a fixed width, which sorts as the time does."""
     return f"{max(moment.timestamp(), 0):019.6f}"
 
 
-def turn_of(time: str, incident: str, position: int) -> str:
-    """Sorts as the time does, and is one verdict's alone."""
-    return f"{turn_at(datetime.fromisoformat(time))}-{position:06}-{incident}"
+def verdict_sort_key(time: str, incident: str, position: int) -> str:
+    """A verdict's `turn` label. The position and the incident break ties, so it is unique."""
+    return f"{sort_key_at(datetime.fromisoformat(time))}-{position:06}-{incident}"

@@ -1,11 +1,15 @@
-"""Where the ledger's entries, rules and checkpoints are kept. What they mean is the ledger's business."""
+"""The interface to where the ledger's entries, rules and checkpoints are kept.
+
+Each incident has a chain of entries. A store keeps them as text, and neither computes nor checks a hash: that
+is the job of `warden/ledger`.
+"""
 
 import json
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from warden.store.calls import CallFilter, turn_of
+from warden.store.calls import CallFilter, verdict_sort_key
 
 
 @dataclass(frozen=True)
@@ -18,13 +22,13 @@ class ChainLink:
 
 
 def labels_of(link: "ChainLink") -> dict[str, str | None]:
-    """Empty unless it is a verdict."""
+    """The labels to search this entry by. Only a verdict of the gate has any."""
     if link.kind not in ("allow", "deny"):
         return {}
     try:
         entry = json.loads(link.content)
         return {
-            "turn": turn_of(entry["time"], link.incident, link.position),
+            "turn": verdict_sort_key(entry["time"], link.incident, link.position),
             "agent": entry["actor"].rpartition("/")[2],
             **{name: entry["body"].get(name) for name in ("tool", "rule", "estate")},
         }
@@ -58,7 +62,10 @@ class Chains(Protocol):
     """Any failure is a StorageError."""
 
     def append(self, incident: str, following: Callable[[ChainLink | None], tuple[ChainLink, Head]]) -> None:
-        """Adds what follows the chain's last link, durably. After a race, `following` is called again."""
+        """Durably adds the link and head that `following` makes from the chain's last link.
+
+        If another writer comes first, `following` is called again with the new last link.
+        """
 
     def of_incident(self, incident: str, start: int = 0) -> list[ChainLink]:
         """With `start`, from that position on."""
@@ -71,7 +78,7 @@ class Chains(Protocol):
         """The gate's verdicts, newest first."""
 
     def heads(self, prefix: str) -> list[Head]:
-        """Of the chains whose names start so, by name."""
+        """The heads of the chains whose names start with `prefix`, in order of name."""
 
     def links(self) -> Iterator[ChainLink]:
         """All, by incident and then position, in bounded memory."""
@@ -80,14 +87,14 @@ class Chains(Protocol):
         """The same, each with those of its labels that are set."""
 
     def keep_rules(self, digest: str, content: str) -> None:
-        """Those that are already kept stay as they are."""
+        """Stores the gate's rules under their digest, unless that digest is already there."""
 
     def rules(self, digest: str) -> str | None: ...
 
     def unsigned_heads(self, limit: int) -> list[Head]: ...
 
     def closed_heads(self) -> Iterator[tuple[Head, int]]:
-        """Those that are signed, each with its checkpoint's number, oldest first."""
+        """The signed heads of closed chains, each with its checkpoint's number, oldest first."""
 
     def add_checkpoint(self, checkpoint: Checkpoint, heads: Sequence[Head], removed: Sequence[Head]) -> bool:
         """Deletes the `removed` chains in the same commit, and marks `heads` as signed.

@@ -1,4 +1,7 @@
-"""Holding a lease for as long as some work takes."""
+"""Holds a lease for as long as some work takes, so that only one process does that work.
+
+A background thread renews it. A process that dies or stalls stops renewing, and another can then take over.
+"""
 
 import logging
 import threading
@@ -13,7 +16,7 @@ from warden.store.records import Lease
 
 @contextmanager
 def holding(store: Store, name: str, term: timedelta) -> Iterator[Lease | None]:
-    """None where another holds it. A process that dies or stalls stops renewing, and so loses it."""
+    """Yields the lease, or None if another process holds it."""
     lease = store.claim(name, term)
     if lease is None:
         yield None

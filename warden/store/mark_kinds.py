@@ -1,4 +1,8 @@
-"""One kind of record among the store's marks."""
+"""Typed records on top of the store's marks, which are only texts by name.
+
+For example, `Marks("acknowledged", Acknowledgement)` keeps each record as JSON in a mark called "acknowledged
+NAME". So a new kind of record needs no new table, and no change to either store.
+"""
 
 from functools import cached_property
 from typing import Generic, TypeVar

@@ -1,4 +1,8 @@
-"""What operators and senders have said that outlasts one incident."""
+"""Small facts that outlast one incident, such as a halt, a silence, or that an alert was resolved.
+
+Each is JSON in a mark: a text that the store keeps under a name. The names are part of the stored format, so
+they must not change.
+"""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -77,7 +81,10 @@ _HALT, _SILENCE, _TIME = TypeAdapter(Halt), TypeAdapter(Silence), TypeAdapter(da
 
 
 def marked_halts(store: Store) -> dict[str, Halt]:
-    """By their marks' names. The ledger may know of more, so ask `halts_of` whether Warden is halted."""
+    """The halts in the store, by their marks' names.
+
+    The ledger may know of more, so ask `halts_of` whether Warden is halted.
+    """
     halts = {}
     for name, text in store.marks("halt").items():
         try:
@@ -88,7 +95,7 @@ def marked_halts(store: Store) -> dict[str, Halt]:
 
 
 def mark_halt(store: Store, halt: Halt, *, is_first: bool) -> None:
-    """Each later one has a mark of its own, so that it overwrites no other."""
+    """Stores a halt. Each after the first has a mark of its own, so that it overwrites no other."""
     name = "halt" if is_first else f"halt {halt.time.isoformat()} {halt.by}"
     store.set_mark(name, _HALT.dump_json(halt).decode())
 
@@ -99,7 +106,7 @@ def silences(store: Store, now: datetime) -> list[Silence]:
 
 
 def set_silence(store: Store, silence: Silence) -> None:
-    """One that has ended lifts the one before it."""
+    """Replaces the workload's silence. To lift one, set one that has already ended."""
     name = f"silence {silence.workload} {silence.estate or ''}"
     store.set_mark(name, _SILENCE.dump_json(silence).decode())
 
@@ -127,16 +134,22 @@ def forget_resolved(store: Store, key: str) -> None:
 
 
 def wake(store: Store, incident_id: str, now: datetime) -> None:
-    """Has the incident looked at now. A step that is under way may miss the news, so it finds a mark."""
+    """Makes the incident due now.
+
+    A step that is under way will overwrite that time when it saves, so this also leaves a mark for it to
+    find.
+    """
     store.set_mark(f"woken {incident_id}", _TIME.dump_json(now).decode())
     store.hasten(incident_id, now)
 
 
-def take_waking(store: Store, incident_id: str) -> bool:
-    """Whether it has been woken since this was last asked. Ask after the save, which undoes a hastening."""
-    if is_woken := store.mark(name := f"woken {incident_id}") is not None:
-        store.set_mark(name, None)
-    return is_woken
+def consume_wakeup(store: Store, incident_id: str) -> bool:
+    """Whether `wake` was called since this was last asked. Ask after saving the incident."""
+    name = f"woken {incident_id}"
+    if store.mark(name) is None:
+        return False
+    store.set_mark(name, None)
+    return True
 
 
 def taken_back(store: Store, fate: Fate, url: str) -> TakenBack | None:

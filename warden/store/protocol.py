@@ -1,9 +1,15 @@
+"""The interface to Warden's state, which SQLite and Firestore both implement.
+
+Several processes may share one store. So whatever must not happen twice is a single atomic method: `open` for
+an incident, `reserve_pull_request` for the caps, and `claim` for a lease.
+"""
+
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Protocol
 
 from warden.domain.incidents import Incident
-from warden.store.records import Cap, Caps, Digest, Lease, Notice, ReceivedAlert, Spending, Tick
+from warden.store.records import Cap, Caps, IncidentSummary, Lease, Notice, ReceivedAlert, Spending, Tick
 from warden.store.search import EVERYTHING, Search
 
 
@@ -17,13 +23,13 @@ class Store(Protocol):
     # Alerts
 
     def receive(self, alerts: Sequence[ReceivedAlert]) -> None:
-        """Keeps each one whose id is new. A failure may keep some, and trying again keeps the rest."""
+        """Stores each alert whose id is new. A failure may store some, and trying again stores the rest."""
 
     def unrouted(self, estate: str | None, limit: int) -> list[ReceivedAlert]:
-        """Oldest first. None is any estate."""
+        """The alerts that wait to be routed, oldest first. An estate of None means any."""
 
     def dispose(self, alert_ids: Sequence[str], disposition: str, incident_id: str | None = None) -> None:
-        """Says what became of them, unless that has been said."""
+        """Records what became of these alerts. One that already has a disposition keeps it."""
 
     def alerts(
         self, limit: int, before: str | None = None, search: Search = EVERYTHING
@@ -34,7 +40,7 @@ class Store(Protocol):
         """Those that were routed to the incident, oldest first. Past the limit, any may be left out."""
 
     def alert_count(self) -> int:
-        """Of those that hold an alert."""
+        """How many deliveries held an alert, which leaves out those that were refused or empty."""
 
     # Incidents
 
@@ -42,7 +48,11 @@ class Store(Protocol):
         """The last incident that was opened under this key."""
 
     def open(self, incident: Incident, key: str, *, after: str | None) -> bool:
-        """Stores it, due at once, only if `after` is still the id of the key's latest."""
+        """Stores a new incident under the key, due at once.
+
+        `after` is the id of the key's latest incident as the caller saw it. If another has been opened since,
+        this stores nothing and returns False.
+        """
 
     def save(
         self, incident: Incident, lease: Lease, *, due: datetime, notices: Sequence[Notice] = ()
@@ -66,15 +76,15 @@ class Store(Protocol):
     def open_incidents(self) -> list[Incident]: ...
 
     def spending(self, since: datetime) -> Spending:
-        """By the incidents that were opened since then."""
+        """What models cost for the incidents that were opened since then."""
 
-    def digests(self, since: datetime) -> list[Digest]:
-        """Of the incidents that were opened since then, newest first."""
+    def digests(self, since: datetime) -> list[IncidentSummary]:
+        """A summary of each incident that was opened since then, newest first."""
 
     # Pull requests
 
     def reserve_pull_request(self, incident: Incident, cause: str, now: datetime, caps: Caps) -> Cap | None:
-        """Counts and reserves in one step, or names the cap that is reached."""
+        """Reserves a pull request and returns None, or else returns the cap that is reached."""
 
     def incidents_of_cause(self, cause: str) -> list[Incident]:
         """Those that have reserved a pull request for it."""
@@ -112,7 +122,8 @@ class Store(Protocol):
 
     # Retention
 
-    def tick(self) -> Tick: ...
+    def tick(self) -> Tick:
+        """Reads a clock that never jumps. `warden/oversight/ages.py` says why retention needs one."""
 
     def prune(self, before: datetime) -> int:
         """Removes older routed alerts, closed incidents with what refers to them, and expired leases.

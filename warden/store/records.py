@@ -24,7 +24,7 @@ class ReceivedAlert:
 @dataclass(frozen=True, kw_only=True)
 class Lease:
     name: str
-    token: str  # this claim's alone
+    token: str  # unique to this claim
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +50,7 @@ class Caps:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Offered:
+class Reservation:
     """An incident's reservation of a pull request."""
 
     cause: str
@@ -72,11 +72,11 @@ class Tick:
     seconds: float
 
 
-class Digest(NamedTuple):
-    """The little of an incident that charts need. Thousands are read at once."""
+class IncidentSummary(NamedTuple):
+    """The few fields of an incident that charts and lists need. Thousands are read at once."""
 
     id: str
-    key: str  # empty where it doesn't speak for its workload
+    key: str  # empty for a manual investigation with no pull request, which replaces no other incident
     opened: float  # seconds since the epoch
     outcome: str | None
     seconds_to_pull_request: float | None
@@ -86,12 +86,12 @@ class Digest(NamedTuple):
     unpriced_calls: int
 
 
-def digest_of(incident: Incident) -> Digest:
+def summary_of(incident: Incident) -> IncidentSummary:
     wait = (incident.proposed - incident.opened).total_seconds() if incident.proposed else None
     outcome, used = incident.outcome and incident.outcome.value, incident.usage
     numbers = (used.denials, used.tokens, used.usd, used.unpriced_calls)
     key = "" if incident.is_manual and not incident.pull_request else incident.key
-    return Digest(incident.id, key, incident.opened.timestamp(), outcome, wait, *numbers)
+    return IncidentSummary(incident.id, key, incident.opened.timestamp(), outcome, wait, *numbers)
 
 
 def incident_lease(incident_id: str) -> str:

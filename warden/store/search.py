@@ -34,12 +34,12 @@ class Search:
 EVERYTHING = Search()
 
 
-class Labels(NamedTuple):
+class SearchLabels(NamedTuple):
     names: str  # each way to write its workload, with a space on either side
     words: str
 
 
-def incident_labels(incident: Incident) -> Labels:
+def incident_labels(incident: Incident) -> SearchLabels:
     about = incident.workload or incident.alert.subject
     commit = incident.diagnosis.commit if incident.diagnosis else None
     pulls = (each for each in (incident.pull_request, incident.revert) if each)
@@ -49,16 +49,16 @@ def incident_labels(incident: Incident) -> Labels:
         *((commit.sha, commit.subject) if commit else ()),
         *(f"#{each.number}" for each in pulls),
     )
-    return Labels(_names(about), _text(*words))
+    return SearchLabels(_names(about), _text(*words))
 
 
-def alert_labels(received: ReceivedAlert) -> Labels:
-    """What became of it is searched too, and isn't here since it is stored later."""
+def alert_labels(received: ReceivedAlert) -> SearchLabels:
+    """The disposition is searched too, but has its own field since it is written later."""
     alert = received.alert
     if alert is None:
-        return Labels("", _text(received.source))
+        return SearchLabels("", _text(received.source))
     words = (alert.name, alert.status, _path(alert.subject), alert.text, received.source, received.estate)
-    return Labels(_names(alert.subject), _text(*words))
+    return SearchLabels(_names(alert.subject), _text(*words))
 
 
 def _names(about: Ref | Subject | None) -> str:

@@ -1,3 +1,9 @@
+"""The store in one SQLite file, which is the default.
+
+Each record is kept whole as JSON, with a few columns beside it for queries. So a new field on an incident
+needs no migration.
+"""
+
 import secrets
 import socket
 import sqlite3
@@ -12,20 +18,20 @@ from pydantic import TypeAdapter
 
 from warden.domain.errors import LeaseLost
 from warden.domain.incidents import Incident, Stage
-from warden.store.caps import DAY, cap_reached, offered
+from warden.store.caps import DAY, cap_reached, reservation_of
 from warden.store.records import (
     Cap,
     Caps,
-    Digest,
+    IncidentSummary,
     Lease,
     Notice,
     ReceivedAlert,
     Spending,
     Tick,
-    digest_of,
     incident_lease,
+    summary_of,
 )
-from warden.store.search import EVERYTHING, Labels, Search, alert_labels, incident_labels
+from warden.store.search import EVERYTHING, Search, SearchLabels, alert_labels, incident_labels
 from warden.store.sqlite_file import Database
 from warden.store.sqlite_search import alerts_clause, incidents_clause
 
@@ -41,7 +47,7 @@ _SCHEMA = (
         seconds_to_pull_request REAL, denials INTEGER NOT NULL, tokens INTEGER NOT NULL, usd REAL NOT NULL,
         unpriced_calls INTEGER NOT NULL, estate TEXT NOT NULL, stage TEXT NOT NULL, due REAL,
         record TEXT NOT NULL)""",
-    # It holds a whole digest, so that a chart reads no record.
+    # It holds a whole IncidentSummary, so that a chart reads no record.
     """CREATE INDEX incidents_by_time ON incidents (
         opened, id, key, outcome, seconds_to_pull_request, denials, tokens, usd, unpriced_calls)""",
     "CREATE INDEX due_incidents ON incidents (estate, due) WHERE due IS NOT NULL",
@@ -157,17 +163,20 @@ class SqliteStore:
         ((tokens, usd),) = self._database.rows(query, since.timestamp())
         return Spending(tokens=int(tokens), usd=usd)
 
-    def digests(self, since: datetime) -> list[Digest]:
-        columns = ", ".join(Digest._fields)
+    def digests(self, since: datetime) -> list[IncidentSummary]:
+        columns = ", ".join(IncidentSummary._fields)
         query = f"SELECT {columns} FROM incidents WHERE opened >= ? ORDER BY opened DESC, id DESC"
-        return self._database.records(Digest, query, since.timestamp())
+        return self._database.records(IncidentSummary, query, since.timestamp())
 
     def reserve_pull_request(self, incident: Incident, cause: str, now: datetime, caps: Caps) -> Cap | None:
         query = """SELECT cause, time, stage FROM offers LEFT JOIN incidents ON id = incident
             WHERE offers.estate = ? AND (time > ? OR due IS NOT NULL)"""
         with self._database.transaction() as connection:
             rows = connection.execute(query, (incident.estate, (now - DAY).timestamp()))
-            earlier = (offered(c, datetime.fromtimestamp(t, now.tzinfo), stage, now) for c, t, stage in rows)
+            earlier = (
+                reservation_of(its_cause, datetime.fromtimestamp(seconds, now.tzinfo), stage, now)
+                for its_cause, seconds, stage in rows
+            )
             if not (cap := cap_reached(earlier, cause, now, caps)):
                 values = (cause, incident.id, incident.estate, now.timestamp())
                 connection.execute("INSERT OR IGNORE INTO offers VALUES (?, ?, ?, ?)", values)
@@ -263,12 +272,12 @@ class SqliteStore:
 
 def _add_labels(connection: sqlite3.Connection) -> None:
     """Version 2 keeps the labels that a search reads."""
-    labellers: dict[str, Callable[[str], Labels]] = {
+    labellers: dict[str, Callable[[str], SearchLabels]] = {
         "incidents": lambda record: incident_labels(_INCIDENT.validate_json(record)),
         "alerts": lambda record: alert_labels(_ALERT.validate_json(record)),
     }
     for table, labels_of in labellers.items():
-        for column in Labels._fields:
+        for column in SearchLabels._fields:
             connection.execute(f"ALTER TABLE {table} ADD COLUMN {column} TEXT NOT NULL DEFAULT ''")
         for (row,) in connection.execute(f"SELECT rowid FROM {table}").fetchall():
             (record,) = connection.execute(f"SELECT record FROM {table} WHERE rowid = ?", (row,)).fetchone()
@@ -290,7 +299,7 @@ def _received(record: str, disposition: str | None, incident: str | None) -> Rec
 
 def _put_incident(connection: sqlite3.Connection, incident: Incident, due: datetime) -> None:
     values = (
-        *(*digest_of(incident), incident.estate, incident.stage),
+        *(*summary_of(incident), incident.estate, incident.stage),
         None if incident.stage is Stage.CLOSED else due.timestamp(),
         _INCIDENT.dump_json(incident).decode(),
         *incident_labels(incident),

@@ -1,3 +1,8 @@
+"""The ledger's chains in SQLite, in a file apart from the store's.
+
+An append reads the last link and writes the next in one transaction, so two writers can't fork a chain.
+"""
+
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 

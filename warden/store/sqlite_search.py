@@ -1,4 +1,4 @@
-"""A search as the conditions of a query."""
+"""Turns a `Search` into the WHERE and ORDER BY clauses of a SQLite query, with their values."""
 
 from warden.domain.incidents import Stage
 from warden.store.search import NO_INCIDENT, OPEN, WAITING, Search

@@ -1,4 +1,7 @@
-"""What an operator can do. The door lets no viewer, and no other site, post here."""
+"""The routes with which an operator changes something, such as a halt or an acknowledgement.
+
+No route here checks a role. The middleware has already refused any write from a viewer or from another site.
+"""
 
 from contextlib import suppress
 from typing import Annotated

@@ -1,4 +1,8 @@
-"""The routes that read. A list is newest first, and its `next` leads to the page after."""
+"""The routes of the JSON API that only read.
+
+Most are one call to a function in `views/`, which the dashboard uses too, so the two can't disagree. A list's
+`next` leads to the page after.
+"""
 
 import asyncio
 from typing import Annotated, Literal

@@ -1,4 +1,7 @@
-"""Puts the routes together, behind the door."""
+"""Builds the FastAPI application of `warden serve`: every router, behind one `AccessMiddleware`.
+
+The service's background work starts and stops with the application.
+"""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -8,7 +11,7 @@ from pathlib import Path
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
-from warden.assembly.auth import Checks, build_checks
+from warden.assembly.auth import RouteAuth, build_checks
 from warden.assembly.service import Service
 from warden.web import actions, api, dashboard, description, forge_events, intake, login, metrics, work
 from warden.web.framework import plain_app
@@ -17,7 +20,7 @@ from warden.web.sessions import Sessions
 from warden.web.sites import Site
 
 
-def create_app(service: Service, checks: Checks | None = None) -> FastAPI:
+def create_app(service: Service, checks: RouteAuth | None = None) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         with ExitStack() as stack:

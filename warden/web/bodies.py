@@ -1,3 +1,5 @@
+"""Reads a request's body with a limit on its size and on the time that it may take to arrive."""
+
 import asyncio
 
 from fastapi import HTTPException, Request

@@ -1,4 +1,4 @@
-"""What `serve` and `relay` do alike with a sender's body: where it is parsed, and what the sender is told."""
+"""What `serve` and `relay` share in taking an alert: the threads that parse it, and the sender's reply."""
 
 import asyncio
 from collections.abc import Callable
@@ -32,7 +32,7 @@ def refused(cause: str, status: int) -> JSONResponse:
     return JSONResponse(Refused(action="refuse", error=cause).model_dump(), status)
 
 
-class Parsers:
+class ParserPool:
     """JSON takes many times its size once it is parsed, so large bodies are read one at a time."""
 
     def __init__(self) -> None:

@@ -33,7 +33,7 @@ ANY_BODY = {"requestBody": {"required": True, "content": {"application/json": {"
 
 
 def describe_credentials(app: FastAPI) -> None:
-    """The door checks them, so FastAPI doesn't know of them."""
+    """Adds each route's credential to the description. The middleware checks it, unknown to FastAPI."""
     generate = app.openapi
 
     def document() -> dict[str, Any]:

@@ -1,4 +1,8 @@
-"""A forge's webhook only wakes an incident, which then asks the forge itself."""
+"""The route for a forge's webhook, which tells Warden sooner that a pull request has changed.
+
+Nothing in the event is believed. It only wakes the incidents that it concerns, which then ask the forge. So a
+lost or repeated event changes nothing but the delay.
+"""
 
 import asyncio
 from contextlib import suppress
@@ -25,14 +29,15 @@ def routes(service: Service) -> APIRouter:
     router, fleet = APIRouter(), service.fleet
 
     def wake_concerned(estates: set[str], event: EventTarget) -> int:
-        incidents = fleet.store.open_incidents()
-        woken = [each for each in incidents if each.estate in estates and _is_about(event, each.followed)]
-        for incident in woken:
-            assert incident.followed
-            note_event(fleet.store, incident.followed)
-            wake(fleet.store, incident.id, fleet.clock())
-            service.dispatcher.incident_is_due(incident.estate, incident.id)
-        return len(woken)
+        woken = 0
+        for incident in fleet.store.open_incidents():
+            pull_request = incident.followed
+            if incident.estate in estates and pull_request and _is_about(event, pull_request):
+                note_event(fleet.store, pull_request)
+                wake(fleet.store, incident.id, fleet.clock())
+                service.dispatcher.incident_is_due(incident.estate, incident.id)
+                woken += 1
+        return woken
 
     def signers(request: Request, body: bytes) -> set[str]:
         names = set()
@@ -57,7 +62,5 @@ def routes(service: Service) -> APIRouter:
     return router
 
 
-def _is_about(event: EventTarget, pull: PullRequest | None) -> bool:
-    if pull is None:
-        return False
+def _is_about(event: EventTarget, pull: PullRequest) -> bool:
     return pull.branch == event.branch or (event.commit is not None and pull.head == event.commit)

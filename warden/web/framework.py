@@ -8,7 +8,11 @@ from warden.web.refusals import EXPECTED, refusal
 
 
 def plain_app(**options: Any) -> FastAPI:
-    """FastAPI's own spans hold each URL, where a sender's token may be. Its docs pages load remote script."""
+    """An application with Warden's error replies, and without FastAPI's telemetry and docs pages.
+
+    FastAPI's spans would record each URL, which may hold a sender's token. Its docs pages load remote
+    scripts.
+    """
     return FastAPI(
         docs_url=None,
         redoc_url=None,

@@ -1,13 +1,16 @@
-"""The socket of `serve` or of `relay`."""
+"""Opens the socket of `serve` or of `relay`.
+
+An address other than loopback is refused unless every route has a credential or is closed.
+"""
 
 import ipaddress
 import socket
 
-from warden.assembly.auth import Checks
+from warden.assembly.auth import RouteAuth
 from warden.domain.errors import BadInput
 
 
-def listen(host: str, port: int, checks: Checks) -> socket.socket:
+def listen(host: str, port: int, checks: RouteAuth) -> socket.socket:
     try:
         address = ipaddress.ip_address("127.0.0.1" if host == "localhost" else host)
     except ValueError:

@@ -1,4 +1,7 @@
-"""Trades a token for a session cookie. The door has already refused other sites' forms."""
+"""The routes for signing in and out. Signing in trades a person's token for a session cookie.
+
+The middleware has already refused forms that other sites posted.
+"""
 
 import asyncio
 import re
@@ -29,13 +32,13 @@ def routes(sessions: Sessions | None) -> APIRouter:
     @router.get("/login")
     def form(next: str = "/") -> Response:
         if sessions is None:
-            return RedirectResponse(_own(next), 303)
-        return HTMLResponse(_page(_own(next), is_refused=False))
+            return RedirectResponse(_safe_redirect(next), 303)
+        return HTMLResponse(_page(_safe_redirect(next), is_refused=False))
 
     @router.post("/login")
     async def sign_in(request: Request) -> Response:
         fields = dict(parse_qsl((await read_small_body(request)).decode(errors="replace")))
-        token, destination = fields.get("token", "").strip(), _own(fields.get("next", "/"))
+        token, destination = fields.get("token", "").strip(), _safe_redirect(fields.get("next", "/"))
         onward = RedirectResponse(destination, 303)
         if sessions is None or await asyncio.to_thread(sessions.begin, token, request, onward):
             return onward
@@ -59,5 +62,5 @@ def _page(destination: str, *, is_refused: bool) -> str:
     return templates().get_template("login.html").render(next=destination, is_refused=is_refused)
 
 
-def _own(destination: str) -> str:
+def _safe_redirect(destination: str) -> str:
     return destination if _OWN_PATH.fullmatch(destination) else "/"

@@ -1,3 +1,5 @@
+"""The route that Prometheus scrapes. `warden/telemetry` defines the metrics."""
+
 from fastapi import APIRouter, Response
 
 from warden.assembly.service import Service

@@ -1,4 +1,9 @@
-"""Every request passes here before any route. A path that isn't named below is the operator's."""
+"""Authenticates every request before any route sees it, and adds security headers to every reply.
+
+Routes come in three families, each with its own kind of credential: "alerts" for senders, "google" for
+Pub/Sub and Cloud Scheduler, and "operator" for people. A path that isn't listed below needs a person, so a
+new route is protected by default. A family with no credential in the settings is served only on loopback.
+"""
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
@@ -9,18 +14,18 @@ from fastapi import HTTPException, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from warden.alerts.reader import MAX_BODY_BYTES
-from warden.assembly.auth import Checks
+from warden.assembly.auth import RouteAuth
 from warden.auth.errors import Unauthenticated
 from warden.auth.people import Person, local_user
 from warden.auth.senders import SenderCheck
 from warden.settings.auth import Family
 from warden.web.authentication import identify, needs_no_login, read_action
 from warden.web.bodies import read_body
-from warden.web.limits import Room
+from warden.web.limits import BodyBudget
 from warden.web.refusals import EXPECTED, refusal
 from warden.web.sessions import Sessions
 from warden.web.sites import Site, refuse_another_host
-from warden.web.wrong_tokens import WrongTokens
+from warden.web.wrong_tokens import WrongTokenLog
 
 _FAMILIES: dict[str, Family | Literal["anyone"]] = {
     "/health": "anyone",
@@ -49,14 +54,14 @@ def family_of(method: str, path: str) -> Family | Literal["anyone"]:
 
 class AccessMiddleware:
     def __init__(
-        self, app: ASGIApp, checks: Checks, site: Site | None = None, sessions: Sessions | None = None
+        self, app: ASGIApp, checks: RouteAuth, site: Site | None = None, sessions: Sessions | None = None
     ) -> None:
         self._app, self._checks, self._site = app, checks, site or Site(None)
-        self._sessions, self._wrong_tokens = sessions, WrongTokens()
-        # Apart, so that callers who have proved nothing yet can't crowd out those who have.
-        self._known, self._strangers = Room(), Room()
+        self._sessions, self._wrong_tokens = sessions, WrongTokenLog()
+        # Two budgets, so that anonymous callers can't crowd out authenticated ones.
+        self._authenticated, self._anonymous = BodyBudget(), BodyBudget()
         # A check may wait for a secret, the store or Google's keys, which must hold up no other family.
-        self._threads = {each: ThreadPoolExecutor(4, f"door-{each}") for each in get_args(Family)}
+        self._threads = {each: ThreadPoolExecutor(4, f"auth-{each}") for each in get_args(Family)}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -79,12 +84,14 @@ class AccessMiddleware:
         except EXPECTED as error:
             await refusal(error)(scope, receive, send_with_headers)
             return
-        room = self._strangers if family == "anyone" or needs_no_login(scope["path"]) else self._known
-        with room.metering(receive if body is None else _replaying(body)) as metered:
+        budget = (
+            self._anonymous if family == "anyone" or needs_no_login(scope["path"]) else self._authenticated
+        )
+        with budget.metering(receive if body is None else _replaying(body)) as metered:
             await self._app(scope, metered, send_with_headers)
 
     async def _admit(self, family: Family, request: Request) -> bytes | None:
-        """Returns the body, if it had to be read."""
+        """Raises unless the request may go on. Returns its body if that had to be read to decide."""
         checks, authorization = self._checks, request.headers.get("authorization", "")
         run, threads = asyncio.get_running_loop().run_in_executor, self._threads[family]
         if family in checks.closed:
@@ -109,23 +116,23 @@ class AccessMiddleware:
             self._site.refuse_another_page(request.headers)
         if needs_no_login(request.scope["path"]):
             return None
-        request.state.person = person = (
-            await run(threads, identify, request, check, self._sessions)
-            if check
-            else Person(local_user(), "operator")
-        )
+        if check:
+            person = await run(threads, identify, request, check, self._sessions)
+        else:
+            person = Person(local_user(), "operator")
+        request.state.person = person
         return await read_action(request, person) if _is_write(request) else None
 
     async def _admit_sender(self, check: SenderCheck, request: Request) -> bytes | None:
         run, threads = asyncio.get_running_loop().run_in_executor, self._threads["alerts"]
         in_url = request.query_params.get("token", "") if request.scope["query_string"] else ""
         has_token = partial(check.has_token, request.headers, in_url)
-        # In a storm, the trip to a thread costs more than the check.
-        is_at_hand = check.token is not None and check.token.read.is_fresh
-        if has_token() if is_at_hand else await run(threads, has_token):
+        # A cached token is compared right here, since handing over to a thread costs more than the check.
+        is_cached = check.token is not None and check.token.read.is_fresh
+        if has_token() if is_cached else await run(threads, has_token):
             return None
         if check.claims_signature(request.headers):
-            with self._strangers.metering(request.receive) as metered:
+            with self._anonymous.metering(request.receive) as metered:
                 body = await read_body(Request(request.scope, metered), MAX_BODY_BYTES)
                 if await run(threads, check.is_signed, request.headers, body):
                     return body
@@ -137,6 +144,7 @@ def _is_write(request: Request) -> bool:
 
 
 def _replaying(body: bytes) -> Receive:
+    """Lets the route read a body that the middleware has already taken from the connection."""
     messages: list[Message] = [{"type": "http.request", "body": body}]
 
     async def receive() -> Message:

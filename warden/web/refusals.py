@@ -1,4 +1,8 @@
-"""Every error leaves as one sentence: `{"error": "..."}`."""
+"""Turns each exception into an HTTP status and a body of one sentence: `{"error": "..."}`.
+
+The middleware and the routes share this, so that every error has the same shape. The text of an unexpected
+exception goes only to the log.
+"""
 
 import logging
 import threading
@@ -61,12 +65,13 @@ def refusal(error: Exception) -> JSONResponse:
 
 @cached(LRUCache(100), key=lambda cause: (cause, time.monotonic() // _QUIET_SECONDS), lock=threading.Lock())
 def log_outage(cause: str) -> None:
-    """A sender may drop the answer, so the log says it too. In a storm, one line stands for many refusals."""
+    """Logs the cause of a 503, since a sender may not show it. Each is logged once in ten seconds."""
     _log.error("Answered 503: %s", cause)
 
 
 @contextmanager
 def refusing_with(status: int) -> Iterator[None]:
+    """Turns a `BadInput` that is raised within it into a reply with this status."""
     try:
         yield
     except BadInput as error:

@@ -1,4 +1,7 @@
-"""Takes a sender's webhook and publishes it. It keeps nothing, so a sender retries what isn't published."""
+"""The application of `warden relay`, which takes a sender's webhook and publishes it to Pub/Sub.
+
+It stores nothing. If it can't publish, it answers 503 and the sender tries again.
+"""
 
 import logging
 import socket
@@ -8,14 +11,14 @@ from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse
 
 from warden.alerts.reader import MAX_BODY_BYTES, read_delivery
-from warden.assembly.auth import Checks
+from warden.assembly.auth import RouteAuth
 from warden.domain.alerts import Delivery
 from warden.domain.errors import BadAlert
 from warden.pubsub.protocol import PubSubError, Topic
 from warden.web.bodies import read_body
-from warden.web.deliveries import Parsers, accepted, refused
+from warden.web.deliveries import ParserPool, accepted, refused
 from warden.web.framework import plain_app
-from warden.web.limits import Allowance, Overloaded
+from warden.web.limits import Overloaded, RateLimiter
 from warden.web.listening import url_of
 from warden.web.middleware import AccessMiddleware
 from warden.web.stopping import StoppableServer
@@ -25,10 +28,10 @@ MAX_RELAYED_BYTES = MAX_BODY_BYTES // 4 * 3 - 2**18
 _log = logging.getLogger(__name__)
 
 
-def create_relay(topic: Topic, checks: Checks, requests_per_second: int) -> FastAPI:
+def create_relay(topic: Topic, checks: RouteAuth, requests_per_second: int) -> FastAPI:
     app = plain_app(title="Warden relay", openapi_url=None)
     app.add_middleware(AccessMiddleware, checks)
-    allowance, parsers = Allowance(requests_per_second), Parsers()
+    limiter, parsers = RateLimiter(requests_per_second), ParserPool()
 
     def forward(body: bytes) -> Delivery:
         delivery = read_delivery(body)
@@ -43,7 +46,7 @@ def create_relay(topic: Topic, checks: Checks, requests_per_second: int) -> Fast
 
     @app.post("/alerts", status_code=202)
     async def alerts(request: Request) -> JSONResponse:
-        with allowance.turn():
+        with limiter.admit():
             body = await read_body(request, MAX_RELAYED_BYTES)
             try:
                 return accepted(await parsers.run(len(body), lambda: forward(body)))

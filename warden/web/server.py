@@ -1,12 +1,12 @@
-"""What must hold before the service starts, and running it."""
+"""Checks each estate when `warden serve` starts, and then runs the HTTP server."""
 
 import logging
 import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from warden.assembly.auth import Checks
-from warden.assembly.estates import naming
+from warden.assembly.auth import RouteAuth
+from warden.assembly.estates import naming_estate_in_errors
 from warden.assembly.service import Service
 from warden.domain.errors import ClusterError, RepositoryError
 from warden.investigation.estate import Estate
@@ -22,7 +22,7 @@ def check_estates(service: Service) -> None:
 
     def check(estate: Estate) -> None:
         try:
-            with naming(estate.name, among=len(service.fleet.estates)):
+            with naming_estate_in_errors(estate.name, among=len(service.fleet.estates)):
                 service.reconciler.check_credential(estate)
                 estate.gitops.head()
         except (ClusterError, RepositoryError) as error:
@@ -36,7 +36,7 @@ def check_estates(service: Service) -> None:
         list(pool.map(check, service.fleet.estates.values()))
 
 
-def run(service: Service, listener: socket.socket, checks: Checks) -> None:
+def run(service: Service, listener: socket.socket, checks: RouteAuth) -> None:
     # A reply takes the interpreter's lock many times, and each time would wait 5 ms behind an investigation.
     sys.setswitchinterval(0.0002)
     server = StoppableServer(create_app(service, checks), service.reconciler.stopping)

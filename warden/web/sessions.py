@@ -24,7 +24,7 @@ class Sessions:
     store: Store
 
     def begin(self, token: str, request: Request, response: Response) -> bool:
-        """False if the token is nobody's."""
+        """Sets a session cookie on the response. False if the token is nobody's."""
         if session := self.token_login.begin_session(token, self.site.audience(request.headers), self._epoch):
             self._set_cookie(request, response, session, self.token_login.session_seconds)
         return session is not None
@@ -34,7 +34,7 @@ class Sessions:
         return self.token_login.of_session(session, self.site.audience(request.headers), self._epoch)
 
     def end(self, request: Request) -> None:
-        """Every session of the person whose cookie this is."""
+        """Ends every session of the person whose cookie this is, in any browser."""
         if person := self.person(request):
             self.store.set_mark(_mark(person), secrets.token_hex(16))
 

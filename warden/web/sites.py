@@ -1,4 +1,9 @@
-"""Telling Warden's own pages from any other page in the same browser."""
+"""Guards against other web pages in the user's browser: cross-site request forgery, and DNS rebinding.
+
+In rebinding, a page's own host name is made to resolve to Warden's address, so that the browser takes Warden
+for the same site. That is why a Host header is trusted only if it is the configured name, `localhost` or an
+IP address.
+"""
 
 import ipaddress
 import re
@@ -19,6 +24,8 @@ _ADDED_BY_PROXIES = (
 
 
 class Site:
+    """The address at which people reach Warden, from `notify.public_url`."""
+
     def __init__(self, public_url: str | None) -> None:
         url = urlsplit((public_url or "").lower())
         self.is_https, self._name = url.scheme == "https", url.hostname
@@ -27,11 +34,14 @@ class Site:
         self.cookie = "__Host-warden-session" if self.is_https else "warden-session"
 
     def audience(self, headers: Headers) -> str:
-        """A session that began under one of Warden's own names is void under any other."""
+        """What a session is bound to, so that one begun under Warden's own name is void under another."""
         return "warden" if self._is_own_host(headers) else f"host {_host_name(headers)}"
 
     def refuse_another_page(self, headers: Headers) -> None:
-        """For a write. A browser sends Origin with each, so one with neither header is a program's."""
+        """Refuses a write that another site's page sent.
+
+        A browser sends Origin with every write, so a request with neither header comes from a program.
+        """
         origin, relation = headers.get("origin"), headers.get("sec-fetch-site")
         if relation not in (None, "same-origin", "none") or not (
             origin is None or self._is_own_origin(origin.lower(), headers)
@@ -49,14 +59,17 @@ class Site:
             return True
         if origin == "null":  # a form's, where a proxy has set `Referrer-Policy: no-referrer`
             return headers.get("sec-fetch-site") == "same-origin" and self._is_own_host(headers)
-        return origin == f"http://{host}" and _is_fixed(_host_name(headers))
+        return origin == f"http://{host}" and _cannot_be_rebound(_host_name(headers))
 
     def _is_own_host(self, headers: Headers) -> bool:
-        return (name := _host_name(headers)) == self._name or _is_fixed(name)
+        return (name := _host_name(headers)) == self._name or _cannot_be_rebound(name)
 
 
 def refuse_another_host(headers: Headers) -> None:
-    """A web page can reach loopback under a name of its own, and anyone can through a proxy."""
+    """Guards a route that has no credential, and so is meant for this machine alone.
+
+    Listening on loopback isn't enough: a web page can reach it by DNS rebinding, and anyone through a proxy.
+    """
     if any(each in headers for each in _ADDED_BY_PROXIES):
         raise HTTPException(
             403, "This route has no credential, so it takes nothing through a proxy. Set one under `auth`."
@@ -71,7 +84,7 @@ def _host_name(headers: Headers) -> str:
     return re.sub(r":\d+$", "", headers.get("host", "")).strip("[]").lower()
 
 
-def _is_fixed(name: str) -> bool:
+def _cannot_be_rebound(name: str) -> bool:
     """Nobody's DNS server can point it elsewhere."""
     return name == "localhost" or _address(name) is not None
 

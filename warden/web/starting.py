@@ -1,4 +1,8 @@
-"""SIGTERM before the server runs. Process 1 ignores it unless it listens, so this imports nothing slow."""
+"""Handles SIGTERM while `serve` or `relay` is still starting.
+
+In a container Warden is process 1, which ignores a signal that it has no handler for. The handler must be set
+before the slow imports, so this module imports nothing slow.
+"""
 
 import logging
 import os
@@ -12,7 +16,7 @@ _log = logging.getLogger(__name__)
 
 @contextmanager
 def stoppable_start() -> Iterator[None]:
-    """Holds until a `StoppableServer` is made, which then keeps the signal until the process ends."""
+    """Makes SIGTERM exit at once, until a `StoppableServer` takes the signal over."""
     earlier = signal.signal(signal.SIGTERM, _leave)
     try:
         yield
@@ -22,7 +26,7 @@ def stoppable_start() -> Iterator[None]:
 
 
 def _leave(number: int, frame: FrameType | None) -> None:
-    """No work has been taken yet. An exception would wait for each thread that is checking an estate."""
+    """Exits at once, as no work has been taken. Raising would wait for the threads that check estates."""
     try:
         _log.info("Stopped while starting")
     finally:

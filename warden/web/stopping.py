@@ -1,4 +1,8 @@
-"""SIGTERM: take no more work, let running steps end and be stored, and exit with 0, all within a bound."""
+"""Shuts the server down gracefully on SIGTERM.
+
+It takes no more work, lets the running steps end and be stored, and exits with 0. A step that takes too long
+is abandoned, so that Warden ends before Kubernetes kills it.
+"""
 
 import logging
 import os

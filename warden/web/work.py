@@ -1,4 +1,8 @@
-"""The routes through which Google's services set Warden to work."""
+"""The routes through which Google's services set Warden to work.
+
+Cloud Run gives no CPU between requests, so there each piece of work must run inside one. Cloud Scheduler
+calls /sweep, and Pub/Sub pushes each message of the work topic to /pubsub/work.
+"""
 
 import asyncio
 

@@ -1,4 +1,7 @@
-"""Wrong tokens are logged and never slowed, since a limiter would let a stranger lock people out."""
+"""Logs the requests that came with a wrong token.
+
+They are never slowed down or blocked, since that would let a stranger lock real users out.
+"""
 
 import logging
 import math
@@ -12,7 +15,7 @@ QUIET_SECONDS = 10  # or a stranger could fill the log
 _log = logging.getLogger(__name__)
 
 
-class WrongTokens:
+class WrongTokenLog:
     """Only the event loop touches it, so it needs no lock."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
@@ -21,7 +24,7 @@ class WrongTokens:
         self._logged: dict[str, float] = {}
 
     def note(self, family: str, request: Request) -> None:
-        """For each 401. Some senders ask with no token first, and that is no guess."""
+        """Counts a 401, unless no token was sent: some senders first ask without one."""
         if not (
             "authorization" in request.headers
             or "token" in request.query_params

@@ -23,7 +23,7 @@ from warden.assembly.auth import build_checks
 from warden.auth import token_login, tokens
 from warden.domain.errors import BadInput, StorageError
 from warden.settings.auth import AuthSettings
-from warden.web.wrong_tokens import QUIET_SECONDS, WrongTokens
+from warden.web.wrong_tokens import QUIET_SECONDS, WrongTokenLog
 
 PAGE = {"Accept": "text/html,*/*", "User-Agent": "Mozilla/5.0"}
 PUBLIC = {"public_url": "https://Warden.example.test:443/"}
@@ -215,7 +215,7 @@ def test_a_wrong_token_is_logged_without_itself_and_locks_nobody_out(client, cap
 
 def test_wrong_tokens_are_all_counted_in_few_lines_and_one_family_hides_no_other(caplog):
     now = 0
-    wrong = WrongTokens(lambda: now)
+    wrong = WrongTokenLog(lambda: now)
     request = Request({"type": "http", "path": "/alerts", "headers": [], "query_string": b"token=x"})
     for family in ("alerts", "alerts", "operator", "alerts"):
         wrong.note(family, request)

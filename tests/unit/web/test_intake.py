@@ -11,7 +11,7 @@ from tests.support.service import client_of, drain
 from warden.alerts.reader import MAX_BODY_BYTES
 from warden.web import limits
 from warden.web.app import create_app
-from warden.web.limits import SMALL_BODY_BYTES, Allowance, Overloaded
+from warden.web.limits import SMALL_BODY_BYTES, Overloaded, RateLimiter
 
 SAMPLES = Path(__file__).parents[2] / "samples/alerts"
 
@@ -65,7 +65,7 @@ def test_a_body_that_is_too_large_is_recorded_and_not_read_to_its_end(service, p
 
 
 def test_a_stranger_who_fills_the_room_shuts_out_no_known_sender(service, monkeypatch):
-    monkeypatch.setattr(limits, "ROOM_BYTES", 1000)
+    monkeypatch.setattr(limits, "MAX_BUFFERED_BYTES", 1000)
     app, body = create_app(service), json.dumps(alertmanager_body()).encode().ljust(SMALL_BODY_BYTES + 1000)
 
     async def whole():
@@ -86,11 +86,11 @@ def test_a_stranger_who_fills_the_room_shuts_out_no_known_sender(service, monkey
 
 def test_the_allowance_refills_to_one_seconds_worth():
     times = [0]
-    allowance = Allowance(2, lambda: times[-1])
+    limiter = RateLimiter(2, lambda: times[-1])
     for now in (0, 100):
         times.append(now)
-        with allowance.turn(), allowance.turn(), pytest.raises(Overloaded, match="2 deliveries a second"):
-            allowance.turn().__enter__()
+        with limiter.admit(), limiter.turn(), pytest.raises(Overloaded, match="2 deliveries a second"):
+            limiter.admit().__enter__()
 
 
 def test_overload_gets_the_503_that_alertmanager_retries(service, client, monkeypatch):

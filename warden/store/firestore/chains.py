@@ -1,6 +1,8 @@
-"""An entry's id is its place in its chain, so only one writer can take each place.
+"""The ledger's chains in Firestore.
 
-A checkpoint's id is its number, likewise. An entry's commit touches only its own chain's documents.
+An entry's document id comes from its place in its chain, and a checkpoint's from its number. Creating a
+document fails if it exists, so only one writer can take each place. An append touches only its own chain's
+documents, so incidents don't slow each other down.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -11,7 +13,15 @@ from functools import partial
 from warden.domain.errors import StorageError
 from warden.store.calls import LABELS, CallFilter
 from warden.store.chains import ChainLink, Checkpoint, Head, Labels, labels_of
-from warden.store.firestore.documents import PAGE, STORE_TIME, Document, Documents, Raced, Write, id_of
+from warden.store.firestore.documents import (
+    PAGE,
+    STORE_TIME,
+    Document,
+    Documents,
+    Write,
+    WriteConflict,
+    id_of,
+)
 from warden.store.firestore.payloads import packed, unpacked
 from warden.store.firestore.queries import Collection, Query
 
@@ -46,7 +56,7 @@ class FirestoreChains:
                 Write(Collection.HEADS, id_of(incident), {**vars(head), "is_signed": False}),
             )
 
-        self._documents.until_unraced(change)
+        self._documents.retry_on_conflict(change)
 
     def of_incident(self, incident: str, start: int = 0) -> list[ChainLink]:
         found = self._documents.find(Query.ENTRIES_OF_INCIDENT, incident, bounds=[(">=", start)])
@@ -83,7 +93,7 @@ class FirestoreChains:
             if not (found := self._documents.get(Collection.RULES, digest)):
                 self._documents.commit(found.changed(record=packed("The rules", content.encode())))
 
-        self._documents.until_unraced(change)
+        self._documents.retry_on_conflict(change)
 
     def rules(self, digest: str) -> str | None:
         found = self._documents.get(Collection.RULES, digest)
@@ -105,7 +115,8 @@ class FirestoreChains:
             "hash": checkpoint.hash,
             "signature": checkpoint.signature,
         }
-        if len(going := self._unmoved(removed)) < len(removed):
+        going = self._unchanged_heads(removed)
+        if len(going) < len(removed):
             return False
         places = (_place(head.incident, at) for head in removed for at in range(1, head.position + 1))
         try:
@@ -114,11 +125,11 @@ class FirestoreChains:
                 *(each.removed() for each in going),
                 *(Write(Collection.ENTRIES, place, None) for place in places),
             )
-        except Raced:
+        except WriteConflict:
             return False
         # In a commit of its own, so that a busy chain can't starve the checkpoint. A head that stays
         # unmarked is only signed again.
-        self._documents.until_unraced(partial(self._mark, heads, checkpoint.number))
+        self._documents.retry_on_conflict(partial(self._mark_as_signed, heads, checkpoint.number))
         return True
 
     def checkpoint(self, number: int) -> Checkpoint | None:
@@ -133,17 +144,17 @@ class FirestoreChains:
             yield from map(_checkpoint, page)
             after = page[-1]["number"]
 
-    def _unmoved(self, heads: Sequence[Head]) -> list[Document]:
+    def _unchanged_heads(self, heads: Sequence[Head]) -> list[Document]:
         stored = self._documents.get_all(Collection.HEADS, [head.incident for head in heads])
         return [each for each, head in zip(stored, heads, strict=True) if each and each["hash"] == head.hash]
 
-    def _mark(self, heads: Sequence[Head], number: int) -> None:
+    def _mark_as_signed(self, heads: Sequence[Head], number: int) -> None:
         def marked(head: Document) -> Write:
             # Only a closed head has this field, which orders them with no composite index.
             closed = {"closed": f"{number:020} {head.id}"} if head["is_closed"] else {}
             return head.changed(is_signed=True, checkpoint=number, **closed)
 
-        self._documents.commit(*map(marked, self._unmoved(heads)))
+        self._documents.commit(*map(marked, self._unchanged_heads(heads)))
 
 
 def _place(incident: str, position: int) -> str:

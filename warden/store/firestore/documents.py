@@ -36,14 +36,19 @@ _COMMIT_BYTES = 3_000_000  # a request holds 10 MiB, and the emulator's 4
 _READS = 3
 # The client resumes a failed query for as long as its policy allows, whatever the deadline.
 _NEVER = Retry(predicate=lambda _: False)
-_RACED = (exceptions.AlreadyExists, exceptions.FailedPrecondition, exceptions.Aborted, exceptions.NotFound)
-_PASSING = (exceptions.ServiceUnavailable, exceptions.InternalServerError, exceptions.Aborted)
+_CONFLICTS = (
+    exceptions.AlreadyExists,
+    exceptions.FailedPrecondition,
+    exceptions.Aborted,
+    exceptions.NotFound,
+)
+_TRANSIENT = (exceptions.ServiceUnavailable, exceptions.InternalServerError, exceptions.Aborted)
 
 Result = TypeVar("Result")
 Bound = tuple[Literal["<", "<=", ">="], object]
 
 
-class Raced(Exception):
+class WriteConflict(Exception):
     """Another writer came first, and nothing was written."""
 
 
@@ -68,7 +73,7 @@ class Document:
         return self.fields[field]
 
     def changed(self, **fields: Any) -> "Write":
-        """Only if it is still as it was read."""
+        """A write of these fields, which succeeds only if the document is still as it was read."""
         return Write(self.collection, self.id, fields, self.version or "absent")
 
     def removed(self) -> "Write":
@@ -84,7 +89,7 @@ class Write:
 
 
 def id_of(name: str) -> str:
-    """Any name gives a legal id, and ids that follow each other don't crowd one server."""
+    """The document id for a name. A hash is always legal, and spreads similar names over many servers."""
     return hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()[:40]
 
 
@@ -109,7 +114,7 @@ class Documents:
         self._place, self._prefix = f"Firestore ({project}/{database}, prefix {prefix})", prefix
         credentials = AnonymousCredentials() if os.environ.get("FIRESTORE_EMULATOR_HOST") else None
         self._client = self._call(lambda: firestore.Client(project, credentials, database))
-        self.until_unraced(self._refuse_newer)
+        self.retry_on_conflict(self._refuse_newer)
 
     def get(self, collection: Collection, name: str) -> Document:
         return self.get_all(collection, [name])[0]
@@ -129,7 +134,9 @@ class Documents:
         def read() -> dict[str, Document]:
             found = {}
             for start in range(0, len(ids), PAGE):
-                references = [self._collection(collection).document(each) for each in ids[start:][:PAGE]]
+                references = [
+                    self._collection(collection).document(each) for each in ids[start : start + PAGE]
+                ]
                 for each in self._client.get_all(references, only, retry=_NEVER, timeout=DEADLINE_SECONDS):
                     found[each.id] = _document(collection, each)
             return found
@@ -193,8 +200,8 @@ class Documents:
         def send() -> None:
             try:
                 batch.commit(retry=_NEVER, timeout=DEADLINE_SECONDS)
-            except _RACED as error:
-                raise Raced(error.message) from error
+            except _CONFLICTS as error:
+                raise WriteConflict(error.message) from error
             except exceptions.InvalidArgument as error:
                 if "too big" not in error.message:
                     raise
@@ -204,9 +211,10 @@ class Documents:
             self._call(send)
 
     def commit_groups(self, groups: Sequence[Sequence[Write]]) -> None:
-        """Only each group need land together.
+        """Commits all the groups at once, or in halves if that is too large. A group is never split.
 
-        A commit's 10 MiB counts the documents that it changes or deletes, whose sizes only Firestore knows.
+        The size can't be worked out beforehand, since the limit of 10 MiB also counts the stored documents
+        that a commit changes or deletes.
         """
         try:
             self.commit(*(write for group in groups for write in group))
@@ -216,22 +224,22 @@ class Documents:
             self.commit_groups(groups[:half])
             self.commit_groups(groups[half:])
 
-    def until_unraced(self, change: Callable[[], Result]) -> Result:
+    def retry_on_conflict(self, change: Callable[[], Result]) -> Result:
         """`change` reads and then commits. It runs again each time that another writer comes first."""
         retrying = Retrying(
-            retry=retry_if_exception_type(Raced),
+            retry=retry_if_exception_type(WriteConflict),
             wait=wait_random_exponential(multiplier=0.02, max=0.5),
             stop=stop_after_delay(2 * DEADLINE_SECONDS),
             reraise=True,
         )
         try:
             return retrying(change)
-        except Raced as raced:
+        except WriteConflict as raced:
             raise self._failure(raced, "Other writers kept coming first. Try again.") from raced
 
     def write(self, *writes: Write) -> None:
-        """Those that expect nothing."""
-        self.until_unraced(lambda: self.commit(*writes))
+        """Commits writes that have no precondition, and so can simply be repeated after a conflict."""
+        self.retry_on_conflict(lambda: self.commit(*writes))
 
     def _refuse_newer(self) -> None:
         if not (found := self.get(Collection.FORMAT, "format")):
@@ -254,7 +262,7 @@ class Documents:
 
     def _call(self, call: Callable[[], Result], tries: int = 1) -> Result:
         retrying = Retrying(
-            retry=retry_if_exception_type(_PASSING),
+            retry=retry_if_exception_type(_TRANSIENT),
             wait=wait_fixed(0.2),
             stop=stop_after_attempt(tries),
             reraise=True,

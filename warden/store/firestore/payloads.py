@@ -1,4 +1,7 @@
-"""A record is one field of JSON text, since Firestore refuses keys such as `__name__`, and nested arrays."""
+"""Packs a record into one field of a document, as JSON text that is compressed if it is large.
+
+A record can't be stored as a Firestore map, which refuses keys such as `__name__`, and nested arrays.
+"""
 
 import zlib
 from collections.abc import Callable

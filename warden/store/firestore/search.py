@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from warden.domain.incidents import Stage
-from warden.store.calls import turn_at
+from warden.store.calls import sort_key_at
 from warden.store.firestore.documents import PAGE, Bound, Document, Documents
 from warden.store.firestore.queries import Collection, Query
-from warden.store.search import NO_INCIDENT, OPEN, WAITING, Labels, Search
+from warden.store.search import NO_INCIDENT, OPEN, WAITING, Search, SearchLabels
 
-_INCIDENT_FIELDS = ("order", "estate", "outcome", "stage", *Labels._fields)
-_ALERT_FIELDS = ("order", "estate", "disposition", "incident", *Labels._fields)
+_INCIDENT_FIELDS = ("order", "estate", "outcome", "stage", *SearchLabels._fields)
+_ALERT_FIELDS = ("order", "estate", "disposition", "incident", *SearchLabels._fields)
 
-Labeller = Callable[[Document], Labels]
+Labeller = Callable[[Document], SearchLabels]
 
 
 class Searcher:
@@ -68,9 +68,9 @@ class Searcher:
     def _pages(self, query: Query, bounds: Sequence[Bound], only: Sequence[str]) -> Iterator[list[Document]]:
         search, within = self._search, list(bounds)
         if search.since:
-            within.append((">=", turn_at(search.since)))
+            within.append((">=", sort_key_at(search.since)))
         if search.until:
-            within.append(("<", turn_at(search.until)))
+            within.append(("<", sort_key_at(search.until)))
         after: list[object] = []
         while page := self._documents.find(query, bounds=within, after=after, limit=PAGE, only=only):
             yield self._labelled([each for each in page if search.estate in (None, each["estate"])])
@@ -80,7 +80,7 @@ class Searcher:
         """Release 0.1.0 stored no labels, so those of its documents come from their records."""
         older = self._documents.whole([each for each in found if each and "words" not in each.fields])
         labels = {each.id: self._labellers[each.collection](each) for each in older}
-        gone = Labels("", "")  # retention has removed it just now
+        gone = SearchLabels("", "")  # retention has removed it just now
         return [
             replace(each, fields={**labels.get(each.id, gone)._asdict(), **each.fields}) for each in found
         ]

@@ -1,4 +1,9 @@
-"""Each record is JSON, and the fields beside it are what queries need. No document is written by all."""
+"""The store in Firestore. Each record is JSON, and the fields beside it are what queries need.
+
+Most writes define a `change` that reads and then commits on condition that nothing has changed, and hand it
+to `retry_on_conflict`. No document is written by every request, since Firestore takes few writes a second to
+each one.
+"""
 
 import secrets
 import time
@@ -13,15 +18,15 @@ from pydantic import TypeAdapter
 
 from warden.domain.errors import LeaseLost
 from warden.domain.incidents import Incident, Stage
-from warden.store.calls import turn_at
-from warden.store.caps import cap_reached, offered
+from warden.store.calls import sort_key_at
+from warden.store.caps import cap_reached, reservation_of
 from warden.store.firestore.documents import (
     PAGE,
     Bound,
     Document,
     Documents,
-    Raced,
     Write,
+    WriteConflict,
     id_of,
     in_commits,
 )
@@ -31,14 +36,14 @@ from warden.store.firestore.search import Searcher
 from warden.store.records import (
     Cap,
     Caps,
-    Digest,
+    IncidentSummary,
     Lease,
     Notice,
     ReceivedAlert,
     Spending,
     Tick,
-    digest_of,
     incident_lease,
+    summary_of,
 )
 from warden.store.search import EVERYTHING, Search, alert_labels, incident_labels
 
@@ -62,7 +67,7 @@ class FirestoreStore:
                 continue
             names[identity] = each.id
             fields = {
-                "order": f"{turn_at(each.time)} {arrival} {position:06} {identity[:8]}",
+                "order": f"{sort_key_at(each.time)} {arrival} {position:06} {identity[:8]}",
                 "estate": each.estate,
                 "holds_alert": each.alert is not None,
                 "is_waiting": each.disposition is None,
@@ -80,8 +85,8 @@ class FirestoreStore:
         for commit in in_commits(writes):
             try:
                 self._commit(*commit)
-            except Raced:  # a redelivery
-                self._documents.until_unraced(partial(add_missing, commit))
+            except WriteConflict:  # a redelivery
+                self._documents.retry_on_conflict(partial(add_missing, commit))
 
     def unrouted(self, estate: str | None, limit: int) -> list[ReceivedAlert]:
         if estate is None:
@@ -97,7 +102,7 @@ class FirestoreStore:
 
         unique = list(dict.fromkeys(alert_ids))
         for start in range(0, len(unique), PAGE):
-            self._documents.until_unraced(partial(change, unique[start : start + PAGE]))
+            self._documents.retry_on_conflict(partial(change, unique[start : start + PAGE]))
 
     def alerts(
         self, limit: int, before: str | None = None, search: Search = EVERYTHING
@@ -124,7 +129,7 @@ class FirestoreStore:
             self._commit(latest.changed(incident=incident.id), _put_incident(incident, incident.opened))
             return True
 
-        return self._documents.until_unraced(change)
+        return self._documents.retry_on_conflict(change)
 
     def save(
         self, incident: Incident, lease: Lease, *, due: datetime, notices: Sequence[Notice] = ()
@@ -136,7 +141,7 @@ class FirestoreStore:
             # Writing the lease makes the commit fail if another has claimed it since.
             self._commit(held.changed(token=lease.token), *writes)
 
-        self._documents.until_unraced(change)
+        self._documents.retry_on_conflict(change)
 
     def hasten(self, incident_id: str, due: datetime) -> None:
         def change() -> None:
@@ -144,7 +149,7 @@ class FirestoreStore:
             if found and found["due"] and due < found["due"]:
                 self._commit(found.changed(due=due))
 
-        self._documents.until_unraced(change)
+        self._documents.retry_on_conflict(change)
 
     def due(self, estate: str, now: datetime, limit: int) -> list[str]:
         found = self._find(Query.DUE_INCIDENTS, estate, bounds=[("<=", now)], limit=limit, only=["id"])
@@ -165,12 +170,12 @@ class FirestoreStore:
         return list(map(_incident, self._find(Query.INCIDENTS_BY_STATE, True)))
 
     def spending(self, since: datetime) -> Spending:
-        found = self._find(Query.INCIDENTS, bounds=[(">=", turn_at(since))], only=["tokens", "usd"])
+        found = self._find(Query.INCIDENTS, bounds=[(">=", sort_key_at(since))], only=["tokens", "usd"])
         return Spending(tokens=sum(each["tokens"] for each in found), usd=sum(each["usd"] for each in found))
 
-    def digests(self, since: datetime) -> list[Digest]:
-        found = self._find(Query.INCIDENTS, bounds=[(">=", turn_at(since))], only=Digest._fields)
-        return [Digest(**each.fields) for each in found]
+    def digests(self, since: datetime) -> list[IncidentSummary]:
+        found = self._find(Query.INCIDENTS, bounds=[(">=", sort_key_at(since))], only=IncidentSummary._fields)
+        return [IncidentSummary(**each.fields) for each in found]
 
     def reserve_pull_request(self, incident: Incident, cause: str, now: datetime, caps: Caps) -> Cap | None:
         digest = id_of(cause)
@@ -183,7 +188,7 @@ class FirestoreStore:
             offers = self._find(Query.OFFERS_OF_ESTATE, incident.estate)
             owners = self._documents.get_all(Collection.INCIDENTS, [o["incident"] for o in offers], ["stage"])
             earlier = (
-                offered(offer["cause"], offer["time"], owner.fields.get("stage"), now)
+                reservation_of(offer["cause"], offer["time"], owner.fields.get("stage"), now)
                 for offer, owner in zip(offers, owners, strict=True)
             )
             cap = cap_reached(earlier, digest, now, caps)
@@ -193,7 +198,7 @@ class FirestoreStore:
                 )
             return cap
 
-        return self._documents.until_unraced(change)
+        return self._documents.retry_on_conflict(change)
 
     def incidents_of_cause(self, cause: str) -> list[Incident]:
         names = sorted(offer["incident"] for offer in self._find(Query.OFFERS_OF_CAUSE, id_of(cause)))
@@ -208,18 +213,18 @@ class FirestoreStore:
             self._commit(found.changed(token=lease.token, expires=found.read + term))
             return lease
 
-        return self._documents.until_unraced(change)
+        return self._documents.retry_on_conflict(change)
 
     def renew(self, lease: Lease, term: timedelta) -> None:
         def change() -> None:
             held = self._held(lease)
             self._commit(held.changed(expires=held.read + term))
 
-        self._documents.until_unraced(change)
+        self._documents.retry_on_conflict(change)
 
     def release(self, lease: Lease) -> None:
         with suppress(LeaseLost):
-            self._documents.until_unraced(lambda: self._commit(self._held(lease).removed()))
+            self._documents.retry_on_conflict(lambda: self._commit(self._held(lease).removed()))
 
     def is_held(self, name: str) -> bool:
         return _is_current(self._documents.get(Collection.LEASES, name))
@@ -255,7 +260,7 @@ class FirestoreStore:
         return Tick(self.name, self._documents.get(Collection.FORMAT, "format").read.timestamp())
 
     def prune(self, before: datetime) -> int:
-        older: list[Bound] = [("<", turn_at(before))]
+        older: list[Bound] = [("<", sort_key_at(before))]
 
         def leases() -> None:
             found = self._find(Query.LEASES, limit=PAGE)
@@ -279,10 +284,10 @@ class FirestoreStore:
                 self._documents.commit_groups(list(groups.values()))
             return len(found)
 
-        self._documents.until_unraced(leases)
+        self._documents.retry_on_conflict(leases)
         total = 0
         for page in (alerts, incidents):
-            while removed := self._documents.until_unraced(page):
+            while removed := self._documents.retry_on_conflict(page):
                 total += removed
         return total
 
@@ -327,9 +332,9 @@ def _incident(found: Document) -> Incident:
 def _put_incident(incident: Incident, due: datetime) -> Write:
     is_open = incident.stage is not Stage.CLOSED
     fields = {
-        **digest_of(incident)._asdict(),
+        **summary_of(incident)._asdict(),
         **incident_labels(incident)._asdict(),
-        "order": f"{turn_at(incident.opened)} {incident.id}",
+        "order": f"{sort_key_at(incident.opened)} {incident.id}",
         "estate": incident.estate,
         "stage": incident.stage.value,
         "is_open": is_open,

@@ -69,12 +69,15 @@ def _chart(
     names: Mapping[Tone, str] | None = None,
 ) -> Chart:
     stacks = [stack_of(day) for day in days]
-    peak, slot, bars = max(sum(each.values()) for each in stacks), 100 / len(days), []
+    peak = max(sum(each.values()) for each in stacks)
+    slot = 100 / len(days)  # the width of one day
+    bars = []
     for number, (day, stack) in enumerate(zip(days, stacks, strict=True)):
         blocks, y = [], float(BASE)
         for tone, value in stack.items():
             if value:
-                y -= (height := value / peak * (BASE - TOP))
+                height = value / peak * (BASE - TOP)
+                y -= height
                 blocks.append(Block(tone, round(y, 2), round(height, 2)))
         parts = (
             worded(value) + (f" {names[tone].lower()}" if names else "") for tone, value in stack.items()

@@ -16,7 +16,7 @@ _BEFORE_THE_TIMELINE = ("last_good", "onset", "alert", "opened")
 
 
 @dataclass(frozen=True)
-class Candidate:
+class FoldedChange:
     number: int  # its first row's place among the incident's, which the time axis links to
     row: ChangeRow
     targets: list[str]
@@ -32,12 +32,12 @@ def models_of(story: Story) -> dict[str, object]:
     }
 
 
-def folded_changes(changes: Sequence[ChangeRow]) -> list[Candidate]:
+def folded_changes(changes: Sequence[ChangeRow]) -> list[FoldedChange]:
     """One commit often makes the same change to many objects, as a common label does. They share a row."""
-    folded: dict[object, Candidate] = {}
+    folded: dict[object, FoldedChange] = {}
     for number, row in enumerate(changes):
         key = row.model_dump_json(exclude={"target"}) if row.commit else number
-        folded.setdefault(key, Candidate(number, row, [])).targets.append(row.target)
+        folded.setdefault(key, FoldedChange(number, row, [])).targets.append(row.target)
     return list(folded.values())
 
 

@@ -1,3 +1,5 @@
+"""The route of each page. It reads a view, and hands that to the template of the same name."""
+
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
@@ -16,7 +18,7 @@ from warden.web.refusals import refusing_with
 from warden.web.views.alerts import AlertSearch, alerts
 from warden.web.views.attention import attention
 from warden.web.views.calls import CallSearch, calls
-from warden.web.views.filters import flag, spelt_as
+from warden.web.views.filters import canonical_name, flag
 from warden.web.views.incidents import IncidentSearch, incidents
 from warden.web.views.memory import memories_by_name, preview, remembered
 from warden.web.views.policy import policy
@@ -79,7 +81,7 @@ def routes(service: Service) -> APIRouter:
     @router.get("/workloads/{estate}/{namespace}/{kind}/{name}")
     def one_workload(request: Request, estate: str, namespace: str, kind: str, name: str) -> Response:
         workload = f"{namespace}/{kind_named(kind) or kind}/{name}"
-        estate = spelt_as(estate, service.fleet.estates) or estate
+        estate = canonical_name(estate, service.fleet.estates) or estate
         found = incidents(
             service, IncidentSearch.model_construct(estate=estate, workload=workload, limit=_SOME)
         )

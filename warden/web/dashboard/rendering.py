@@ -1,4 +1,7 @@
-"""Templates into responses, and errors into pages."""
+"""Renders templates, and shows a page's errors as pages instead of as JSON.
+
+An error page keeps the usual header, because that holds the kill switch.
+"""
 
 import asyncio
 import logging
@@ -83,7 +86,7 @@ async def _answer(handler: Callable[[Request], Awaitable[Response]], request: Re
         return await _error_page(request, 503, str(error))
     except SecretError:
         return await _error_page(request, 503, NO_SECRET)
-    except Exception:  # the kill switch must be within reach then most of all
+    except Exception:  # even then, the person must get a page with the kill switch
         _logger.exception("The page %s failed", request.url.path)
         return await _error_page(request, 500, UNEXPECTED)
 

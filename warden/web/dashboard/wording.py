@@ -131,7 +131,7 @@ def utc(time: datetime | str, form: str = "%-d %b %H:%M:%S") -> str:
 
 
 def last_minute(until: datetime) -> str:
-    """For a form's "To", which includes its minute, from the first moment that is left out."""
+    """The value for a form's "To" field. A search that ends before 09:31 is shown as 09:30."""
     earliest = datetime.min.replace(tzinfo=UTC) + timedelta.resolution
     return f"{max(until, earliest) - timedelta.resolution:%Y-%m-%dT%H:%M}"
 
@@ -168,7 +168,7 @@ def dollars(usd: float) -> str:
 
 
 def plural(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def arguments(text: str) -> list[tuple[str, str]]:

@@ -1,3 +1,8 @@
+"""The list of the alerts that Warden received, with what became of each.
+
+A storm can bring thousands, so the alerts that fared alike can be folded into one row.
+"""
+
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
@@ -84,7 +89,7 @@ def _matching(service: Service, search: AlertSearch) -> Iterator[ReceivedAlert]:
 
 
 def _storm_of(received: ReceivedAlert) -> object:
-    """Alerts that went to one incident are a storm, and so are those of one name that met the same end."""
+    """The key by which alerts share a row: their incident, or else their name and what became of them."""
     alert = received.alert
     if received.incident:
         return received.incident, alert and alert.status

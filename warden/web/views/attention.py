@@ -80,7 +80,10 @@ class _Item:
         return self.cause.incident.signatures if isinstance(self.cause, Needed) else ()
 
     def is_covered_by(self, said: Acknowledgement) -> bool:
-        """Not if the fault has ended and returned since, or has none of the errors that it had."""
+        """Whether an acknowledgement still applies.
+
+        It doesn't if the fault has ended and returned since, or has none of the errors that it had then.
+        """
         ended = self.cause.last_ended if isinstance(self.cause, Needed) else None
         if ended and ended > said.time:
             return False
@@ -98,10 +101,10 @@ class _Item:
 
 
 def attention(service: Service, limit: int, skip: int = 0) -> Attention:
-    words = acknowledgements(service.fleet.store)
+    by_item = acknowledgements(service.fleet.store)
     acknowledged, troubles, waiting = [], [], []
     for item in _items(service.fleet):
-        if (said := words.get(item.id)) and item.is_covered_by(said):
+        if (said := by_item.get(item.id)) and item.is_covered_by(said):
             acknowledged.append(item.shown_with(said))
         elif isinstance(item.cause, Trouble):
             troubles.append(item.cause)
@@ -184,7 +187,10 @@ def _troubles(fleet: Fleet) -> Iterator[Trouble]:
 
 
 def _fault_id(need: Need, incident: Incident) -> str:
-    """Its situation holds the kinds of failure and a digest of the workload's spec."""
+    """An id that stays the same while the fault does, even across incidents.
+
+    An incident's `situation` holds the kinds of failure and a digest of the workload's spec.
+    """
     rule = incident.alert.name if is_known_only_by_alert(incident) else None
     pull_request = incident.followed.url if incident.followed else None
     return _digest(incident.key, need, incident.situation or incident.id, rule, pull_request)

@@ -1,3 +1,5 @@
+"""The list of tool calls with the gate's verdict on each, read from the ledger."""
+
 from datetime import datetime
 from typing import Annotated
 
@@ -6,9 +8,9 @@ from pydantic import BaseModel, Field
 from warden.assembly.service import Service
 from warden.ledger.chain import Entry, entry_of
 from warden.policy.tools import TOOLS
-from warden.store.calls import CallFilter, turn_at, turn_of
+from warden.store.calls import CallFilter, sort_key_at, verdict_sort_key
 from warden.store.chains import ChainLink
-from warden.web.views.filters import Period, Word, flag, spelt_as
+from warden.web.views.filters import Period, Word, canonical_name, flag
 
 
 class CallSearch(Period):
@@ -58,7 +60,7 @@ def calls(service: Service, search: CallSearch) -> ToolCalls:
     return ToolCalls(
         calls=found[: search.limit],
         unreadable=len(links) - len(readable),
-        next=turn_of(last.time.isoformat(), last.incident, last.entry) if last else None,
+        next=verdict_sort_key(last.time.isoformat(), last.incident, last.entry) if last else None,
     )
 
 
@@ -66,12 +68,14 @@ def _matching(service: Service, search: CallSearch) -> CallFilter:
     estates = service.fleet.estates
     return CallFilter(
         kind="deny" if search.denied else None,
-        agent=spelt_as(search.agent, (name for each in estates.values() for name in each.rules.manifests)),
-        tool=spelt_as(search.tool, TOOLS),
+        agent=canonical_name(
+            search.agent, (name for each in estates.values() for name in each.rules.manifests)
+        ),
+        tool=canonical_name(search.tool, TOOLS),
         rule="_".join(search.rule.casefold().replace("-", " ").split()) if search.rule else None,
-        estate=spelt_as(search.estate, estates),
-        since=turn_at(search.since) if search.since else "",
-        before=min(search.before or "~", turn_at(search.until) if search.until else "~"),
+        estate=canonical_name(search.estate, estates),
+        since=sort_key_at(search.since) if search.since else "",
+        before=min(search.before or "~", sort_key_at(search.until) if search.until else "~"),
     )
 
 

@@ -1,4 +1,7 @@
-"""A diagnosis as statements, each tied to its lines of evidence."""
+"""Splits a diagnosis into statements, and ties each to the lines of evidence that support it.
+
+The incident's page uses this to show a statement's own lines, with the values that it names marked.
+"""
 
 import re
 from collections.abc import Sequence
@@ -51,7 +54,8 @@ def claims_of(incident: Incident, evidence: Sequence[Evidence]) -> tuple[list[St
         for number in lines:
             if evidence[number].quote not in earlier:
                 values[number].update(ground.values)
-    claims += [Statement(text=rest, lines=[])] * bool(rest)
+    if rest:
+        claims.append(Statement(text=rest, lines=[]))
     return claims, [
         Line(source=each.source, spans=_spans(each.quote, sought), flagged=each.flagged)
         for each, sought in zip(evidence, values, strict=True)
@@ -64,6 +68,7 @@ def _on_suspects(incident: Incident) -> list[ChangeEvidence]:
 
 
 def _spans(quote: str, values: set[str]) -> list[Span]:
+    """Splits a quote around the values, which are marked where they stand as whole words."""
     sought = sorted((each for each in values if len(each) >= _SHORTEST_VALUE), key=len, reverse=True)
     parts = re.split(rf"(?<!\w)({'|'.join(map(re.escape, sought))})(?!\w)", quote) if sought else [quote]
     return [Span(text=part, marked=bool(number % 2)) for number, part in enumerate(parts) if part]

@@ -24,7 +24,7 @@ def _trimmed(given: Any) -> Any:
 
 
 def _end_of_span(given: Any) -> Any:
-    """To name a day or a minute is to include it, so From and To can be the same."""
+    """Includes the whole of a day or a minute: "until 2026-05-01" ends as 2 May begins."""
     given = _trimmed(given)
     for pattern, span in _SPANS.items():
         if isinstance(given, str) and pattern.fullmatch(given):
@@ -41,6 +41,7 @@ def _in_utc(time: datetime) -> datetime:
 
 
 def flag(default: bool) -> BeforeValidator:
+    """Reads a form's empty field as the default."""
     return BeforeValidator(lambda given: default if _trimmed(given) is None else _trimmed(given))
 
 
@@ -78,14 +79,14 @@ class ListSearch(Period):
         return Search(
             words=tuple(dict.fromkeys((self.q or "").casefold().split())),
             workload=_workload(self.workload) if self.workload else None,
-            estate=spelt_as(self.estate, service.fleet.estates),
+            estate=canonical_name(self.estate, service.fleet.estates),
             outcome=self.outcome,
             since=self.since,
             until=self.until,
         )
 
 
-def spelt_as(given: str | None, names: Iterable[str]) -> str | None:
+def canonical_name(given: str | None, names: Iterable[str]) -> str | None:
     """The name that was meant, as `read_logs` is by "Read Logs". Any other text is sought as it is."""
     known = list(names)
     if given is None or given in known:
@@ -97,7 +98,7 @@ def one_of(names: Iterable[str]) -> AfterValidator:
     choices = list(map(str, names))
 
     def chosen(given: str | None) -> str | None:
-        if (name := spelt_as(given, choices)) and name not in choices:
+        if (name := canonical_name(given, choices)) and name not in choices:
             raise ValueError(f"it must be one of {', '.join(choices)}")
         return name
 

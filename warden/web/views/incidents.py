@@ -1,3 +1,5 @@
+"""The list of incidents, and the title under which each is shown."""
+
 from typing import Annotated
 
 from pydantic import BaseModel, Field

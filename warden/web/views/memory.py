@@ -1,3 +1,5 @@
+"""What Warden remembers about each service, and a preview of what revoking a belief would change."""
+
 from datetime import datetime
 from functools import lru_cache
 
@@ -71,7 +73,10 @@ def memories(service: Service, limit: int, skip: int = 0) -> Memories:
 
 
 def memories_by_name(service: Service, limit: int, skip: int = 0) -> Memories:
-    """For a page, where nothing may move when a belief is confirmed: another Confirm would take its place."""
+    """The services in order of name, for the dashboard.
+
+    In order of last change, confirming a belief would move its row and put another button under the pointer.
+    """
     memory = service.fleet.memory
     page, following = page_of(sorted(memory.chains(), key=lambda chain: _name(memory, chain)), limit, skip)
     keys = (chain.removeprefix(MEMORY_PREFIX) for chain in page)
@@ -128,17 +133,17 @@ def _shown(history: BeliefHistory, alike: list[Belief], now: datetime) -> ShownB
     entry = next(
         (history.revocations[each] for each in history.ids_of(belief.id) if each in history.revocations), None
     )
+    revoked = None
+    if entry:
+        time = datetime.fromisoformat(entry.time)
+        revoked = Revoked(by=entry.actor_name, reason=entry.body["reason"], time=time)
     return ShownBelief(
         belief=belief,
         headline=belief.headline,
         reach=belief.reach(now) if is_held else None,
         can_confirm=is_held and belief.rank is not Rank.CONFIRMED,
         citations=len(history.cited_by(belief.id)),
-        revoked=Revoked(
-            by=entry.actor_name, reason=entry.body["reason"], time=datetime.fromisoformat(entry.time)
-        )
-        if entry
-        else None,
+        revoked=revoked,
         row=history.id_at(_first_position(alike)),
         repeats=repeats,
     )
@@ -154,6 +159,7 @@ def _folded(beliefs: list[Belief]) -> list[list[Belief]]:
 
 
 def _first_position(alike: list[Belief]) -> int:
+    """Where the earliest of these beliefs stands in its chain. An id ends with that position."""
     return min(int(name.rpartition("-")[2]) for each in alike for name in (*each.earlier_ids, each.id))
 
 

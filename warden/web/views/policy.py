@@ -1,3 +1,5 @@
+"""The policy in force: each agent's tools and budgets, each estate's limits, and the ledger's state."""
+
 import inspect
 import json
 from datetime import datetime

@@ -1,3 +1,5 @@
+"""The state of Warden itself: its engine, store, connections and kill switch."""
+
 from pydantic import BaseModel
 
 from warden.assembly.service import Service

@@ -1,4 +1,7 @@
-"""One incident: what it found, why to believe it, and everything that it did."""
+"""Everything on one incident's page: what was found, the evidence, the advice and the timeline.
+
+The timeline is read from the incident's chain in the ledger, so the page shows what an auditor would see.
+"""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -119,7 +122,10 @@ def story(service: Service, incident_id: str, limit: int = 500, skip: int = 0) -
 def _advice_now(
     fleet: Fleet, incident: Incident, advice: Advice, *, has_later: bool
 ) -> tuple[Advice, Acknowledged | None]:
-    """The page must ask for a person only while the overview's list does, and say who has it in hand."""
+    """Corrects the advice by what has happened since, and finds any acknowledgement.
+
+    The incident's page must ask for a person only while the overview's list does.
+    """
     if not advice.needs_person:
         return advice, None
     if needed := next((each for each in needs(fleet) if each.incident.id == incident.id), None):
@@ -192,6 +198,6 @@ def _failed_calls(entries: Sequence[Entry]) -> set[int]:
 
 
 def _news(incident: Incident, outcome: Entry) -> str:
-    """Every outcome's summary starts with the diagnosis, which would read as if it still held."""
+    """An outcome's summary without the diagnosis that it starts with, which may no longer hold."""
     cause = incident.diagnosis.summary if incident.diagnosis else ""
     return f"{outcome.body.get('reading', '')} {outcome.body.get('summary', '').removeprefix(cause)}".strip()

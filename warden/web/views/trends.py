@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from warden.assembly.service import Service
 from warden.store.caps import DAY
 from warden.store.protocol import Store
-from warden.store.records import Digest
+from warden.store.records import IncidentSummary
 
 DAYS = 14
 _FRESH = timedelta(hours=1)  # a change to an older incident shows within a minute
@@ -60,12 +60,15 @@ def trends(service: Service, days: int = DAYS) -> Trends:
 
 
 @lru_cache(maxsize=4)
-def _as_of(minute: datetime, store: Store, since: datetime) -> list[Digest]:
-    """An open page asks every few seconds, and Firestore bills each incident that is read."""
+def _as_of(minute: datetime, store: Store, since: datetime) -> list[IncidentSummary]:
+    """Reads the store once a minute: `minute` is only there as the cache's key.
+
+    An open page asks every few seconds, and Firestore bills each incident that is read.
+    """
     return store.digests(since)
 
 
-def _tally(digests: Sequence[Digest]) -> Tally:
+def _tally(digests: Sequence[IncidentSummary]) -> Tally:
     waits = [each.seconds_to_pull_request for each in digests if each.seconds_to_pull_request is not None]
     return Tally(
         incidents=len(digests),
