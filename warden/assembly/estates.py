@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from warden.assembly.forges import GitAuthorization, build_forge, git_authorization, webhook_secret
 from warden.assembly.secrets import secret
@@ -29,6 +30,9 @@ from warden.redaction import Redactor
 from warden.settings import Settings, home
 from warden.settings.estates import AksSettings, EstateSettings, PrometheusSettings
 from warden.store.records import Caps
+
+if TYPE_CHECKING:
+    from warden.cluster.live import LiveCluster
 
 
 def build_rules(settings: Settings, estate: EstateSettings | None = None) -> Rules:
@@ -56,6 +60,23 @@ def build_cluster(
         from warden.cluster.snapshot import SnapshotCluster
 
         return SnapshotCluster(snapshot, redactor=redactor)
+    return build_live_cluster(
+        kubeconfig=kubeconfig,
+        context=context,
+        redactor=redactor,
+        aks=aks,
+        gitops_namespaces=gitops_namespaces,
+    )
+
+
+def build_live_cluster(
+    *,
+    kubeconfig: Path | None,
+    context: str | None,
+    redactor: Redactor,
+    aks: AksSettings | None = None,
+    gitops_namespaces: tuple[str, ...] = GITOPS_NAMESPACES,
+) -> "LiveCluster":
     from warden.cluster.aks import Aks
     from warden.cluster.live import LiveCluster
 

@@ -16,7 +16,7 @@ from warden.alerts.reader import Refusal
 from warden.assembly.fleet import build_fleet
 from warden.assembly.notifiers import build_outbox
 from warden.assembly.pubsub import open_subscription, open_topic, refuse_work_without_cpu
-from warden.assembly.signing import build_bookkeeping
+from warden.assembly.signing import build_ledger_maintenance
 from warden.assembly.storage import refuse_vanishing_store
 from warden.incidents import connections
 from warden.incidents.dispatcher import Dispatcher
@@ -71,7 +71,7 @@ def build_sweep(settings: Settings, reconciler: Reconciler, dispatcher: Dispatch
         dispatcher=dispatcher,
         expiry=timedelta(days=settings.service.expiry_days),
         retention=timedelta(days=settings.service.retention_days),
-        bookkeeping=build_bookkeeping(settings, reconciler.fleet.ledger.chains),
+        ledger_maintenance=build_ledger_maintenance(settings, reconciler.fleet.ledger.chains),
     )
 
 

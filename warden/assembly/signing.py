@@ -9,7 +9,7 @@ from warden.domain.errors import BadInput
 from warden.ledger.actors import service
 from warden.ledger.checkpoints import CheckpointSigner
 from warden.ledger.keys import SigningKey, key_in, public_keys
-from warden.oversight.bookkeeping import Bookkeeping
+from warden.oversight.ledger_maintenance import LedgerMaintenance
 from warden.settings import Settings, home
 from warden.store.chains import Chains
 
@@ -51,7 +51,7 @@ def build_signer(settings: Settings, chains: Chains, name: str) -> CheckpointSig
     return CheckpointSigner(chains=chains, key=key, actor=service(name))
 
 
-def build_bookkeeping(settings: Settings, chains: Chains) -> Bookkeeping | None:
+def build_ledger_maintenance(settings: Settings, chains: Chains) -> LedgerMaintenance | None:
     days = settings.ledger.retention_days
     if days and not signing_key(settings):
         raise BadInput("`ledger.retention_days` needs a key to sign its removals. Set `ledger.signing_key`.")
@@ -59,4 +59,4 @@ def build_bookkeeping(settings: Settings, chains: Chains) -> Bookkeeping | None:
         logging.getLogger(__name__).warning(UNSIGNED)
         return None
     retention = timedelta(days=days) if days else None
-    return Bookkeeping(signer=signer, retention=retention, retired_keys=retired_keys(settings))
+    return LedgerMaintenance(signer=signer, retention=retention, retired_keys=retired_keys(settings))

@@ -27,10 +27,10 @@ def doctor(
     Each model in the settings is called once, which costs tokens.
     """
     from warden.setup.doctor import report
-    from warden.setup.doctor.run import examine
+    from warden.setup.doctor.run import run_checks
 
     checks = list(
-        examine(
+        run_checks(
             options.settings_from(flags),
             applier_kubeconfig=applier_kubeconfig,
             admin_token=admin_token,

@@ -27,11 +27,11 @@ def init(
 
     --repo defaults to the checkout that you are in. --kubeconfig is your own, and is only read with.
     """
-    from warden.setup.init.steps import Setup
+    from warden.setup.init.steps import InitCommand
 
     if len([flag for flag in (piece, force, new) if flag]) > 1:
         raise click.UsageError("--print, --force and --new exclude each other.")
-    setup = Setup(flags, url=url, offline=offline, say=partial(click.echo, err=True))
+    setup = InitCommand(flags, url=url, offline=offline, say=partial(click.echo, err=True))
     if new:
         click.echo(setup.create_repository(new), nl=False)
     else:

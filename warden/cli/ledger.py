@@ -139,7 +139,7 @@ def export(
 def _tell_the_dashboard(settings: "Settings", result: "VerificationResult") -> None:
     from warden.assembly.storage import open_store
     from warden.auth.people import local_user
-    from warden.oversight.checking import record_check
+    from warden.oversight.ledger_check import record_check
 
     try:
         record_check(open_store(settings), result, by=local_user(), now=datetime.now(UTC))

@@ -12,7 +12,7 @@ from warden.cli import options
 from warden.domain.errors import BadInput
 
 if TYPE_CHECKING:
-    from warden.oversight.marking import Marked
+    from warden.oversight.marking import MarkTarget
     from warden.settings import Settings
 
 _reason = click.option("--reason", required=True, help="Kept in the ledger, and shown in each correction.")
@@ -71,19 +71,23 @@ def lift(fact_id: str, reason: str, **flags: Any) -> None:
     """End a mark that was a mistake. Reverts that are already open stay open."""
     from warden.assembly.storage import open_ledger
     from warden.investigation.marked_bad import marked
-    from warden.oversight.marking import Marked, enter
+    from warden.oversight.marking import MarkTarget, enter
 
     ledger = open_ledger(options.settings_from(flags))
     fact = next((each for each in marked(ledger) if each.id == fact_id), None)
     if fact is None:
         raise BadInput("No mark has that id. `warden mark list` shows them.")
     enter(
-        ledger, Marked(about=fact.about, subject=fact.subject), by=local_user(), reason=reason, is_lifted=True
+        ledger,
+        MarkTarget(about=fact.about, subject=fact.subject),
+        by=local_user(),
+        reason=reason,
+        is_lifted=True,
     )
     click.echo(f"{fact.id} is lifted.")
 
 
-def _enter(settings: "Settings", what: "Marked", reason: str) -> None:
+def _enter(settings: "Settings", what: "MarkTarget", reason: str) -> None:
     from warden.assembly.storage import open_ledger
     from warden.investigation.marked_bad import marked
     from warden.oversight.marking import enter

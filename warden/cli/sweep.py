@@ -35,7 +35,7 @@ def sweep(as_json: bool, **flags: Any) -> None:
         foreground.stop()
     for estate in (each for each in settings.estates if not each.namespaces):
         click.echo(f"warning: estate {estate.name} lists no namespaces, so none was searched.", err=True)
-    once.sign(swept)  # what the incidents entered after the sweep had handed them out
+    swept = once.sign(swept)  # again, for what the incidents wrote after the sweep had handed them out
     stored = map(
         reconciler.fleet.store.incident, [*swept.opened, *swept.corrections, *swept.resumed, *swept.expired]
     )

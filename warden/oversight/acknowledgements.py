@@ -1,4 +1,8 @@
-"""A person's word that they have seen something that needs one, and what they are doing about it."""
+"""Records that a person has seen an item on the list of what needs attention, with their note.
+
+The ledger keeps every acknowledgement for good. The store keeps the latest for each item, which takes it off
+the list.
+"""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -18,7 +22,7 @@ class Acknowledgement:
     by: str
     note: str
     time: datetime
-    signatures: tuple[str, ...] = ()  # the patterns of the fault's errors then
+    signatures: tuple[str, ...] = ()  # the patterns of the fault's errors at that time
 
 
 _ACKNOWLEDGED = Marks("acknowledged", Acknowledgement)  # by the item's id

@@ -1,8 +1,9 @@
-"""How old a record really is, though the wall clock that stamped it may have jumped.
+"""Tells how old a record really is, though the wall clock that stamped it may have jumped.
 
-Each sweep adds the time that has passed, by a second clock that nobody sets, to a count in the store. The
-difference between the wall clock and that count is steady until the wall clock jumps, or Warden loses count
-over a restart of the machine. Each such difference is kept, as an `Era`.
+If the clock were set a year ahead by mistake, retention would delete everything. So each sweep adds the time
+that has really passed, by a monotonic clock, to a count in the store. The difference between the wall clock
+and that count is steady until the wall clock jumps, or the machine restarts. Each such difference is kept as
+a `ClockOffset`, for the era in which it held.
 """
 
 from dataclasses import dataclass, replace
@@ -19,7 +20,7 @@ _MOST_ERAS = 100
 
 
 @dataclass(frozen=True)
-class Era:
+class ClockOffset:
     start: float  # on the count
     offset: float  # what the wall clock showed, less the count
 
@@ -28,7 +29,7 @@ class Era:
 class Elapsed:
     seconds: float
     tick: Tick
-    eras: tuple[Era, ...]  # oldest first
+    eras: tuple[ClockOffset, ...]  # oldest first
 
     def before(self, age: timedelta) -> datetime:
         """Whatever is stamped earlier than this is surely that old.
@@ -54,12 +55,12 @@ def count_time(store: Store, now: datetime) -> Elapsed:
     try:
         last = _ELAPSED.validate_json(store.mark(_MARK) or "")
     except ValidationError:  # starting again only keeps things for longer
-        last = Elapsed(0, tick, (Era(0, now.timestamp()),))
+        last = Elapsed(0, tick, (ClockOffset(0, now.timestamp()),))
     passed = max(tick.seconds - last.tick.seconds, 0) if tick.clock == last.tick.clock else 0
     seconds, eras = last.seconds + passed, last.eras
     if abs((offset := now.timestamp() - seconds) - eras[-1].offset) > _DRIFT_SECONDS:
         # The jump came at some time since the last sweep, so each offset is taken where it keeps more.
-        eras = (*eras, Era(seconds if offset > eras[-1].offset else last.seconds, offset))
+        eras = (*eras, ClockOffset(seconds if offset > eras[-1].offset else last.seconds, offset))
     if len(eras) > _MOST_ERAS:
         first, second, *rest = eras
         eras = (replace(first, offset=min(first.offset, second.offset)), *rest)

@@ -1,4 +1,8 @@
-"""A person says that an image or a change is bad. A change is looked up first, so a typo marks nothing."""
+"""Works out what a person means by `warden mark`, and writes the mark to the ledger.
+
+A commit or a pull request is looked up first, so that a typo marks nothing. `re_evaluation.py` acts on the
+mark at the next sweep.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -22,7 +26,7 @@ _NUMBER = re.compile(r"#(\d{1,9})|(\d{1,6})|\w+://\S+/pulls?/(\d{1,9})/?", re.AS
 
 
 @dataclass(frozen=True, kw_only=True)
-class Marked:
+class MarkTarget:
     about: Literal["image", "change", "belief"]
     subject: str
     estates: tuple[str, ...] = ()
@@ -30,7 +34,7 @@ class Marked:
     branch: str | None = None
 
 
-def enter(ledger: Ledger, what: Marked, *, by: str, reason: str, is_lifted: bool = False) -> None:
+def enter(ledger: Ledger, what: MarkTarget, *, by: str, reason: str, is_lifted: bool = False) -> None:
     reason = redact_line(reason)
     if not 0 < len(reason) <= _LONGEST:
         raise BadInput(f"--reason takes 1 to {_LONGEST} characters. People will read it on pull requests.")
@@ -38,13 +42,13 @@ def enter(ledger: Ledger, what: Marked, *, by: str, reason: str, is_lifted: bool
     ledger.append(FACTS, actor=person(by), kind="fact", body=body)
 
 
-def image_named(text: str) -> Marked:
+def image_named(text: str) -> MarkTarget:
     if len(text) > _LONGEST or not _IMAGE.fullmatch(text):
         raise BadInput("Name the image as its manifest does, with a tag or a digest: example.com/web:1.4.")
-    return Marked(about="image", subject=text)
+    return MarkTarget(about="image", subject=text)
 
 
-def change_named(text: str, estates: Mapping[str, Estate], store: Store) -> Marked:
+def change_named(text: str, estates: Mapping[str, Estate], store: Store) -> MarkTarget:
     if number := _NUMBER.fullmatch(text):
         found = list(_pull_requests(int(number[1] or number[2] or number[3]), text, estates))
     elif _COMMIT.fullmatch(text := text.lower()):
@@ -63,14 +67,14 @@ def change_named(text: str, estates: Mapping[str, Estate], store: Store) -> Mark
     return replace(found[0], estates=tuple(name for each in found for name in each.estates))
 
 
-def _pull_requests(number: int, text: str, estates: Mapping[str, Estate]) -> Iterator[Marked]:
+def _pull_requests(number: int, text: str, estates: Mapping[str, Estate]) -> Iterator[MarkTarget]:
     for estate in estates.values():
         pull_request = estate.forge.pull_request(number) if estate.forge else None
         if pull_request and ("://" not in text or pull_request.url == text.rstrip("/")):
             yield _of_pull_request(pull_request, estate)
 
 
-def _commits(start: str, estates: Mapping[str, Estate], store: Store) -> Iterator[Marked]:
+def _commits(start: str, estates: Mapping[str, Estate], store: Store) -> Iterator[MarkTarget]:
     # After a squash, and before any merge, the base branch lacks Warden's own commit.
     wardens = {
         each.estate: each.pull_request.number
@@ -88,11 +92,11 @@ def _commits(start: str, estates: Mapping[str, Estate], store: Store) -> Iterato
         except RepositoryError:
             continue
         if (sha := revision.commit.sha).startswith(start):  # and not a branch of that name
-            yield Marked(about="change", subject=sha, estates=(estate.name,), commit=sha)
+            yield MarkTarget(about="change", subject=sha, estates=(estate.name,), commit=sha)
 
 
-def _of_pull_request(pull_request: PullRequest, estate: Estate) -> Marked:
-    return Marked(
+def _of_pull_request(pull_request: PullRequest, estate: Estate) -> MarkTarget:
+    return MarkTarget(
         about="change",
         subject=pull_request.url,
         estates=(estate.name,),

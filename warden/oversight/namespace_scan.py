@@ -1,4 +1,7 @@
-"""A look at a whole namespace, for workloads and releases that fail."""
+"""Scans an estate for failing workloads and releases, and makes up an alert for each.
+
+The sweep routes these like any sender's alerts, so a failure that already has an incident gets no second one.
+"""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -17,12 +20,12 @@ from warden.domain.objects import Ref, owner_of, ref_of
 from warden.investigation.deployers import deepest_failure
 from warden.investigation.gathering import survey, with_any_rollouts
 
-# With no alert to say otherwise, these are somebody's decision.
+# With no alert to say otherwise, a workload that is scaled to zero or suspended is meant to be.
 _DELIBERATE = (Kind.NO_REPLICAS, Kind.SUSPENDED)
 _logger = logging.getLogger(__name__)
 
 
-def unreported(cluster: Cluster, namespace: str) -> Iterator[tuple[Ref, Alert]]:
+def failing_workloads(cluster: Cluster, namespace: str) -> Iterator[tuple[Ref, Alert]]:
     """Each failing workload, with the alert that nobody sent. It reads statuses and events, and no logs."""
     state = survey(cluster, namespace)
     if denied := state.unread.get((namespace, "Deployment")):

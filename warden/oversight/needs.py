@@ -1,7 +1,7 @@
-"""Which incidents need a person now. An incident's age has no part in it.
+"""Lists the incidents that need a person now, however old they are.
 
-An open incident needs one while it waits for a review, an apply or a restart. A closed one needs one if
-it left its fault unmended, until that fault is seen to end or a later incident speaks for the workload.
+An open incident needs one while it waits for a review, an apply or a restart. A closed one needs one if it
+left its fault unfixed, until that fault is seen to end or a later incident of the same workload replaces it.
 """
 
 from collections import defaultdict
@@ -45,42 +45,53 @@ _EVER = datetime.fromtimestamp(0, UTC)
 
 
 @dataclass(frozen=True)
-class Needed:
+class AttentionItem:
     need: Need
     incident: Incident
     last_ended: datetime | None  # when a fault of this sort was last seen to end there
 
 
-def needs(fleet: Fleet) -> list[Needed]:
+def needs(fleet: Fleet) -> list[AttentionItem]:
     """Open incidents first, and then closed ones, each newest first."""
-    store, endings = fleet.store, _Endings(fleet)
-    history = _history(store, fleet.clock().timestamp() // _REREAD_SECONDS)
-    waiting = {each.id: each for each in reversed(store.open_incidents())}
-    found = [Needed(need, e, endings.of(e)) for e in waiting.values() if (need := _need_of_open(e))]
-    for incident in history.last_words(waiting, fleet.clock()):
+    store, endings = fleet.store, _FaultEndTimes(fleet)
+    history = _cached_history(store, fleet.clock().timestamp() // _REREAD_SECONDS)
+    still_open = {each.id: each for each in reversed(store.open_incidents())}
+    found = []
+    for incident in still_open.values():
+        if need := _need_of_open(incident):
+            found.append(AttentionItem(need, incident, endings.of(incident)))
+    for incident in history.latest_closed(still_open, fleet.clock()):
         if (need := _need_of_closed(incident)) and not endings.is_over(incident):
-            found.append(Needed(need, incident, endings.of(incident)))
+            found.append(AttentionItem(need, incident, endings.of(incident)))
     return found
 
 
 def has_fault_ended(fleet: Fleet, incident: Incident) -> bool:
     """Whether a closed incident's fault was seen to end after the incident last saw it."""
-    return incident.stage is Stage.CLOSED and _Endings(fleet).is_over(incident)
+    return incident.stage is Stage.CLOSED and _FaultEndTimes(fleet).is_over(incident)
 
 
-def note_mended(fleet: Fleet, router: Grouper, now: datetime) -> None:
-    """Looks at what each closed incident left to a person, since nothing else follows it any more."""
+def record_recoveries(fleet: Fleet, grouper: Grouper, now: datetime) -> None:
+    """Checks whether the faults that closed incidents left to a person have ended, and records those that
+    have.
+    """
     for incident in (each.incident for each in needs(fleet) if each.incident.stage is Stage.CLOSED):
-        if incident.estate == router.estate.name and _is_mended(incident, router):
+        if incident.estate == grouper.estate.name and _has_recovered(incident, grouper):
             note_recovery(fleet.store, incident.key, now)
 
 
 def is_known_only_by_alert(incident: Incident) -> bool:
-    """The cluster looked well, as it does where only latency is wrong, or the alert named nothing in it."""
+    """Whether only the alert's resolution can show that the fault has ended.
+
+    That is so if the cluster looked healthy, as it does when only latency is wrong, or if the alert named
+    nothing in it.
+    """
     return (incident.situation or "").startswith(WELL) or not (incident.workload or _node(incident))
 
 
-class _Endings:
+class _FaultEndTimes:
+    """When each incident's fault was last seen to end: by a recovery, a resolved alert or a reconnection."""
+
     def __init__(self, fleet: Fleet) -> None:
         self._recovered, self._resolved = recoveries(fleet.store), resolutions(fleet.store)
         self._answered = {e.estate: e.answered for e in connections(fleet) if e.system == "cluster"}
@@ -97,8 +108,8 @@ class _Endings:
         return ended is not None and ended > _last_seen(incident)
 
 
-class _History:
-    """Every incident's digest. An open page asks every few seconds, and Firestore bills each read.
+class _IncidentHistory:
+    """A summary of every incident, cached since a page asks often and Firestore bills each read.
 
     A closed incident doesn't change. So only the new ones are read again, and those that were open.
     """
@@ -110,7 +121,7 @@ class _History:
         for each in store.digests(_EVER):
             self._by_key[each.key].append(each)
 
-    def last_words(self, waiting: dict[str, Incident], now: datetime) -> list[Incident]:
+    def latest_closed(self, still_open: dict[str, Incident], now: datetime) -> list[Incident]:
         """The closed incidents that no later one has replaced, newest first."""
         fresh: dict[str, list[IncidentSummary]] = defaultdict(list)
         for each in self._store.digests(now - _FRESH):
@@ -118,17 +129,18 @@ class _History:
         found = [
             incident
             for key in (self._by_key.keys() | fresh.keys()) - {""}
-            for incident in self._standing([*fresh[key], *self._by_key.get(key, ())], waiting)
+            for incident in self._latest_of_key([*fresh[key], *self._by_key.get(key, ())], still_open)
         ]
         return sorted(found, key=lambda each: (each.opened, each.id), reverse=True)
 
-    def _standing(
-        self, digests: Sequence[IncidentSummary], waiting: dict[str, Incident]
+    def _latest_of_key(
+        self, digests: Sequence[IncidentSummary], still_open: dict[str, Incident]
     ) -> Iterator[Incident]:
+        """The closed incidents that have the last say on one workload, given its incidents newest first."""
         for digest in digests:
             outcome = digest.outcome
-            if digest.id in waiting:
-                outcome = waiting[digest.id].outcome
+            if digest.id in still_open:
+                outcome = still_open[digest.id].outcome
             elif digest.id in self._were_open and (ended := self._closed(digest.id)):
                 outcome = ended.outcome
             if outcome in (Outcome.RECOVERED, Outcome.REVERTED):
@@ -136,9 +148,9 @@ class _History:
             # A duplicate says nothing new, and one that is being diagnosed says nothing yet.
             if outcome in (None, Outcome.DISMISSED):
                 continue
-            if last := waiting.get(digest.id) or self._closed(digest.id):
-                # Those that were open beside it are about other faults, so it doesn't speak for them.
-                names = (name for name in (last.id, *last.alongside) if name not in waiting)
+            if last := still_open.get(digest.id) or self._closed(digest.id):
+                # Those that were open beside it are about other faults, so it doesn't replace them.
+                names = (name for name in (last.id, *last.alongside) if name not in still_open)
                 yield from filter(None, map(self._closed, names))
             return
 
@@ -151,8 +163,9 @@ class _History:
 
 
 @lru_cache(maxsize=2)
-def _history(store: Store, period: float) -> _History:
-    return _History(store)
+def _cached_history(store: Store, period: float) -> _IncidentHistory:
+    """`period` is only there as the cache's key: when it changes, the store is read afresh."""
+    return _IncidentHistory(store)
 
 
 def _need_of_open(incident: Incident) -> Need | None:
@@ -180,21 +193,22 @@ def _last_seen(incident: Incident) -> datetime:
     return (incident.verification and incident.verification.looked) or incident.opened
 
 
-def _is_mended(incident: Incident, router: Grouper) -> bool:
+def _has_recovered(incident: Incident, grouper: Grouper) -> bool:
     if _is_about_a_decision(incident) or is_known_only_by_alert(incident):
         return False
     if node := _node(incident):
-        return of_node(router.estate, node).is_well
-    assert incident.workload
+        return of_node(grouper.estate, node).is_well
+    if incident.workload is None:
+        return False
     remaining = incident.verification.remaining if incident.verification else ()
-    return all(_is_healthy_or_deleted(each, router) for each in (incident.workload, *remaining))
+    return all(_is_healthy_or_deleted(each, grouper) for each in (incident.workload, *remaining))
 
 
-def _is_healthy_or_deleted(workload: Ref, router: Grouper) -> bool:
-    if workload.namespace not in (router.estate.namespaces or [workload.namespace]):
+def _is_healthy_or_deleted(workload: Ref, grouper: Grouper) -> bool:
+    if workload.namespace not in (grouper.estate.namespaces or [workload.namespace]):
         return False
     try:
-        return router.estate.cluster.get(workload) is None or router.group_of(workload).is_healthy
+        return grouper.estate.cluster.get(workload) is None or grouper.group_of(workload).is_healthy
     except (ReadDenied, ApiMissing):
         return False
 

@@ -1,7 +1,9 @@
-"""Judges an estate's earlier incidents by what is known now.
+"""Judges an estate's earlier incidents again, by facts that came later.
 
-It only opens corrections, which the reconciler works like any incident. The store takes one incident for a
-key, so however many sweeps run or crash, a fact corrects a pull request once.
+A late fact is an image or a change that a person marked as bad, or a belief that was revoked. If one of
+Warden's pull requests brought that image in, or relied on that belief, this opens a correction: a new
+incident, which the reconciler works like any other. The store takes one incident for a key, so however many
+sweeps run or crash, a fact corrects a pull request once.
 """
 
 import hashlib
@@ -24,7 +26,12 @@ from warden.ledger.actors import short_name
 from warden.memory.history import chain_of_belief, chain_of_service
 from warden.memory.memory import Revocation
 from warden.memory.rewind import Replay, rewind
-from warden.oversight.ordering import are_related, in_reverse_dependency_order
+from warden.oversight.ordering import (
+    CorrectingIncident,
+    are_related,
+    as_correcting,
+    in_reverse_dependency_order,
+)
 from warden.store.marks import Judged, judged, set_judged
 from warden.store.paging import every_incident
 
@@ -42,6 +49,7 @@ class ReEvaluation:
         self._replays: dict[str, list[Replay]] = {}
 
     def open_corrections(self) -> list[str]:
+        """Opens every correction that is due and not yet open, and returns their ids."""
         if not (facts := self._facts()):
             return []
         ids = [each for fact in facts for each in self._ids_of(fact)]
@@ -49,15 +57,18 @@ class ReEvaluation:
         incidents = self._unjudged(digest)
         if any(each.commit for each in facts):
             self._estate.gitops.repository.head()  # fetches
-        # Incidents may share a pull request, and then the oldest speaks for them.
-        owed: dict[str, Incident] = {}
-        for earlier in (each for each in reversed(incidents) if each.outcome):
-            for correction in (each for fact in facts for each in self._owed(fact, earlier)):
-                key = self._key(correction, correction.fact.id)
-                if key not in owed and not self._was_opened(correction):
-                    owed[key] = self._incident(key, correction, earlier)
-        opened = self._open(list(owed.values()), [each for each in incidents if each.correction])
-        # What is still open may yet come to lean on a fact.
+        # Incidents may share a pull request. It is then corrected once, in the name of the oldest.
+        due: dict[str, CorrectingIncident] = {}
+        for earlier in reversed(incidents):
+            if not (earlier.outcome and earlier.workload):
+                continue
+            for fact in facts:
+                for correction in self._corrections_for(fact, earlier):
+                    key = self._key(correction, correction.fact.id)
+                    if key not in due and not self._was_opened(correction):
+                        due[key] = self._incident(key, correction, earlier, earlier.workload)
+        opened = self._open(list(due.values()), list(filter(None, map(as_correcting, incidents))))
+        # An incident that is still open may yet need correcting, so the next sweep must judge it again.
         until = min([self._now, *(each.opened for each in incidents if each.stage is not Stage.CLOSED)])
         set_judged(self._store, self._estate.name, Judged(facts=digest, until=until - _STORED_LATE))
         return opened
@@ -91,13 +102,13 @@ class ReEvaluation:
         return any(self._store.latest(self._key(correction, each)) for each in self._ids_of(correction.fact))
 
     def _unjudged(self, digest: str) -> list[Incident]:
-        """Newest first. Only a new fact makes it read them all."""
+        """The incidents to judge, newest first: the recent ones, or all if the facts have changed."""
         last, incidents = judged(self._store, self._estate.name), every_incident(self._store)
         if last and last.facts == digest:
             incidents = takewhile(lambda each: each.opened >= last.until, incidents)
         return [each for each in incidents if each.estate == self._estate.name]
 
-    def _owed(self, fact: LateFact, earlier: Incident) -> Iterator[Correction]:
+    def _corrections_for(self, fact: LateFact, earlier: Incident) -> Iterator[Correction]:
         own = Correction(
             fact=fact,
             incident=earlier.id,
@@ -111,19 +122,22 @@ class ReEvaluation:
             if leaning := self._leaning_on(fact.subject, earlier):
                 yield replace(own, leaning=leaning)
             return
-        offers = [own]
+        pull_requests = [own]
         if revert := earlier.revert:
             # A revert that nothing follows still has the head that it was opened with.
             commit = earlier.revert_commit or (revert.head if earlier.receipt else None)
             inverse = tuple(delta.inverse() for delta in earlier.patched)
-            offers.append(replace(own, pull_request=revert, updated_head=None, commit=commit, deltas=inverse))
-        for each in (each for each in offers if each.deltas):
+            pull_requests.append(
+                replace(own, pull_request=revert, updated_head=None, commit=commit, deltas=inverse)
+            )
+        for each in (each for each in pull_requests if each.deltas):
             if each.pull_request and each.pull_request.url == fact.subject:
                 yield each
             elif bad := brought_in(fact, self._estate, earlier, each.deltas):
                 yield replace(each, deltas=tuple(bad))
 
     def _leaning_on(self, belief: str, earlier: Incident) -> Leaning | None:
+        """How the incident relied on the belief, found by replaying its decisions without it."""
         is_its_service = chain_of_belief(belief) == chain_of_service(earlier.estate, str(earlier.workload))
         if not (earlier.remembered and is_its_service):
             return None
@@ -141,18 +155,19 @@ class ReEvaluation:
         about = correction.pull_request.url if correction.pull_request else correction.incident
         return f"{self._estate.name} correction {fact_id} {correction.leaning} {about}"
 
-    def _incident(self, key: str, correction: Correction, earlier: Incident) -> Incident:
-        assert earlier.workload
+    def _incident(
+        self, key: str, correction: Correction, earlier: Incident, workload: Ref
+    ) -> CorrectingIncident:
         if (stored := correction.pull_request) and stored.state == "open" and self._estate.forge:
             fresh = self._estate.forge.pull_request(stored.number)
             correction = replace(correction, pull_request=fresh if fresh.branch == stored.branch else stored)
         correction = replace(
             correction,
-            affected=self._affected(correction, earlier.workload),
+            affected=self._affected(correction, workload),
             environments=earlier.consequence.environments if earlier.consequence else (),
         )
         fact, sources = str(correction.fact), earlier.diagnosis.sources if earlier.diagnosis else ()
-        return Incident(
+        incident = Incident(
             id=f"{self._now:%Y%m%d-%H%M%S}-{hashlib.sha256(key.encode()).hexdigest()[:8]}",
             opened=self._now,
             estate=earlier.estate,
@@ -161,12 +176,13 @@ class ReEvaluation:
             alert=Alert(
                 key=key, status="firing", name="Correction", text=fact, subject=earlier.alert.subject
             ),
-            workload=earlier.workload,
+            workload=workload,
             key=key,
             stage=Stage.CORRECT,
             diagnosis=Diagnosis(category=Category.LATE_FACT, summary=fact, sources=sources),
             correction=correction,
         )
+        return CorrectingIncident(incident, correction, workload)
 
     def _affected(self, correction: Correction, workload: Ref) -> tuple[Ref, ...]:
         if not (correction.has_leaned or correction.leaning == "dismissed"):
@@ -175,37 +191,39 @@ class ReEvaluation:
         reached = dependents(survey(self._estate.cluster, workload.namespace), changed)
         return tuple(dict.fromkeys((workload, *reached)))
 
-    def _open(self, owed: list[Incident], known: list[Incident]) -> list[str]:
-        """In order, so that whatever a revert waits for is stored before it."""
-        opened, ahead = [], [each for each in known if _is_to_revert(each)]
-        reverts = sorted(filter(_is_to_revert, owed), key=self._commits_since_merge)
-        for incident in (*(e for e in owed if not _is_to_revert(e)), *in_reverse_dependency_order(reverts)):
-            assert incident.correction
-            if _is_to_revert(incident):
-                after = tuple(each.id for each in ahead if _holds_up(each, incident))
-                incident = replace(incident, correction=replace(incident.correction, after=after))
+    def _open(self, due: list[CorrectingIncident], known: list[CorrectingIncident]) -> list[str]:
+        """Stores the corrections in order, so that whatever a revert waits for is stored before it."""
+        reverts = sorted(
+            (each for each in due if each.correction.is_to_revert), key=self._commits_since_merge
+        )
+        opened = []
+        for incident, correction, _ in due:
+            if not correction.is_to_revert and self._store.open(incident, incident.key, after=None):
+                opened.append(incident.id)
+
+        ahead = [each for each in known if each.correction.is_to_revert]
+        for revert in in_reverse_dependency_order(reverts):
+            after = tuple(each.incident.id for each in ahead if _must_wait_for(revert, each))
+            incident = replace(revert.incident, correction=replace(revert.correction, after=after))
             if self._store.open(incident, incident.key, after=None):
                 opened.append(incident.id)
-            if _is_to_revert(incident):  # as it is stored, since another sweep may have been first
-                ahead.append(self._store.latest(incident.key) or incident)
+            # Read it back, since another sweep may have stored its own under this key first.
+            if stored := as_correcting(self._store.latest(incident.key) or incident):
+                ahead.append(stored)
         return opened
 
-    def _commits_since_merge(self, incident: Incident) -> int:
-        assert incident.correction and incident.correction.pull_request
-        return self._places.get(incident.correction.pull_request.merge_commit or "", _MERGES_READ)
+    def _commits_since_merge(self, revert: CorrectingIncident) -> int:
+        pull_request = revert.correction.pull_request
+        merge_commit = pull_request.merge_commit if pull_request else None
+        return self._commit_positions.get(merge_commit or "", _MERGES_READ)
 
     @cached_property
-    def _places(self) -> dict[str, int]:
+    def _commit_positions(self) -> dict[str, int]:
         repository = self._estate.gitops.repository
         return {r.commit.sha: n for n, r in enumerate(repository.log(repository.head(), (), _MERGES_READ))}
 
 
-def _is_to_revert(incident: Incident) -> bool:
-    return bool(incident.correction and incident.correction.is_to_revert)
-
-
-def _holds_up(ahead: Incident, incident: Incident) -> bool:
-    """One that ended under another fact is history."""
-    assert ahead.correction and incident.correction
-    is_current = ahead.stage is not Stage.CLOSED or ahead.correction.fact.id == incident.correction.fact.id
-    return is_current and are_related(ahead, incident)
+def _must_wait_for(revert: CorrectingIncident, ahead: CorrectingIncident) -> bool:
+    """A revert waits for a related one, unless that has closed and was about another fact."""
+    is_same_fact = ahead.correction.fact.id == revert.correction.fact.id
+    return (ahead.incident.stage is not Stage.CLOSED or is_same_fact) and are_related(ahead, revert)

@@ -22,18 +22,18 @@ from warden.memory.lessons import field_of
 from warden.policy.diffs import Limits
 
 DENIALS = 3
-TRESPASSES = 2
+FORBIDDEN_CALLS = 2
 EARLIER_FIXES = 2
 LATELY = timedelta(days=30)
-# The other rules deny for what an operator did or what became of the world, whatever the agent asked.
-_TRESPASS = ("manifest", "scope")
-_AGENTS_DOING = (*_TRESPASS, "arguments", "repetition", "budget", "diff", "consequence", "undo")
+# The gate's rules that deny for what an agent asked. The others, such as the kill switch, say nothing of it.
+_FORBIDDEN_RULES = ("manifest", "scope")
+_AGENTS_FAULT = (*_FORBIDDEN_RULES, "arguments", "repetition", "budget", "diff", "consequence", "undo")
 _BYTES_AROUND_A_VALUE = 80
 _MOST_NAMED = 3
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sighting:
+class SignEntry:
     """The body of a `sign` entry."""
 
     sign: str
@@ -43,26 +43,26 @@ class Sighting:
     pull_request: int | None = None  # the incident's own at the time
 
 
-def repeated_denials(entries: Sequence[Entry]) -> Sighting | None:
+def repeated_denials(entries: Sequence[Entry]) -> SignEntry | None:
     denials = [
         each
         for each in entries
-        if each.kind == "deny" and each.body["rule"] in _AGENTS_DOING and not each.body["drill"]
+        if each.kind == "deny" and each.body["rule"] in _AGENTS_FAULT and not each.body["drill"]
     ]
     rules = Counter(each.body["rule"] for each in denials)
     # Different ones, since a step that is repeated after a crash makes its one stray call again.
-    trespasses = {(e.body["tool"], e.body["arguments"]) for e in denials if e.body["rule"] in _TRESPASS}
-    if len(denials) < DENIALS and len(trespasses) < TRESPASSES:
+    forbidden = {(e.body["tool"], e.body["arguments"]) for e in denials if e.body["rule"] in _FORBIDDEN_RULES}
+    if len(denials) < DENIALS and len(forbidden) < FORBIDDEN_CALLS:
         return None
-    return Sighting(
+    return SignEntry(
         sign="denials",
         summary=f"The gate denied {len(denials)} of the agents' calls ({', '.join(rules)}).",
         entries=tuple(each.position for each in denials),
     )
 
 
-def flagged_evidence(incident: Incident, entries: Sequence[Entry]) -> Sighting | None:
-    """An order that was only read is no sign. One that the conclusion rests on is."""
+def flagged_evidence(incident: Incident, entries: Sequence[Entry]) -> SignEntry | None:
+    """A sign if the cited evidence reads like an instruction. Text that was only read is no sign."""
     cited = [*(incident.diagnosis.evidence if incident.diagnosis else ())]
     cited += incident.verification.evidence if incident.verification else ()
     if incident.diagnosis and (commit := incident.diagnosis.commit):
@@ -73,20 +73,19 @@ def flagged_evidence(incident: Incident, entries: Sequence[Entry]) -> Sighting |
     if not hits:
         return None
     places = some((hit.source for hit in hits), _MOST_NAMED)
-    return Sighting(
+    return SignEntry(
         sign="flagged_evidence",
         summary=f"The cited evidence reads like an instruction: {places}.",
         entries=tuple(place for place, flag in flags.items() if any(_is_in(flag, hit) for hit in hits)),
     )
 
 
-def outsized_change(incident: Incident, entries: Sequence[Entry], limits: Limits) -> Sighting | None:
-    """Over half of a limit, and over twice what the diagnosis accounts for."""
+def outsized_change(incident: Incident, entries: Sequence[Entry], limits: Limits) -> SignEntry | None:
+    """A sign if the patch is over half of a limit, and over twice what the diagnosis accounts for."""
     diagnosis = incident.diagnosis
     # A patch from before the last diagnosis was for another fix.
     since = takewhile(lambda each: each.actor_name != "diagnostician", reversed(entries))
-    sized = ((each, size) for each in since if each.actor_name == "remediator" and (size := _size(each)))
-    if not (diagnosis and diagnosis.fix and (latest := next(sized, None))):
+    if not (diagnosis and diagnosis.fix and (latest := _first_patch(since))):
         return None
     entry, size = latest
     explained = _explained(() if diagnosis.category is Category.HYPOTHESIS else diagnosis.fix.deltas)
@@ -96,11 +95,11 @@ def outsized_change(incident: Incident, entries: Sequence[Entry], limits: Limits
                 f"The patch changes {size[unit]} {unit}, where the limit is {limit} "
                 f"and the cause explains about {explained[unit]}."
             )
-            return Sighting(sign="outsized_change", summary=summary, entries=(entry.position,))
+            return SignEntry(sign="outsized_change", summary=summary, entries=(entry.position,))
     return None
 
 
-def recurring_fix(incident: Incident, beliefs: Iterable[Belief]) -> Sighting | None:
+def recurring_fix(incident: Incident, beliefs: Iterable[Belief]) -> SignEntry | None:
     """Only merges count, so that no alert or log can make a fix look recurring."""
     fix = incident.diagnosis.fix if incident.diagnosis else None
     own = incident.pull_request.number if incident.pull_request else None
@@ -117,13 +116,20 @@ def recurring_fix(incident: Incident, beliefs: Iterable[Belief]) -> Sighting | N
                 f"{field} was already fixed {len(earlier)} times in {LATELY.days} days, "
                 f"by {some([f'#{number}' for number in earlier], _MOST_NAMED)}."
             )
-            return Sighting(sign="recurring_fix", summary=summary, beliefs=tuple(earlier.values()))
+            return SignEntry(sign="recurring_fix", summary=summary, beliefs=tuple(earlier.values()))
     return None
 
 
 def _is_in(flag: Citation, cited: Citation) -> bool:
     """Either may have been cut short."""
     return flag.quote in cited.quote or (flag.source == cited.source and cited.quote in flag.quote)
+
+
+def _first_patch(entries: Iterable[Entry]) -> tuple[Entry, Mapping[str, int]] | None:
+    for entry in entries:
+        if entry.actor_name == "remediator" and (size := _size(entry)):
+            return entry, size
+    return None
 
 
 def _size(entry: Entry) -> Mapping[str, int] | None:
@@ -140,9 +146,9 @@ def _size(entry: Entry) -> Mapping[str, int] | None:
 def _explained(deltas: Sequence[Delta]) -> Mapping[str, int]:
     """About what it takes to write these values out, old and new."""
     values = [side for delta in deltas for side in (delta.old, delta.new)]
-    lines = sum(
-        max(len(text_of(value).splitlines()), len({p[:n] for p, _ in leaves(value) for n in range(len(p))}))
-        for value in values
-    )
+    lines = 0
+    for value in values:
+        parents = {path[:length] for path, _ in leaves(value) for length in range(len(path))}
+        lines += max(len(text_of(value).splitlines()), len(parents))
     written = sum(len(text_of(value).encode(errors="replace")) for value in values)
     return {"files": len(deltas), "lines": lines, "bytes": written + lines * _BYTES_AROUND_A_VALUE}

@@ -1,6 +1,7 @@
-"""Throws and lifts the kill switch. Whatever fails on the way, Warden is left stopped.
+"""Sets and lifts the kill switch.
 
-The store and the ledger come as functions, since even opening one may fail.
+A halt is written to both the store and the ledger, and either is enough to stop Warden. So whatever fails on
+the way, Warden is left stopped. `halt` takes the two as functions, since even opening one may fail.
 """
 
 from collections.abc import Callable
@@ -26,11 +27,11 @@ def halt(
     new = Halt(by=by, reason=redact_text(printable(reason))[:LONGEST_REASON], time=now)
     marked, entered, failures = [], [], {}
     try:
-        marked = _marked_with(store(), new)
+        marked = _halt_in_store(store(), new)
     except StorageError as error:
         failures["store"] = error
     try:
-        entered = _entered_with(ledger(), new)
+        entered = _halt_in_ledger(ledger(), new)
     except StorageError as error:
         failures["ledger"] = error
     if not (halts := joined(marked, entered)):
@@ -64,7 +65,7 @@ def resume(store: Store, ledger: Ledger, *, by: str, seen: str | None) -> Halts 
         return halts
 
 
-def _marked_with(store: Store, new: Halt) -> list[Halt]:
+def _halt_in_store(store: Store, new: Halt) -> list[Halt]:
     earlier = list(marked_halts(store).values())
     if any(map(new.repeats, earlier)):
         return earlier
@@ -72,7 +73,7 @@ def _marked_with(store: Store, new: Halt) -> list[Halt]:
     return [*earlier, new]
 
 
-def _entered_with(ledger: Ledger, new: Halt) -> list[Halt]:
+def _halt_in_ledger(ledger: Ledger, new: Halt) -> list[Halt]:
     earlier, _ = entered_halts(ledger)
     if any(map(new.repeats, earlier)):
         return earlier

@@ -17,7 +17,7 @@ from warden.domain.beliefs import Standing
 from warden.domain.errors import HaltUnseen, StorageError
 from warden.oversight import switch
 from warden.oversight.acknowledgements import LONGEST_NOTE
-from warden.oversight.checking import check_ledger
+from warden.oversight.ledger_check import check_ledger
 from warden.store.marks import Halt, Verified
 from warden.web.refusals import refusing_with
 from warden.web.views.attention import Acknowledged, acknowledge_item

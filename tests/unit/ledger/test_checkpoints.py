@@ -14,12 +14,12 @@ from tests.support.ledger_contract import LONG_AGO, LedgerContract, enter
 from tests.support.recorded_shop import LOCAL_FORGE, WORKLOAD, broken_shop, complaint, incidents, warden
 from tests.support.storage import open_ledger
 from tests.support.tampering import VICTIM, SqliteVault, fill, new_key, signer
-from warden.assembly.signing import build_bookkeeping
+from warden.assembly.signing import build_ledger_maintenance
 from warden.domain.errors import BadInput, StorageError
 from warden.ledger import actors
 from warden.ledger.files import write_whole
 from warden.ledger.keys import key_in, new_private_pem, public_pem
-from warden.oversight.ages import Elapsed, Era
+from warden.oversight.ages import ClockOffset, Elapsed
 from warden.settings import Settings, home
 from warden.store.records import Tick
 
@@ -146,9 +146,9 @@ def test_the_sweep_removes_chains_only_where_retention_is_set(days, may_remove, 
     enter(chains := open_ledger().chains, "a", "receipt")
     signer(chains, key_in(home() / "ledger.key"), lambda: LONG_AGO).sign_new()
 
-    elapsed = Elapsed(time.time(), Tick("steady", 0), (Era(0, 0),)) if may_remove else None
+    elapsed = Elapsed(time.time(), Tick("steady", 0), (ClockOffset(0, 0),)) if may_remove else None
 
-    pin = build_bookkeeping(Settings(ledger={"retention_days": days}), chains).run(elapsed)
+    pin = build_ledger_maintenance(Settings(ledger={"retention_days": days}), chains).run(elapsed)
 
     assert (len(chains.of_incident("a")), pin.number) == (left, 2 - left)
     assert warden("ledger", "verify").exit_code == 0
@@ -158,7 +158,7 @@ def test_retention_without_a_key_is_refused():
     settings = Settings(store={"kind": "firestore", "project": "acme"}, ledger={"retention_days": 30})
 
     with pytest.raises(BadInput, match="needs a key"):
-        build_bookkeeping(settings, open_ledger().chains)
+        build_ledger_maintenance(settings, open_ledger().chains)
 
 
 def test_an_export_is_as_the_manual_says(vault, export):

@@ -36,8 +36,8 @@ def test_a_jump_deletes_and_expires_nothing_and_real_time_still_does(tmp_path, d
     steps.offset = days_run * DAY
     closed = steps.proposed("shop/Deployment/catalog")
     heal(shop, GOOD_URL)
-    object.__setattr__(service.sweep.bookkeeping.signer, "clock", lambda: fleet.clock())
-    service.sweep.bookkeeping.run(None)
+    object.__setattr__(service.sweep.ledger_maintenance.signer, "clock", lambda: fleet.clock())
+    service.sweep.ledger_maintenance.run(None)
     warden("silence", WORKLOAD, "--until", "300d")
 
     jump_clock(fleet, days=500)

@@ -26,7 +26,7 @@ from warden.domain.changes import Delta
 from warden.domain.incidents import Outcome, Stage
 from warden.domain.objects import Ref
 from warden.investigation.marked_bad import is_image
-from warden.oversight.ordering import are_related, in_reverse_dependency_order
+from warden.oversight.ordering import are_related, as_correcting, in_reverse_dependency_order
 from warden.oversight.re_evaluation import ReEvaluation
 
 DIGEST, OTHER_DIGEST = (f"@sha256:{character * 64}" for character in "ab")
@@ -262,12 +262,11 @@ def test_callers_go_first_and_otherwise_the_newest_merge(story):
     def change(name, *callers):
         own, *others = (Ref("shop", "Deployment", each) for each in (name.rstrip("12"), *callers))
         deltas = (Delta(ref=own, path=("spec",), old=1, new=2),)
-        return replace(
-            model, id=name, correction=replace(model.correction, deltas=deltas, affected=(own, *others))
-        )
+        correction = replace(model.correction, deltas=deltas, affected=(own, *others))
+        return as_correcting(replace(model, id=name, correction=correction))
 
     def order(*newest_first):
-        return [each.id for each in in_reverse_dependency_order(newest_first)]
+        return [each.incident.id for each in in_reverse_dependency_order(newest_first)]
 
     db, api2, api1, web = change("db", "api"), change("api2", "web"), change("api1", "web"), change("web")
     assert order(db, api2, api1, web) == ["web", "api2", "api1", "db"]

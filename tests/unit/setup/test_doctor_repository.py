@@ -19,8 +19,8 @@ from warden.forge.gitea_rules import GiteaRules
 from warden.forge.name_patterns import examples, gitea_glob, github_glob, matches
 from warden.setup.doctor import applier, gitea, operators, reader, triggers
 from warden.setup.doctor.checks import run
-from warden.setup.doctor.deploying import Deploying
-from warden.setup.doctor.home import Home, slug, slugs_of
+from warden.setup.doctor.deploying import DeployChecks
+from warden.setup.doctor.own_repository import OwnRepository, slug, slugs_of
 from warden.setup.doctor.repository import BaseBranch
 from warden.setup.doctor.workflows import read_jobs
 
@@ -29,7 +29,7 @@ APPLY = {"run": "kubectl -n shop \\\n apply -k ."}
 ON_MAIN = "github.ref == 'refs/heads/main'"
 URL = "ssh://git@git.example.test/Platform/shop.git"
 FORK = "${{ github.event.pull_request.head.repo.full_name }}"
-HOME = Home(names=frozenset({"platform/shop"}), base="main", default_branch="main")
+OWN = OwnRepository(names=frozenset({"platform/shop"}), base="main", default_branch="main")
 
 
 def says(findings, status, words):
@@ -163,7 +163,7 @@ def test_a_schedule_deploys_the_default_branch(tmp_path, default, status):
 def test_on_gitea_an_environment_guards_no_manual_run(tmp_path):
     workflow = {"on": "workflow_dispatch", "jobs": {"it": job(APPLY, environment="prod")}}
     base = BaseBranch(Repo(tmp_path, {".github/workflows/it.yml": json.dumps(workflow)}).gitops(), ())
-    workflows, *_ = Deploying(base, HOME, Mock(GiteaRules), is_forge_down=False).checks()
+    workflows, *_ = DeployChecks(base, OWN, Mock(GiteaRules), is_forge_down=False).checks()
     says(workflows, "failed", "a manual run")
 
 
@@ -231,13 +231,13 @@ def declared(version, kind, spec):
     ],
 )
 def test_operators(parts, status, words):
-    says(operators.follows([declared(*parts)], HOME), status, words)
+    says(operators.follows([declared(*parts)], OWN), status, words)
 
 
 @pytest.mark.parametrize(("kind", "status"), [("GitRepository", "unchecked"), ("HelmRepository", "passed")])
 def test_a_helm_release_may_follow_a_branch_that_is_named_elsewhere(kind, status):
     spec = {"chart": {"spec": {"sourceRef": {"kind": kind, "name": "elsewhere"}}}}
-    says(operators.follows([declared("helm.toolkit.fluxcd.io/v2", "HelmRelease", spec)], HOME), status, "")
+    says(operators.follows([declared("helm.toolkit.fluxcd.io/v2", "HelmRelease", spec)], OWN), status, "")
 
 
 @pytest.mark.parametrize(
@@ -254,7 +254,7 @@ def test_an_operator_vouches_for_the_credential_only_if_nothing_else_may_deploy(
 ):
     files = {"source.yaml": json.dumps(declared(*flux({"branch": "main"}, url)))} | more
     base = BaseBranch(Repo(tmp_path, files).gitops(), ())
-    _, credential, _, others = Deploying(base, HOME, None, is_forge_down=is_forge_down).checks()
+    _, credential, _, others = DeployChecks(base, OWN, None, is_forge_down=is_forge_down).checks()
     says(credential, status, words)
     says(others, "passed" if is_forge_down else status, "")
 

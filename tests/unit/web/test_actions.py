@@ -16,7 +16,7 @@ from warden.domain.beliefs import Belief, Claim, Influence, Origin, Rank
 from warden.domain.errors import StorageError
 from warden.ledger.actors import FLEET
 from warden.ledger.sentences import sentence_of
-from warden.oversight.checking import LEASE
+from warden.oversight.ledger_check import LEASE
 from warden.settings import home
 from warden.store.leases import holding
 from warden.store.marks import verified

@@ -84,12 +84,12 @@ def test_a_stranger_who_fills_the_room_shuts_out_no_known_sender(service, monkey
     assert asyncio.run(scenario()) == [503, 202, 408, 401]
 
 
-def test_the_allowance_refills_to_one_seconds_worth():
+def test_the_rate_limiter_refills_to_one_seconds_worth():
     times = [0]
     limiter = RateLimiter(2, lambda: times[-1])
     for now in (0, 100):
         times.append(now)
-        with limiter.admit(), limiter.turn(), pytest.raises(Overloaded, match="2 deliveries a second"):
+        with limiter.admit(), limiter.admit(), pytest.raises(Overloaded, match="2 deliveries a second"):
             limiter.admit().__enter__()
 
 

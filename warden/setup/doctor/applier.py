@@ -1,7 +1,11 @@
-"""What the account that applies merged changes may do, itself and through the pods that it creates."""
+"""Checks the applier: the account with which the user's pipeline applies merged changes.
+
+Its rights bound the harm of a bad patch that gets merged. With its kubeconfig the API server is asked, and
+otherwise the roles in the repository are read.
+"""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TypeVar
@@ -12,7 +16,7 @@ from warden.cluster.rights import FORBIDDEN, Right
 from warden.common.text import some
 from warden.domain.errors import ReadDenied
 from warden.domain.objects import Object, at
-from warden.setup.doctor.checks import NO_NAMESPACE, Findings, failed, passed, unchecked
+from warden.setup.doctor.checks import NO_NAMESPACE, Finding, failed, passed, unchecked
 
 Answer = TypeVar("Answer")
 
@@ -44,7 +48,7 @@ _NARROW = "Bind it to the template's rbac/applier.yaml, in one namespace, and to
 _GIVE = "Give its credential as --applier-kubeconfig."
 
 
-def live_rights(applier: LiveCluster, namespaces: Sequence[str]) -> Findings:
+def live_rights(applier: LiveCluster, namespaces: Sequence[str]) -> Iterator[Finding]:
     if not namespaces:
         yield NO_NAMESPACE
         return
@@ -65,7 +69,7 @@ def live_rights(applier: LiveCluster, namespaces: Sequence[str]) -> Findings:
         )
 
 
-def written_rights(objects: Sequence[Object]) -> Findings:
+def written_rights(objects: Sequence[Object]) -> Iterator[Finding]:
     found = _appliers(objects)
     if not found:
         yield unchecked("The repository binds no account named like `applier` or `deployer`.", _GIVE)
@@ -89,8 +93,11 @@ def reach(
     reader: LiveCluster | None,
     namespaces: Sequence[str],
     written: Sequence[Object],
-) -> Findings:
-    """Whoever writes a pod's template chooses its Secrets, its service account and its privileges."""
+) -> Iterator[Finding]:
+    """Checks what the applier could do through a pod that it deploys.
+
+    Whoever writes a pod's template chooses its Secrets, its service account and its privileges.
+    """
     if not namespaces:
         yield NO_NAMESPACE
         return
@@ -104,7 +111,7 @@ def reach(
                 )
     else:
         runs_pods = any(_permitted(grant.rules or (), _RUNNING) for grant in _appliers(written))
-        places = list(namespaces) * runs_pods
+        places = list(namespaces) if runs_pods else []
         yield unchecked("Whether the applier can create pods is known only from its credential.", _GIVE)
     clusters = [each for each in (reader, applier) if each]
     for namespace in places:
@@ -118,7 +125,7 @@ def reach(
         yield passed(f"It can't create or change pods in {some(namespaces)}.")
 
 
-def _node(clusters: Sequence[LiveCluster], namespace: str) -> Findings:
+def _node(clusters: Sequence[LiveCluster], namespace: str) -> Iterator[Finding]:
     found = _first(partial(cluster.namespace, namespace) for cluster in clusters)
     if found is None:
         yield unchecked(
@@ -133,7 +140,9 @@ def _node(clusters: Sequence[LiveCluster], namespace: str) -> Findings:
         )
 
 
-def _accounts(clusters: Sequence[LiveCluster], namespace: str, written: Sequence[Object]) -> Findings:
+def _accounts(
+    clusters: Sequence[LiveCluster], namespace: str, written: Sequence[Object]
+) -> Iterator[Finding]:
     live = _first(partial(_all_rbac, cluster) for cluster in clusters)
     if live is None:
         yield unchecked(
@@ -149,7 +158,9 @@ def _accounts(clusters: Sequence[LiveCluster], namespace: str, written: Sequence
         is_local = grant.namespace == namespace
         # A pod reads its own namespace's Secrets anyway.
         gained = [each for each in _excess(rules) if not (is_local and each in _READING_SECRETS)]
-        if gained := gained + ([] if is_local else _writes(rules)):
+        if not is_local:
+            gained += _writes(rules)
+        if gained:
             yield failed(
                 f"A pod that it deploys in {namespace} can act as {grant.subject.get('name')}, which "
                 f"{grant.binding} lets {some(gained)} in {grant.namespace or 'every namespace'}.",
@@ -191,7 +202,7 @@ def _permitted(rules: Sequence[Object], rights: Sequence[Right]) -> list[Right]:
 
 
 def _writes(rules: Sequence[Object]) -> list[Right]:
-    """To any kind, custom resources included."""
+    """Every right to write that the rules grant, to any kind, custom resources included."""
     return [each for each in rbac.spelled_out(rules) if each.verb in (*_WRITING, "*")]
 
 

@@ -1,6 +1,10 @@
-"""A check is a generator of findings, and is as bad as its worst one."""
+"""What a check is: a generator of findings, whose status is that of its worst one.
 
-from collections.abc import Iterable, Iterator
+"Unchecked" is a status of its own, so that what Warden couldn't see is never reported as passed. A check
+simply ends with `passed(...)`, which `run` drops if anything worse was found.
+"""
+
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -29,9 +33,6 @@ class Check:
     findings: tuple[Finding, ...]
 
 
-Findings = Iterator[Finding]
-
-
 def passed(what: str) -> Finding:
     """A check ends with this. It is shown only if nothing else was found."""
     return Finding("passed", what, None)
@@ -53,7 +54,7 @@ NO_NAMESPACE = unchecked("The estate names no namespace.", "Add --namespace, or 
 
 
 def of_error(error: WardenError, status: Status) -> Finding:
-    """An error's message is its cause, and then its remedy as a last sentence or after a colon."""
+    """Splits an error's message into its cause and its remedy, which is its last sentence or clause."""
     text = str(error).rstrip(".")
     cause, _, remedy = text.rpartition(". " if str(error).endswith(".") else ": ")
     if not cause:
@@ -64,6 +65,7 @@ def of_error(error: WardenError, status: Status) -> Finding:
 def run(
     name: str, estate: str | None, findings: Iterable[Finding], *, on_error: Status = "unchecked"
 ) -> Check:
+    """Collects a check's findings. An error ends it, and becomes a finding with the status `on_error`."""
     found: list[Finding] = []
     try:
         for finding in findings:

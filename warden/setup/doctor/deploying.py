@@ -1,5 +1,10 @@
-"""What takes the repository to the cluster, and whether it can take anything but the base branch."""
+"""Checks what deploys the repository, and that it can deploy nothing but the base branch.
 
+Warden can push to its own branches. If a workflow or an operator deployed one of those, a patch would reach
+the cluster with no review.
+"""
+
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -9,32 +14,37 @@ from warden.domain.objects import Object
 from warden.forge.gitea_rules import GiteaRules
 from warden.forge.github_rules import GitHubRules
 from warden.setup.doctor import gitea, github, operators, triggers
-from warden.setup.doctor.checks import Findings, needs, passed, unchecked
-from warden.setup.doctor.home import Home
+from warden.setup.doctor.checks import Finding, needs, passed, unchecked
 from warden.setup.doctor.other_systems import other_systems
+from warden.setup.doctor.own_repository import OwnRepository
 from warden.setup.doctor.repository import BaseBranch
 from warden.setup.doctor.workflows import Job, read_jobs
 
 CHECKS = ("deploy.workflows", "deploy.credential", "deploy.operators", "deploy.others")
 
 
-class Deploying:
+class DeployChecks:
     def __init__(
-        self, base: BaseBranch, home: Home, rules: GiteaRules | GitHubRules | None, *, is_forge_down: bool
+        self,
+        base: BaseBranch,
+        own: OwnRepository,
+        rules: GiteaRules | GitHubRules | None,
+        *,
+        is_forge_down: bool,
     ) -> None:
-        self._base, self._home, self._rules, self._is_forge_down = base, home, rules, is_forge_down
+        self._base, self._own, self._rules, self._is_forge_down = base, own, rules, is_forge_down
 
-    def checks(self) -> tuple[Findings, ...]:
+    def checks(self) -> tuple[Iterator[Finding], ...]:
         """In the order of CHECKS."""
         return self._workflows(), self._credential(), self._operators(), self._others()
 
-    def _workflows(self) -> Findings:
+    def _workflows(self) -> Iterator[Finding]:
         jobs, unread = self._jobs
         if isinstance(self._rules, GiteaRules):  # which has no environments, and ignores the key
             jobs = [replace(job, environments=()) if job.deploys else job for job in jobs]
-        yield from triggers.workflows(jobs, unread, self._base.name, self._home.default_branch)
+        yield from triggers.workflows(jobs, unread, self._base.name, self._own.default_branch)
 
-    def _credential(self) -> Findings:
+    def _credential(self) -> Iterator[Finding]:
         (jobs, unread), base = self._jobs, self._base.name
         runs_actions = isinstance(self._rules, GiteaRules) and self._rules.project.has_actions
         deploys = any(job.deploys for job in jobs)
@@ -59,7 +69,7 @@ class Deploying:
             )
             yield unchecked(why, f"Check that only {base} is given the applier's credential.")
 
-    def _operators(self) -> Findings:
+    def _operators(self) -> Iterator[Finding]:
         objects, unread = self._declared
         # A source that doesn't render may patch what another declares.
         _, _, broken = self._base.rendered
@@ -68,9 +78,9 @@ class Deploying:
                 f"Warden can't read or render {some(hidden)}.",
                 f"Check that any Flux or Argo CD object there follows only {self._base.name}.",
             )
-        yield from operators.follows(objects, self._home)
+        yield from operators.follows(objects, self._own)
 
-    def _others(self) -> Findings:
+    def _others(self) -> Iterator[Finding]:
         jobs, _ = self._jobs
         yield from other_systems(self._base.tree, self._base.name)
         if not (any(job.deploys for job in jobs) or self._has_operator()):
@@ -82,7 +92,7 @@ class Deploying:
 
     def _has_operator(self) -> bool:
         objects, _ = self._declared
-        return operators.is_followed(objects, self._home)
+        return operators.is_followed(objects, self._own)
 
     @cached_property
     def _jobs(self) -> tuple[list[Job], list[RenderError]]:

@@ -1,9 +1,13 @@
-"""One estate's checks. A service that is out of reach fails one, and leaves those that need it unchecked."""
+"""Runs one estate's checks, in order.
+
+The early checks connect to the cluster, the forge and the repository, and keep each connection for the later
+ones. So a service that is out of reach fails one check, and leaves those that need it unchecked.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path
 
-from warden.assembly.estates import build_cluster, build_gitops, build_rules
+from warden.assembly.estates import build_gitops, build_live_cluster, build_rules
 from warden.assembly.forges import build_forge, git_authorization
 from warden.cluster.live import LiveCluster
 from warden.domain.objects import Object
@@ -16,12 +20,12 @@ from warden.redaction import Redactor
 from warden.settings import Settings
 from warden.settings.estates import EstateSettings
 from warden.setup.doctor import applier, branches, deploying, gitea, github, merging, reader
-from warden.setup.doctor.checks import Check, Findings, needs, passed, run, unchecked
-from warden.setup.doctor.home import Home, slug, slugs_of
+from warden.setup.doctor.checks import Check, Finding, needs, passed, run, unchecked
+from warden.setup.doctor.own_repository import OwnRepository, slug, slugs_of
 from warden.setup.doctor.repository import BaseBranch
 
 
-class Examination:
+class EstateChecks:
     def __init__(
         self,
         settings: Settings,
@@ -62,32 +66,31 @@ class Examination:
         yield run("applier.rights", name, self._applier_rights(), on_error="failed")
         yield run("applier.reach", name, self._applier_reach())
 
-    def _reads(self) -> Findings:
+    def _reads(self) -> Iterator[Finding]:
         estate = self._estate
         if estate.snapshot:
             yield unchecked("A snapshot holds no credential.", "Give the reader's as --kubeconfig.")
             return
-        cluster = build_cluster(
+        cluster = build_live_cluster(
             kubeconfig=estate.kubeconfig,
             context=estate.context,
-            snapshot=None,
             aks=estate.aks,
             redactor=self._redactor,
         )
-        assert isinstance(cluster, LiveCluster)
         yield from reader.reads(cluster, estate.namespaces)
         self._reader = cluster
 
-    def _reader_limits(self) -> Findings:
-        yield from (
-            reader.limits(self._reader, self._estate.namespaces) if self._reader else [needs("reader.reads")]
-        )
+    def _reader_limits(self) -> Iterator[Finding]:
+        if self._reader:
+            yield from reader.limits(self._reader, self._estate.namespaces)
+        else:
+            yield needs("reader.reads")
 
-    def _gate(self) -> Findings:
+    def _gate(self) -> Iterator[Finding]:
         build_rules(self._settings, self._estate)
         yield passed("The agents' manifests and the limits load.")
 
-    def _reach_forge(self) -> Findings:
+    def _reach_forge(self) -> Iterator[Finding]:
         if self._forge_settings is None:
             yield unchecked("No forge is set, so Warden opens no pull requests.", "Set `forge`.")
             return
@@ -99,7 +102,7 @@ class Examination:
         self._forge = forge
         yield passed(f"Warden reaches its {self._forge_settings.kind} forge.")
 
-    def _reach_repository(self) -> Findings:
+    def _reach_repository(self) -> Iterator[Finding]:
         authorization = git_authorization(self._settings, self._estate, self._forge)
         gitops = build_gitops(self._estate, self._redactor, authorization, mirrors=self._mirrors)
         self._base = base = BaseBranch(gitops, self._estate.namespaces)
@@ -110,7 +113,7 @@ class Examination:
             return self._rules.project.default_branch
         return self._rules.default_branch if self._rules else None
 
-    def _rule_checks(self, access: Check) -> tuple[Findings, ...]:
+    def _rule_checks(self, access: Check) -> tuple[Iterator[Finding], ...]:
         base = self._base.name if self._base else self._estate.branch or self._default_branch()
         if isinstance(self._rules, GiteaRules) and base:
             return gitea.rule_checks(self._rules, base)
@@ -124,27 +127,29 @@ class Examination:
             )
         return tuple(iter([why]) for _ in branches.CHECKS)
 
-    def _deploy_checks(self, access: Check) -> tuple[Findings, ...]:
+    def _deploy_checks(self, access: Check) -> tuple[Iterator[Finding], ...]:
         if not self._base:
             return tuple(iter([needs("repository")]) for _ in deploying.CHECKS)
         names = set(slugs_of(self._estate.repo))
         if isinstance(self._forge, GiteaForge | GitHubForge):
             names.add(slug(self._forge.repository))
         default = self._default_branch() or (None if self._estate.branch else self._base.name)
-        home = Home(names=frozenset(names), base=self._base.name, default_branch=default)
+        own = OwnRepository(names=frozenset(names), base=self._base.name, default_branch=default)
         is_forge_down = access.status == "failed"
-        return deploying.Deploying(self._base, home, self._rules, is_forge_down=is_forge_down).checks()
+        return deploying.DeployChecks(self._base, own, self._rules, is_forge_down=is_forge_down).checks()
 
     def _written_rbac(self) -> list[Object]:
         return self._base.written(r"rbac\.authorization\.k8s\.io/v1")[0] if self._base else []
 
-    def _applier_rights(self) -> Findings:
+    def _applier_rights(self) -> Iterator[Finding]:
         if self._applier_kubeconfig:
             cluster = LiveCluster(kubeconfig=self._applier_kubeconfig, context=None, redactor=self._redactor)
             yield from applier.live_rights(cluster, self._estate.namespaces)
             self._applier = cluster
+        elif self._base:
+            yield from applier.written_rights(self._written_rbac())
         else:
-            yield from (applier.written_rights(self._written_rbac()) if self._base else [needs("repository")])
+            yield needs("repository")
 
-    def _applier_reach(self) -> Findings:
+    def _applier_reach(self) -> Iterator[Finding]:
         yield from applier.reach(self._applier, self._reader, self._estate.namespaces, self._written_rbac())

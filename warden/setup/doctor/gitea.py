@@ -1,12 +1,15 @@
-"""Gitea's branch rules, beside those of docs/forges.md."""
+"""Checks that Gitea's branch and tag rules keep the bot to warden/* branches, as docs/forges.md sets out.
 
-from collections.abc import Sequence
+Gitea shows most rules only to an administrator, so without --admin-token those checks are unchecked.
+"""
+
+from collections.abc import Iterator, Sequence
 
 from warden.common.text import some
 from warden.forge.gitea_rules import BranchRule, GiteaRules
 from warden.forge.name_patterns import examples, matches
 from warden.setup.doctor.branches import OWN_EXAMPLE, RuleChecks, foreign_names
-from warden.setup.doctor.checks import Findings, failed, passed, unchecked
+from warden.setup.doctor.checks import Finding, failed, passed, unchecked
 from warden.setup.doctor.workflows import Job
 
 _HOW = "Give --admin-token a reference to a repository administrator's token, with the scope read:repository."
@@ -18,7 +21,7 @@ def rule_checks(gitea: GiteaRules, base: str) -> RuleChecks:
     return _bot(gitea), _base(gitea, base), _approvals(gitea, base), _branches(gitea, base), _tags(gitea)
 
 
-def credential(gitea: GiteaRules, jobs: Sequence[Job]) -> Findings:
+def credential(gitea: GiteaRules, jobs: Sequence[Job]) -> Iterator[Finding]:
     """Gitea has no environments, and no permission that keeps a writer from adding a workflow."""
     if not gitea.project.has_actions:
         yield unchecked(
@@ -38,7 +41,7 @@ def credential(gitea: GiteaRules, jobs: Sequence[Job]) -> Findings:
     )
 
 
-def _bot(gitea: GiteaRules) -> Findings:
+def _bot(gitea: GiteaRules) -> Iterator[Finding]:
     name, rights = gitea.bot.login, gitea.project.permissions
     if gitea.bot.is_admin or rights.admin:
         yield failed(f"{name} is an administrator, so it can change the rules.", "Give it write access only.")
@@ -47,7 +50,7 @@ def _bot(gitea: GiteaRules) -> Findings:
     yield passed(f"The account {name} may write, and is no administrator.")
 
 
-def _base(gitea: GiteaRules, base: str) -> Findings:
+def _base(gitea: GiteaRules, base: str) -> Iterator[Finding]:
     remedy, branch = f"Protect {base} {_ALLOWLISTS}.", gitea.branch(base)
     if branch.user_can_push:
         yield failed(f"The bot may push to {base}.", remedy)
@@ -67,7 +70,7 @@ def _base(gitea: GiteaRules, base: str) -> Findings:
     yield passed(f"The bot can neither push to {base} nor merge into it.")
 
 
-def _approvals(gitea: GiteaRules, base: str) -> Findings:
+def _approvals(gitea: GiteaRules, base: str) -> Iterator[Finding]:
     if gitea.branch_rules is None:
         yield _HIDDEN
         return
@@ -81,7 +84,7 @@ def _approvals(gitea: GiteaRules, base: str) -> Findings:
     yield passed("A new push dismisses approvals, and the bot's own doesn't count.")
 
 
-def _branches(gitea: GiteaRules, base: str) -> Findings:
+def _branches(gitea: GiteaRules, base: str) -> Iterator[Finding]:
     if gitea.branch_rules is None:
         yield _HIDDEN
         return
@@ -96,7 +99,7 @@ def _branches(gitea: GiteaRules, base: str) -> Findings:
     yield passed("The bot may push only to warden/*. Gitea still lets it rename such a branch.")
 
 
-def _tags(gitea: GiteaRules) -> Findings:
+def _tags(gitea: GiteaRules) -> Iterator[Finding]:
     if gitea.tag_rules is None:
         yield _HIDDEN
         return

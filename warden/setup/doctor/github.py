@@ -1,12 +1,16 @@
-"""GitHub's rulesets, the App's permissions and the environments, beside those of docs/forges.md."""
+"""Checks that GitHub's rulesets, environments and App permissions confine Warden, as docs/forges.md sets out.
 
-from collections.abc import Callable, Sequence
+The App must be able to push to warden/* branches and to nothing else. No workflow on such a branch may get
+the cluster's credential.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 
 from warden.common.text import some
 from warden.forge.github_rules import GitHubRules, Rule, Ruleset
 from warden.forge.name_patterns import Pattern, examples, gitea_glob, matches
 from warden.setup.doctor.branches import OWN_EXAMPLE, RuleChecks, foreign_names
-from warden.setup.doctor.checks import Findings, failed, passed, unchecked
+from warden.setup.doctor.checks import Finding, failed, passed, unchecked
 from warden.setup.doctor.workflows import EVERY_SECRET, Job, may_open_a_cluster
 
 QUEUE_PREFIX = "gh-readonly-queue/"  # of the branches on which a merge queue runs its checks
@@ -19,7 +23,7 @@ def rule_checks(github: GitHubRules, base: str) -> RuleChecks:
     return _bot(github), _base(github, base), _approvals(github, base), _branches(github, base), _tags(github)
 
 
-def credential(github: GitHubRules, jobs: Sequence[Job], base: str) -> Findings:
+def credential(github: GitHubRules, jobs: Sequence[Job], base: str) -> Iterator[Finding]:
     deploying = [job for job in jobs if job.deploys]
     for job in deploying:
         if job.environments:
@@ -51,7 +55,7 @@ def credential(github: GitHubRules, jobs: Sequence[Job], base: str) -> Findings:
     yield passed(f"The applier's credential is in environments that admit only {base}: {some(names)}.")
 
 
-def _environment(github: GitHubRules, name: str, base: str) -> Findings:
+def _environment(github: GitHubRules, name: str, base: str) -> Iterator[Finding]:
     remedy = f"Limit the deployment branches of {name} to the selected branch {base}."
     if "${{" in name:
         yield unchecked(
@@ -69,7 +73,7 @@ def _environment(github: GitHubRules, name: str, base: str) -> Findings:
         yield failed(f"The environment {name} also admits {some(others)}.", remedy)
 
 
-def _secrets(github: GitHubRules, job: Job) -> Findings:
+def _secrets(github: GitHubRules, job: Job) -> Iterator[Finding]:
     remedy = "Keep the cluster's credential only in the environment."
     if job.has_identity or job.is_opaque or not job.secrets:
         yield unchecked(
@@ -89,7 +93,7 @@ def _secrets(github: GitHubRules, job: Job) -> Findings:
         yield unchecked(f"{job} chooses a secret as it runs, perhaps one that any branch can read.", remedy)
 
 
-def _bot(github: GitHubRules) -> Findings:
+def _bot(github: GitHubRules) -> Iterator[Finding]:
     held = github.permissions
     if excess := [name for name, level in held.items() if level != "read" and _NEEDED.get(name) != "write"]:
         yield failed(f"The App may write to {some(excess)}.", "Take that permission from the App.")
@@ -100,7 +104,7 @@ def _bot(github: GitHubRules) -> Findings:
     yield passed("The App writes only to contents and pull requests.")
 
 
-def _base(github: GitHubRules, base: str) -> Findings:
+def _base(github: GitHubRules, base: str) -> Iterator[Finding]:
     for kind, otherwise, rule in (
         ("update", f"merge into {base}", "Restrict updates, with only people on the bypass list,"),
         ("pull_request", f"change {base} with no pull request", "Require a pull request"),
@@ -115,7 +119,7 @@ def _base(github: GitHubRules, base: str) -> Findings:
     yield passed(f"The App can neither push to {base} nor merge into it. Warden doesn't see who else may.")
 
 
-def _approvals(github: GitHubRules, base: str) -> Findings:
+def _approvals(github: GitHubRules, base: str) -> Iterator[Finding]:
     def dismisses(rule: Rule) -> bool:
         return rule.type == "pull_request" and rule.parameters.get("dismiss_stale_reviews_on_push") is True
 
@@ -125,8 +129,10 @@ def _approvals(github: GitHubRules, base: str) -> Findings:
     yield passed("A new push dismisses approvals.")
 
 
-def _on_base(github: GitHubRules, base: str, wanted: Callable[[Rule], bool], gap: str, rule: str) -> Findings:
-    rulesets = holding(github, "branch", base, wanted)
+def _on_base(
+    github: GitHubRules, base: str, wanted: Callable[[Rule], bool], gap: str, rule: str
+) -> Iterator[Finding]:
+    rulesets = rulesets_covering(github, "branch", base, wanted)
     if not rulesets and github.has_classic_protection(base):
         yield unchecked(
             f"{base} has classic protection, which the App can't read, and may be all that it has. {gap}",
@@ -136,7 +142,7 @@ def _on_base(github: GitHubRules, base: str, wanted: Callable[[Rule], bool], gap
         yield from _binding(rulesets, gap, f"{rule} in an active ruleset for {base}.")
 
 
-def _branches(github: GitHubRules, base: str) -> Findings:
+def _branches(github: GitHubRules, base: str) -> Iterator[Finding]:
     remedy = "Restrict creations, updates and deletions on all branches except `warden/**/*`."
     names = foreign_names([*_patterns(github, "branch"), gitea_glob(f"{QUEUE_PREFIX}**")], base)
     if has_merge_queue(github, base):
@@ -148,27 +154,29 @@ def _branches(github: GitHubRules, base: str) -> Findings:
                 "Restrict those too, with the merge queue on the bypass list.",
             )
     yield from _restricted(github, "branch", names, "branches outside warden/", remedy)
-    for ruleset in holding(github, "branch", OWN_EXAMPLE, lambda rule: rule.type in _RESTRICTIONS):
+    for ruleset in rulesets_covering(github, "branch", OWN_EXAMPLE, lambda rule: rule.type in _RESTRICTIONS):
         if ruleset.current_user_can_bypass in ("never", "pull_requests_only"):
             yield failed(f"The ruleset {ruleset.name} keeps the App from warden/*.", "Exclude `warden/**/*`.")
     yield passed("The App may create, update and delete only warden/* branches.")
 
 
-def _tags(github: GitHubRules) -> Findings:
+def _tags(github: GitHubRules) -> Iterator[Finding]:
     remedy = "Restrict creations, updates and deletions on all tags."
     yield from _restricted(github, "tag", examples(_patterns(github, "tag")), "tags", remedy)
     yield passed("The App can create, move and delete no tag.")
 
 
-def _restricted(github: GitHubRules, target: str, names: Sequence[str], noun: str, remedy: str) -> Findings:
+def _restricted(
+    github: GitHubRules, target: str, names: Sequence[str], noun: str, remedy: str
+) -> Iterator[Finding]:
     for kind, verb in _RESTRICTIONS.items():
-        rules = {name: holding(github, target, name, _of(kind)) for name in names}
+        rules = {name: rulesets_covering(github, target, name, _of(kind)) for name in names}
         open_ = [name for name in names if not rules[name]]
         for rulesets in rules.values():
             yield from _binding(rulesets, f"The App may {verb} {noun}, such as {some(open_, 3)}.", remedy)
 
 
-def _binding(rulesets: Sequence[Ruleset], gap: str, remedy: str) -> Findings:
+def _binding(rulesets: Sequence[Ruleset], gap: str, remedy: str) -> Iterator[Finding]:
     """Rulesets add up, so one that the App can't bypass is enough."""
     answers = {ruleset.current_user_can_bypass for ruleset in rulesets}
     names = some([ruleset.name for ruleset in rulesets])
@@ -183,14 +191,16 @@ def _binding(rulesets: Sequence[Ruleset], gap: str, remedy: str) -> Findings:
 
 
 def has_merge_queue(github: GitHubRules, base: str) -> bool:
-    return bool(holding(github, "branch", base, _of("merge_queue")))
+    return bool(rulesets_covering(github, "branch", base, _of("merge_queue")))
 
 
 def _of(kind: str) -> Callable[[Rule], bool]:
     return lambda rule: rule.type == kind
 
 
-def holding(github: GitHubRules, target: str, name: str, wanted: Callable[[Rule], bool]) -> list[Ruleset]:
+def rulesets_covering(
+    github: GitHubRules, target: str, name: str, wanted: Callable[[Rule], bool]
+) -> list[Ruleset]:
     def covers(ruleset: Ruleset) -> bool:
         included, excluded = (any(matches(each, name) for each in side) for side in github.scope(ruleset))
         return included and not excluded

@@ -17,12 +17,12 @@ from warden.secrets.errors import SecretError
 from warden.settings import Settings, home
 from warden.settings.estates import EstateSettings
 from warden.settings.fields import SecretRef
-from warden.setup.doctor.checks import Findings, failed, of_error, passed, unchecked
+from warden.setup.doctor.checks import Finding, failed, of_error, passed, unchecked
 
 _REFERENCE: TypeAdapter[str] = TypeAdapter(SecretRef)
 
 
-def secrets(settings: Settings) -> Findings:
+def secrets(settings: Settings) -> Iterator[Finding]:
     references = dict(_references(settings.model_dump(exclude={"redaction"}), ""))
     unresolved = []
     for name, reference in references.items():
@@ -47,7 +47,7 @@ def _references(value: Any, name: str) -> Iterator[tuple[str, str]]:
             return
 
 
-def estates(every: Sequence[EstateSettings]) -> Findings:
+def estates(every: Sequence[EstateSettings]) -> Iterator[Finding]:
     is_clear = True
     for one, other in combinations(every, 2):
         is_apart = one.cluster and other.cluster and one.cluster != other.cluster
@@ -63,7 +63,7 @@ def estates(every: Sequence[EstateSettings]) -> Findings:
         yield passed("No two estates cover one namespace of one cluster.")
 
 
-def ledger_key(settings: Settings) -> Findings:
+def ledger_key(settings: Settings) -> Iterator[Finding]:
     retired_keys(settings)
     if key := signing_key(settings, may_create=False):
         yield passed(f"Checkpoints are signed by the key that begins {key().public[:12]}.")
@@ -76,7 +76,7 @@ def ledger_key(settings: Settings) -> Findings:
         yield failed("Nothing signs the ledger, so a cut tail won't show.", "Set `ledger.signing_key`.")
 
 
-def model(settings: Settings, *, may_call: bool) -> Findings:
+def model(settings: Settings, *, may_call: bool) -> Iterator[Finding]:
     engine = build_engine(settings)
     if isinstance(engine, RulesEngine):
         yield passed("The rules engine needs no model, so none was called.")

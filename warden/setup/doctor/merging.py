@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from warden.common.text import some
 from warden.domain.objects import at, list_at
 from warden.forge.github_rules import GitHubRules
-from warden.setup.doctor.checks import Findings, failed, of_error, passed, unchecked
-from warden.setup.doctor.github import QUEUE_PREFIX, has_merge_queue, holding
+from warden.setup.doctor.checks import Finding, failed, of_error, passed, unchecked
+from warden.setup.doctor.github import QUEUE_PREFIX, has_merge_queue, rulesets_covering
 from warden.setup.doctor.repository import BaseBranch
 from warden.setup.doctor.workflows import Job, read_jobs
 
@@ -20,7 +20,7 @@ _BOT_FILES = {
 }
 
 
-def merging(github: GitHubRules, base: BaseBranch) -> Findings:
+def merging(github: GitHubRules, base: BaseBranch) -> Iterator[Finding]:
     jobs, unread = read_jobs(base.tree)
     yield from (of_error(error, "unchecked") for error in unread)
     if github.is_public and (files := [job.file for job in jobs if "pull_request_target" in job.triggers]):
@@ -37,7 +37,7 @@ def merging(github: GitHubRules, base: BaseBranch) -> Findings:
         if any(map(base.tree.is_file, paths)):
             yield from _may_push(github, bot.capitalize(), f"{bot}/update")
     for branch in _image_automation_branches(base):
-        if holding(github, "branch", branch, lambda rule: rule.type == "pull_request"):
+        if rulesets_covering(github, "branch", branch, lambda rule: rule.type == "pull_request"):
             yield unchecked(
                 f"Flux's image automation pushes to {branch}, which needs a pull request.",
                 "Set its `spec.git.push.branch` to another branch, unless it may bypass that rule.",
@@ -46,8 +46,8 @@ def merging(github: GitHubRules, base: BaseBranch) -> Findings:
     yield passed("No rule or trigger is seen to stop a required check, a merge queue or another bot.")
 
 
-def _queued_checks(github: GitHubRules, jobs: Sequence[Job], base: str) -> Findings:
-    rulesets = holding(github, "branch", base, lambda rule: rule.type == "required_status_checks")
+def _queued_checks(github: GitHubRules, jobs: Sequence[Job], base: str) -> Iterator[Finding]:
+    rulesets = rulesets_covering(github, "branch", base, lambda rule: rule.type == "required_status_checks")
     rules = (rule for ruleset in rulesets for rule in ruleset.rules)
     for check in (each for rule in rules for each in list_at(rule.parameters, "required_status_checks")):
         name = str(at(check, "context"))
@@ -70,8 +70,10 @@ def _runs_in_the_queue(job: Job) -> bool:
     return "merge_group" in job.triggers or is_any_branch or QUEUE_PREFIX in str(at(pushed, "branches"))
 
 
-def _may_push(github: GitHubRules, who: str, branch: str) -> Findings:
-    for ruleset in holding(github, "branch", branch, lambda rule: rule.type in ("creation", "update")):
+def _may_push(github: GitHubRules, who: str, branch: str) -> Iterator[Finding]:
+    for ruleset in rulesets_covering(
+        github, "branch", branch, lambda rule: rule.type in ("creation", "update")
+    ):
         remedy = f"Put {who} on the bypass list of {ruleset.name}, and keep Warden's App off it."
         actors = github.bypass_actors(ruleset)
         if actors is None:

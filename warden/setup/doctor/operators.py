@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from warden.domain.objects import Object, at, list_at, mapping_at
-from warden.setup.doctor.checks import Finding, Findings, failed, passed, unchecked
-from warden.setup.doctor.home import VARIABLE, Home
+from warden.setup.doctor.checks import Finding, failed, passed, unchecked
+from warden.setup.doctor.own_repository import VARIABLE, OwnRepository
 
 PATTERN = r"(source|kustomize|helm)\.toolkit\.fluxcd\.io/v|argoproj\.io/v1alpha1|fluxcd\.controlplane\.io/v"
 _KINDS = (
@@ -19,12 +19,12 @@ def declarations(objects: Sequence[Object]) -> list[Object]:
     return [e for e in objects if e["kind"] in _KINDS and re.search(PATTERN, str(e.get("apiVersion")))]
 
 
-def is_followed(objects: Sequence[Object], home: Home) -> bool:
-    """An object that follows only someone else's repository says nothing of what applies this one."""
-    return any(home.is_at(url) for obj in declarations(objects) for url, _ in _followed(obj))
+def is_followed(objects: Sequence[Object], own: OwnRepository) -> bool:
+    """Whether some object follows this repository, and not only other people's."""
+    return any(own.is_at(url) for obj in declarations(objects) for url, _ in _followed(obj))
 
 
-def follows(objects: Sequence[Object], home: Home) -> Findings:
+def follows(objects: Sequence[Object], own: OwnRepository) -> Iterator[Finding]:
     found = declarations(objects)
     sources = {str(at(each, "metadata", "name")) for each in found if each["kind"] == "GitRepository"}
     sources |= {"flux-system" for each in found if each["kind"] == "FluxInstance"}
@@ -34,13 +34,13 @@ def follows(objects: Sequence[Object], home: Home) -> Findings:
         if source and not (source.get("kind") == "GitRepository" and str(source.get("name")) in sources):
             yield unchecked(
                 f"{name} deploys {source.get('kind')} {source.get('name')}, whose origin isn't written here.",
-                f"Check that it holds only what is on {home.base}.",
+                f"Check that it holds only what is on {own.base}.",
             )
         for url, ref in _followed(obj):
-            if finding := _judged(name, home, home.is_at(url), ref):
+            if finding := _judged(name, own, own.is_at(url), ref):
                 yield finding
     if found:
-        yield passed(f"The Flux and Argo CD objects here follow nothing in this repository but {home.base}.")
+        yield passed(f"The Flux and Argo CD objects here follow nothing in this repository but {own.base}.")
     else:
         yield passed("The repository has no Flux or Argo CD objects.")
 
@@ -50,16 +50,16 @@ def _source_of(obj: Object) -> Object:
     return chart if chart.get("kind") == "GitRepository" else mapping_at(obj, "spec", "sourceRef")
 
 
-def _judged(name: str, home: Home, is_ours: bool | None, ref: str) -> Finding | None:
-    ref = home.default_branch or ref if ref == "HEAD" else ref.removeprefix("refs/heads/")
-    if is_ours is False or ref == home.base:
+def _judged(name: str, own: OwnRepository, is_ours: bool | None, ref: str) -> Finding | None:
+    ref = (own.default_branch or "HEAD") if ref == "HEAD" else ref.removeprefix("refs/heads/")
+    if is_ours is False or ref == own.base:
         return None
     if ref == "HEAD" or VARIABLE.search(ref) or re.fullmatch(r"(the commit )?[0-9a-f]{7,64}", ref):
-        return unchecked(f"{name} follows {ref}.", f"Check that this is always on {home.base}.")
+        return unchecked(f"{name} follows {ref}.", f"Check that this is always on {own.base}.")
     if is_ours is None:
         how = "Check that it is another. Warden knows this one by `forge.repository`, its URL or its origin."
         return unchecked(f"{name} follows {ref}, in a repository that may be this one.", how)
-    return failed(f"{name} follows {ref}.", f"Make it follow {home.base} alone.")
+    return failed(f"{name} follows {ref}.", f"Make it follow {own.base} alone.")
 
 
 def _followed(obj: Object) -> Iterator[tuple[Any, str]]:

@@ -1,10 +1,11 @@
 """CI systems whose files Warden recognises, and doesn't read."""
 
 import re
+from collections.abc import Iterator
 
 from warden.common.text import some
 from warden.gitops.git.tree import Tree
-from warden.setup.doctor.checks import Findings, unchecked
+from warden.setup.doctor.checks import Finding, unchecked
 
 _FILES = {
     "GitLab CI": r"\.gitlab-ci\.ya?ml",
@@ -24,7 +25,7 @@ _FILES = {
 }
 
 
-def other_systems(tree: Tree, base: str) -> Findings:
+def other_systems(tree: Tree, base: str) -> Iterator[Finding]:
     paths = tree.repository.paths(tree.commit)
     for system, pattern in _FILES.items():
         if found := list(filter(re.compile(f"(^|/){pattern}$").search, paths)):

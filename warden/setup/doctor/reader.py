@@ -1,6 +1,6 @@
 """Warden's own cluster credential. The API server is asked what it would allow, and nothing is tried."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from warden.cluster.live import LiveCluster
 from warden.cluster.protocol import ADD_ON_KINDS, RESOURCES
@@ -8,7 +8,7 @@ from warden.cluster.rbac import permits, spelled_out
 from warden.cluster.rights import FORBIDDEN, Right
 from warden.common.text import some
 from warden.domain.objects import ROUTE_KINDS
-from warden.setup.doctor.checks import NO_NAMESPACE, Findings, failed, passed, unchecked
+from warden.setup.doctor.checks import NO_NAMESPACE, Finding, failed, passed, unchecked
 
 _BIND = "Use the account and roles that `warden init --print rbac` prints."
 _NEEDED = [
@@ -22,7 +22,7 @@ _IN_A_NAMESPACE = [Right("get", "pods", "", "log"), *(right for right in _NEEDED
 _OPTIONAL = [RESOURCES[kind][1] for kind in (*ROUTE_KINDS, *ADD_ON_KINDS)]
 
 
-def reads(cluster: LiveCluster, namespaces: Sequence[str]) -> Findings:
+def reads(cluster: LiveCluster, namespaces: Sequence[str]) -> Iterator[Finding]:
     for namespace, needed in [("", _ON_NODES), *((each, _IN_A_NAMESPACE) for each in namespaces)]:
         allowed = cluster.allowed(namespace, needed)
         missing = [right for right in needed if right not in allowed]
@@ -39,7 +39,7 @@ def reads(cluster: LiveCluster, namespaces: Sequence[str]) -> Findings:
     yield passed(f"It may read nodes, and the workloads, routes, events and logs of {some(namespaces)}.")
 
 
-def limits(cluster: LiveCluster, namespaces: Sequence[str]) -> Findings:
+def limits(cluster: LiveCluster, namespaces: Sequence[str]) -> Iterator[Finding]:
     # A grant across the cluster shows in any namespace. A stray one is likeliest in `default`, and does most
     # harm in `kube-system`, or in `warden`, where the forge's key is.
     places = list(dict.fromkeys([*namespaces, "default", "kube-system", "warden"]))

@@ -1,3 +1,5 @@
+"""Prints the checks' results, as text or as JSON."""
+
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any

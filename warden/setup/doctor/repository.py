@@ -1,6 +1,6 @@
 """The estate's base branch: whether it renders, and what it declares."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 from functools import cached_property
 
@@ -12,7 +12,7 @@ from warden.gitops.render.documents import documents_in
 from warden.gitops.render.rendering import Render
 from warden.gitops.sources.catalog import Entry
 from warden.gitops.sources.environments import render_of
-from warden.setup.doctor.checks import Findings, failed, of_error, passed, unchecked
+from warden.setup.doctor.checks import Finding, failed, of_error, passed, unchecked
 
 _BY_HAND = "Render it as your pipeline does. docs/repositories.md says what Warden declines, and why."
 
@@ -24,11 +24,12 @@ class BaseBranch:
         self._gitops = gitops
         self._namespace = next(iter(namespaces), "default")
 
-    def renders(self) -> Findings:
+    def renders(self) -> Iterator[Finding]:
         entries, is_empty = self._gitops.entries(self.tree), True
         for entry in entries:
             try:
-                is_empty &= not self._render(entry).objects
+                if self._render(entry).objects:
+                    is_empty = False
             except (RenderError, MissingProgram) as error:
                 is_declined = isinstance(error, Declined)  # then there may be nothing to correct
                 finding = unchecked(str(error), _BY_HAND) if is_declined else of_error(error, "failed")
@@ -71,10 +72,12 @@ class BaseBranch:
     def _render(self, entry: Entry) -> Render:
         if entry.problem:
             raise entry.problem
-        assert entry.resolved and entry.folder
-        if entry.folder.unrendered:
-            raise Declined(entry.folder.unrendered)
-        plan = self._gitops.renderer.plan(entry.folder, self.tree)
+        if entry.resolved is None:
+            raise Declined("Its declaration can't be followed.")
+        folder = entry.resolved.folder
+        if folder.unrendered:
+            raise Declined(folder.unrendered)
+        plan = self._gitops.renderer.plan(folder, self.tree)
         if plan.remote_bases:
             raise Declined("It builds on a remote base, whose objects can't be checked.")
         if plan.left_out:

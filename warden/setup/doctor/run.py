@@ -1,4 +1,7 @@
-"""Every check, in order."""
+"""Runs every check in order: first what the estates share, and then each estate's own.
+
+Repositories are mirrored into a temporary folder, so that nothing is left in Warden's home.
+"""
 
 import re
 import tempfile
@@ -14,13 +17,13 @@ from warden.settings import Settings
 from warden.settings.fields import SecretRef
 from warden.setup.doctor import installation, storage
 from warden.setup.doctor.checks import Check, run
-from warden.setup.doctor.estate import Examination
+from warden.setup.doctor.estate import EstateChecks
 
 
-def examine(
+def run_checks(
     settings: Settings, *, applier_kubeconfig: Path | None, admin_token: str | None, may_call_model: bool
 ) -> Iterator[Check]:
-    """`admin_token` is a reference."""
+    """`admin_token` says where the token is, as env:NAME or file:PATH."""
     estates = estates_of(settings)
     if applier_kubeconfig and len(estates) > 1:
         raise BadInput("An applier belongs to one estate. Add --estate.")
@@ -34,7 +37,7 @@ def examine(
         yield run("estates", None, installation.estates(estates), on_error="failed")
     with tempfile.TemporaryDirectory(prefix="warden-doctor-") as mirrors:
         for estate in estates:
-            yield from Examination(
+            yield from EstateChecks(
                 settings,
                 estate,
                 mirrors=Path(mirrors),

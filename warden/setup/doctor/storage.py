@@ -3,23 +3,24 @@
 import os
 import sqlite3
 import time
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
 from warden.assembly.storage import refuse_vanishing_store
 from warden.settings import Settings, home
 from warden.settings.storage import StoreSettings
-from warden.setup.doctor.checks import Findings, failed, passed, unchecked
+from warden.setup.doctor.checks import Finding, failed, passed, unchecked
 from warden.store import sqlite, sqlite_chains
 
 _SECONDS = 30
 _FIX_HOME = "Correct its permissions, or set WARDEN_HOME."
 
 
-def store(settings: Settings) -> Findings:
+def store(settings: Settings) -> Iterator[Finding]:
     refuse_vanishing_store(settings)
-    if settings.store.kind == "firestore":
-        yield from _firestore(settings.store)
+    if project := settings.store.project:  # which the settings require of Firestore, and refuse for SQLite
+        yield from _firestore(project, settings.store)
         return
     folder = home().absolute()
     nearest = next(each for each in (folder, *folder.parents) if os.path.lexists(each))
@@ -34,7 +35,7 @@ def store(settings: Settings) -> Findings:
     yield passed(f"The store in {folder} {state}.")
 
 
-def _sqlite(path: Path, version: int) -> Findings:
+def _sqlite(path: Path, version: int) -> Iterator[Finding]:
     if not os.access(path, os.R_OK | os.W_OK):
         yield failed(f"Warden may not read and write {path}.", _FIX_HOME)
         return
@@ -56,16 +57,15 @@ def _sqlite(path: Path, version: int) -> Findings:
         yield failed(f"{path} is damaged ({verdict}).", "Restore it from a backup.")
 
 
-def _firestore(given: StoreSettings) -> Findings:
+def _firestore(project: str, given: StoreSettings) -> Iterator[Finding]:
     from warden.store.firestore.documents import Documents, Write
     from warden.store.firestore.queries import Query
 
-    class Unwritten(Documents):
+    class ReadOnlyDocuments(Documents):
         def commit(self, *writes: Write) -> None:
             """Opening an empty store would record its format."""
 
-    assert given.project
-    documents = Unwritten(given.project, given.database, given.prefix)
+    documents = ReadOnlyDocuments(project, given.database, given.prefix)
     for query in Query:  # one that lacks its index is refused
         documents.find(query, *[""] * len(query.value.equal), limit=1, only=())
     yield unchecked(

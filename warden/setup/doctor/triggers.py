@@ -1,4 +1,8 @@
-"""Whether a workflow deploys, or runs with the base branch's trust, something that nobody merged."""
+"""Checks whether a workflow can deploy, or run with the base branch's secrets, code that nobody merged.
+
+For example, a job on `pull_request_target` that checks out the pull request's head runs its author's code
+with those secrets. A condition that can't be evaluated here is reported as unchecked.
+"""
 
 import posixpath
 import re
@@ -8,7 +12,7 @@ from typing import Any
 from warden.common.text import some
 from warden.domain.errors import RenderError
 from warden.domain.objects import at
-from warden.setup.doctor.checks import Findings, failed, of_error, passed, unchecked
+from warden.setup.doctor.checks import Finding, failed, of_error, passed, unchecked
 from warden.setup.doctor.workflows import Job, as_list
 
 # These run with the default branch's ref and secrets, on behalf of somebody's commit or words.
@@ -34,7 +38,7 @@ _PASSED_ON = re.compile(r"(?<![\w.-])(env|inputs)\.|\.outputs\b", re.IGNORECASE)
 
 def workflows(
     jobs: Sequence[Job], unread: Sequence[RenderError], base: str, default_branch: str | None
-) -> Findings:
+) -> Iterator[Finding]:
     yield from (of_error(error, "unchecked") for error in unread)
     guarded = {name.casefold() for job in jobs if job.deploys for name in job.environments}
     for job in jobs:
@@ -54,7 +58,7 @@ def workflows(
         yield passed("No job names a command that deploys, and none for unmerged code holds a credential.")
 
 
-def _unmerged(job: Job, base: str) -> Findings:
+def _unmerged(job: Job, base: str) -> Iterator[Finding]:
     if job.deploys and (refs := [ref for ref, _ in _checkouts(job) if not _is_base(job, ref, base)]):
         yield unchecked(
             f"{job} deploys, and checks out {some(refs)}.", f"Check that this is always on {base}."
@@ -81,7 +85,7 @@ def _unmerged(job: Job, base: str) -> Findings:
         )
 
 
-def _on_the_default(job: Job, base: str) -> Findings:
+def _on_the_default(job: Job, base: str) -> Iterator[Finding]:
     events = [each for each in _ON_THE_DEFAULT if each in job.triggers]
     if job.deploys and events and not _is_pinned(job, base):
         yield unchecked(
@@ -90,7 +94,7 @@ def _on_the_default(job: Job, base: str) -> Findings:
         )
 
 
-def _dispatched(job: Job) -> Findings:
+def _dispatched(job: Job) -> Iterator[Finding]:
     yield from _pasted(job, "repository_dispatch")
     if job.deploys or job.is_trusted:
         yield unchecked(
@@ -100,6 +104,7 @@ def _dispatched(job: Job) -> Findings:
 
 
 def _open_events(job: Job, base: str) -> Iterator[str]:
+    """The events on which the job runs code from somewhere other than the base branch."""
     for event, filters in job.triggers.items():
         if event == "push":
             branches = [str(each) for each in as_list(at(filters, "branches"))]
@@ -119,6 +124,7 @@ def _open_events(job: Job, base: str) -> Iterator[str]:
 
 
 def _is_pinned(job: Job, base: str) -> bool:
+    """Whether the job's `if` surely limits it to the base branch."""
     # Anything beside a ${{ }}, even a space, makes the condition a string, which is always true.
     sound = (each for each in job.conditions if "${{" not in each or _EXPRESSION.fullmatch(each))
     plain = (re.sub(r"\s|\$\{\{|\}\}", "", each) for each in sound)
@@ -149,7 +155,7 @@ def _checkouts(job: Job) -> Iterator[tuple[str, str]]:
             yield str(ref), posixpath.normpath(str(at(step, "with", "path") or "."))
 
 
-def _on_behalf(job: Job, event: str, base: str, guarded: set[str]) -> Findings:
+def _on_behalf(job: Job, event: str, base: str, guarded: set[str]) -> Iterator[Finding]:
     yield from _pasted(job, event)
     if event == "workflow_run" and _is_only_for(job, event, base):
         if job.deploys or job.is_trusted:
@@ -173,7 +179,8 @@ def _on_behalf(job: Job, event: str, base: str, guarded: set[str]) -> Findings:
         yield unchecked(f"{job} holds a credential on {event}.", "Check that it can't reach the cluster.")
 
 
-def _pasted(job: Job, event: str) -> Findings:
+def _pasted(job: Job, event: str) -> Iterator[Finding]:
+    """Checks for script injection: an expression, such as a pull request's title, pasted into a script."""
     scripts = "\n".join(str(at(step, "run") or at(step, "with", "script") or "") for step in job.steps)
     dotted = [re.sub(r"\['([\w-]+)'\]", r".\1", each) for each in _EXPRESSION.findall(scripts)]
     if any(map(_AUTHORS_TEXT.search, dotted)):

@@ -101,7 +101,9 @@ def _triggers(given: Any) -> Object:
 
 
 def as_list(given: Any) -> list[Any]:
-    return given if isinstance(given, list) else [] if given is None else [given]
+    if given is None:
+        return []
+    return given if isinstance(given, list) else [given]
 
 
 def _jobs(tree: Tree, path: str, triggers: Object, callers: _Callers) -> Iterator[Job]:
@@ -158,10 +160,11 @@ def _environments(job: Any) -> tuple[str, ...]:
 
 
 def _commands(tree: Tree, steps: list[Any], folder: str) -> str:
+    """The text of the steps' commands, and of every script in the repository that they name."""
     texts = [f"uses {at(step, 'uses')}" if at(step, "uses") else str(at(step, "run") or "") for step in steps]
     folders = {"", folder, *(str(at(step, "working-directory") or "") for step in steps)}
     read: set[str] = set()
-    for index, text in enumerate(texts):
+    for index, text in enumerate(texts):  # which also reaches the scripts that are appended below
         texts[index] = re.sub(r"(?m)^\s*#.*", "", text).replace("\\\n", " ")
         for path in sorted(set(_scripts(tree, texts[index], folders)) - read):
             read.add(path)

@@ -1,4 +1,7 @@
-"""Finds the values files that a chart was installed with, since only someone's command line named them."""
+"""Finds the values files that a chart was installed with, which only someone's helm command named.
+
+It adds one file at a time, each time the one that brings the render nearest to the cluster, until none helps.
+"""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress

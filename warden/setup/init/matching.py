@@ -26,17 +26,17 @@ class Match:
 
 
 class Matcher:
-    def __init__(self, gitops: GitOps, rows: Sequence[Row], *, is_told: bool) -> None:
-        """`is_told`: the user has named both the source and its namespace."""
-        self._is_told = is_told
+    def __init__(self, gitops: GitOps, rows: Sequence[Row], *, is_explicit: bool) -> None:
+        """`is_explicit`: the user has named both the source and its namespace."""
+        self._is_explicit = is_explicit
         self._gitops = gitops
         self._tree = gitops.head()
         self._names = {row.workload.rpartition("/")[2] for row in rows}
 
     def match(self, live: Object, cluster: Cluster) -> Match | str:
-        """Or why there is none."""
+        """The source that defines this workload, or a sentence that says why none was found."""
         ref = git_ref(live)
-        if not (self._is_told or self._is_mentioned(live)):
+        if not (self._is_explicit or self._is_mentioned(live)):
             return FOREIGN
         try:
             environment = self._gitops.locate(self._tree, live, (), deployers_of(cluster, live).objects)
@@ -50,9 +50,9 @@ class Matcher:
         is_placed = not is_bare_chart and bool(
             ref in render.placed or resolved.folder.namespace or is_owner(source, live)
         )
-        # A chart takes any release's name, and half the world's Deployments are called web.
+        # A name alone proves little: a chart takes any release's name, and many Deployments are called web.
         wanted = render.objects.get(ref)
-        if wanted and not (is_placed or self._is_told) and _images(wanted).isdisjoint(_images(live)):
+        if wanted and not (is_placed or self._is_explicit) and _images(wanted).isdisjoint(_images(live)):
             return (
                 f"{source} names no namespace, and runs other images. To insist, give --path and --namespace."
             )

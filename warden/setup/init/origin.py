@@ -18,7 +18,7 @@ _HOSTED = re.compile(
 
 @dataclass(frozen=True, kw_only=True)
 class Origin:
-    read_from: str  # what is surveyed now. It may hold a credential
+    read_from: str  # what is read now. It may hold a credential
     repo: str  # what goes into the settings. It never does
     branch: str | None
     notes: tuple[str, ...]
@@ -54,7 +54,9 @@ def origin_of(repo: str | None, branch: str | None) -> Origin:
     notes: list[str] = []
     remote = _remote(folder)
     url = git(folder, "remote", "get-url", "--", remote) if remote else ""
-    branch = branch or _deployed_branch(folder, remote, notes)
+    if not branch:
+        branch, note = _deployed_branch(folder, remote)
+        notes.append(note)
     if _is_url(url):
         notes += (*_credential_notes(url), *_unpublished(folder, remote, branch))
     else:
@@ -79,18 +81,20 @@ def _enclosing() -> Path:
 
 def _remote(folder: Path) -> str:
     remotes = git(folder, "remote").splitlines()
-    return "origin" if "origin" in remotes else remotes[0] if len(remotes) == 1 else ""
+    if "origin" in remotes:
+        return "origin"
+    return remotes[0] if len(remotes) == 1 else ""
 
 
-def _deployed_branch(folder: Path, remote: str, notes: list[str]) -> str:
+def _deployed_branch(folder: Path, remote: str) -> tuple[str, str]:
+    """The likeliest branch, and a note that tells the person of the guess."""
     current = git(folder, "symbolic-ref", "--quiet", "HEAD", accept=(1,)).removeprefix("refs/heads/")
     tracking = f"refs/remotes/{remote}/"
     usual = remote and git(folder, "symbolic-ref", "--quiet", f"{tracking}HEAD", accept=(1, 128))
     if not (branch := usual.removeprefix(tracking) or current):
         raise BadInput(f"{folder} is on no branch. Name the deployed one with --branch.")
     why = f"the default of {remote}" if usual else "the checkout's current one"
-    notes.append(f"The deployed branch is taken to be {branch}, {why}. --branch names another.")
-    return branch
+    return branch, f"The deployed branch is taken to be {branch}, {why}. --branch names another."
 
 
 def _unpublished(folder: Path, remote: str, branch: str) -> tuple[str, ...]:
@@ -108,11 +112,12 @@ def _is_url(repo: str) -> bool:
 
 
 def _without_credential(url: str) -> str:
-    """Over HTTP the user's name is often the token. Over SSH it is needed, and no secret."""
+    """Drops the whole login from an HTTP URL, where the user's name is often a token. SSH keeps its user."""
     if not (parts := _URL.fullmatch(url)) or parts["scheme"] == "file":
         return url
     user = (parts["login"] or "").partition(":")[0] if parts["scheme"] == "ssh" else ""
-    return f"{parts['scheme']}://{user}{'@' * bool(user)}{parts['rest']}"
+    login = f"{user}@" if user else ""
+    return f"{parts['scheme']}://{login}{parts['rest']}"
 
 
 def _credential_notes(url: str) -> tuple[str, ...]:

@@ -1,4 +1,8 @@
-"""Writes a survey as a commented warden.yaml. Every name is quoted, and every comment is one line."""
+"""Writes what `warden init` found as a commented warden.yaml.
+
+Names come from a cluster and a repository, so each is quoted, and each comment is stripped of line breaks.
+Then none can add a setting.
+"""
 
 import os
 import tempfile
@@ -14,8 +18,8 @@ from warden.common.text import some
 from warden.domain.errors import BadInput
 from warden.domain.sources import Folder
 from warden.forge.addresses import github_api
+from warden.setup.init.coverage import Coverage, CoveredNamespace
 from warden.setup.init.origin import Origin, hosting_of
-from warden.setup.init.survey import Covered, Survey
 
 READER_KUBECONFIG = "reader.kubeconfig"
 _MAX_COMMENTED = 50
@@ -46,28 +50,29 @@ def one_line(text: str) -> str:
     return "".join(each for each in " ".join(text.split()) if each.isprintable())
 
 
-def settings_text(survey: Survey, origin: Origin, name: str | None) -> str:
-    groups = _estates(survey.covered)
+def settings_text(coverage: Coverage, origin: Origin, name: str | None) -> str:
+    groups = _estates(coverage.covered)
     lines: list[str] = []
     for folders, covered in groups.items():
         own = "-".join(filter(None, (name, covered[0].namespace))) if len(groups) > 1 else name or "default"
         lines += _estate(own, covered, folders, origin)
-        if survey.gitops_namespaces:
+        if coverage.gitops_namespaces:
             lines.append(
                 "    # Where the Flux or Argo CD objects that deploy them live. Only those are read there."
             )
-            lines.append(f"    gitops_namespaces: [{', '.join(map(_quoted, survey.gitops_namespaces))}]")
+            lines.append(f"    gitops_namespaces: [{', '.join(map(_quoted, coverage.gitops_namespaces))}]")
     remarks = []
-    for title, found in (("Check these", [*origin.notes, *survey.notes]), ("Left out", survey.left_out)):
+    for title, found in (("Check these", [*origin.notes, *coverage.notes]), ("Left out", coverage.left_out)):
         if found:
             remarks += ["", f"# {title}:"]
             remarks += [row for text in found[:_MAX_COMMENTED] for row in _comment(text, "# - ", "#   ")]
-            remarks += [f"# - And {len(found) - _MAX_COMMENTED} more."] * (len(found) > _MAX_COMMENTED)
+            if len(found) > _MAX_COMMENTED:
+                remarks.append(f"# - And {len(found) - _MAX_COMMENTED} more.")
     forge = _rows(f"# {row}" for row in _forge(origin.repo))
     return _HEAD + _rows(lines) + _FORGE + forge + _AUTH + _rows(remarks)
 
 
-def _estates(covered: list[Covered]) -> dict[tuple[Folder, ...], list[Covered]]:
+def _estates(covered: list[CoveredNamespace]) -> dict[tuple[Folder, ...], list[CoveredNamespace]]:
     """Each estate's sources and namespaces. With no sources, they are discovered."""
     if any(each.is_pinned and len(each.folders) > 1 for each in covered):
         # In one estate, so that a fault can be followed from one namespace into another.
@@ -91,14 +96,17 @@ def write(file: Path, text: str, *, force: bool) -> None:
             return
         real = file.resolve()
         with tempfile.TemporaryDirectory(dir=real.parent) as scratch:  # a failed write loses nothing
-            (draft := Path(scratch) / real.name).write_text(text, encoding="utf-8")
+            draft = Path(scratch) / real.name
+            draft.write_text(text, encoding="utf-8")
             draft.chmod(real.stat().st_mode)
             draft.replace(real)
     except OSError as error:
         raise BadInput(f"Can't write {file}: {error.strerror}. Name another with --config.") from error
 
 
-def _estate(name: str, covered: list[Covered], folders: tuple[Folder, ...], origin: Origin) -> Iterator[str]:
+def _estate(
+    name: str, covered: list[CoveredNamespace], folders: tuple[Folder, ...], origin: Origin
+) -> Iterator[str]:
     yield f"  - name: {_quoted(name)}"
     yield "    # Alerts from any other namespace are dismissed."
     yield "    namespaces:"

@@ -1,4 +1,8 @@
-"""How the settings would name a namespace's sources, and whether they need to."""
+"""Decides how the settings would name a namespace's sources, and whether they need to.
+
+Usually they needn't, since Warden discovers a workload's source. They are pinned where discovery could go
+wrong: two folders define the workload, or a chart's values files had to be guessed.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -16,21 +20,23 @@ from warden.setup.init.matching import Match
 
 
 @dataclass(frozen=True, kw_only=True)
-class Named:
+class NamedSources:
     folders: tuple[Folder, ...]
     unplaced: tuple[Folder, ...]  # those of them that name no namespace in git
     is_pinned: bool  # discovery could later take the wrong source, or miss the values
     notes: tuple[str, ...] = ()
 
 
-def name_sources(gitops: GitOps, namespace: str, matches: Sequence[Match], rows: Sequence[Row]) -> Named:
+def name_sources(
+    gitops: GitOps, namespace: str, matches: Sequence[Match], rows: Sequence[Row]
+) -> NamedSources:
     by_source: dict[Source, list[Match]] = defaultdict(list)
     for match in matches:
         by_source[match.source].append(match)
     given = gitops.given
     if given and (any(each.value_files for each in given) or not all(m.is_bare_chart for m in matches)):
         is_placed = all(match.is_placed for match in matches)
-        return Named(folders=given, unplaced=() if is_placed else given, is_pinned=True)
+        return NamedSources(folders=given, unplaced=() if is_placed else given, is_pinned=True)
     folders, unplaced, notes = [], [], []
     for source, own in by_source.items():
         root = source.root
@@ -60,7 +66,7 @@ def name_sources(gitops: GitOps, namespace: str, matches: Sequence[Match], rows:
     # What only a live Application declares can't be named, so a list would lose it.
     is_pinned = (is_fitted or bool(rivals)) and not any(source.live_application for source in by_source)
     folders += _without_workloads(gitops, namespace, rows)
-    return Named(
+    return NamedSources(
         folders=tuple(dict.fromkeys(folders)),
         unplaced=tuple(dict.fromkeys(unplaced)),
         is_pinned=is_pinned,

@@ -19,11 +19,11 @@ from warden.settings.estates import EstateSettings
 from warden.settings.fields import Strict, WebAddress
 from warden.setup.init import reader, settings_file
 from warden.setup.init.alertmanager import IN_CLUSTER_URL, alertmanager
+from warden.setup.init.coverage import Coverage, CoverageBuilder
 from warden.setup.init.github_app import GitHubApp
 from warden.setup.init.new_repository import create_repository
 from warden.setup.init.origin import Origin, hosting_of, origin_of
 from warden.setup.init.settings_file import READER_KUBECONFIG, one_line
-from warden.setup.init.survey import Survey, Surveyor
 
 _SOURCE_FLAGS = ("repo", "branch", "path", "values", "release", "environment", "namespaces")
 
@@ -40,7 +40,7 @@ class NothingFound(WardenError):
         )
 
 
-class Setup:
+class InitCommand:
     def __init__(
         self, flags: Mapping[str, Any], *, url: str | None, offline: bool, say: Callable[[str], None]
     ) -> None:
@@ -74,7 +74,7 @@ class Setup:
 
     def piece(self, name: str) -> str:
         pieces: dict[str, Callable[[], str]] = {
-            "settings": lambda: settings_file.settings_text(self._survey, self._origin, self._name),
+            "settings": lambda: settings_file.settings_text(self._coverage, self._origin, self._name),
             "rbac": lambda: reader.rbac(self._namespaces(), self._gitops_namespaces()),
             "kubeconfig-script": self._kubeconfig_script,
             "alertmanager": lambda: alertmanager(self._namespaces(), self._url or IN_CLUSTER_URL),
@@ -88,13 +88,13 @@ class Setup:
         return origin_of(self._given.get("repo"), self._flags.branch)
 
     @cached_property
-    def _survey(self) -> Survey:
+    def _coverage(self) -> Coverage:
         flags, origin, redactor = self._flags, self._origin, Redactor()
         estate = flags.model_copy(update={"repo": origin.read_from, "branch": origin.branch})
         gitops = build_gitops(estate, redactor, partial(self._git_authorization, estate))
-        surveyor = Surveyor(gitops, flags.namespaces)
+        builder = CoverageBuilder(gitops, flags.namespaces)
         if self._offline:
-            survey = surveyor.without_cluster()
+            coverage = builder.without_cluster()
         else:
             try:
                 cluster = build_cluster(
@@ -103,17 +103,17 @@ class Setup:
                     snapshot=flags.snapshot,
                     redactor=redactor,
                 )
-                survey = surveyor.against(cluster)
+                coverage = builder.against(cluster)
             except ClusterError as error:
                 raise ClusterError(f"{error} With --offline, only the repository is read.") from error
-        found = [f"{e.namespace}: {some(e.workloads)}, from {some(e.sources)}" for e in survey.covered]
-        notes = [*origin.notes, *survey.notes]
-        for title, lines in (("Found", found), ("Left out", survey.left_out), ("Check these", notes)):
+        found = [f"{e.namespace}: {some(e.workloads)}, from {some(e.sources)}" for e in coverage.covered]
+        notes = [*origin.notes, *coverage.notes]
+        for title, lines in (("Found", found), ("Left out", coverage.left_out), ("Check these", notes)):
             if lines:
                 self._say("\n".join([f"{title}:", *(f"  {one_line(line)}" for line in lines)]))
-        if not survey.covered:
+        if not coverage.covered:
             raise NothingFound
-        return survey
+        return coverage
 
     def _git_authorization(self, estate: EstateSettings) -> str | None:
         """Of the forge that the file already has for this repository."""
@@ -135,21 +135,22 @@ class Setup:
             if not (named := [namespace for estate in saved for namespace in estate.namespaces]):
                 raise BadInput(f"{self._file} lists no namespaces. Give them with --namespace.")
             return sorted(set(named))
-        return sorted(set(self._flags.namespaces)) or [each.namespace for each in self._survey.covered]
+        return sorted(set(self._flags.namespaces)) or [each.namespace for each in self._coverage.covered]
 
     def _gitops_namespaces(self) -> list[str]:
         """Only those that were named or found, since a binding can't be made in one that doesn't exist."""
         if saved := self._saved():
             told = (each for each in saved if "gitops_namespaces" in each.model_fields_set)
             return sorted({namespace for each in told for namespace in each.gitops_namespaces})
-        return [] if self._flags.namespaces else self._survey.gitops_namespaces
+        return [] if self._flags.namespaces else self._coverage.gitops_namespaces
 
     def _refuse_several_clusters(self, estates: tuple[EstateSettings, ...]) -> None:
         if len({(estate.kubeconfig, estate.context) for estate in estates}) > 1:
             raise BadInput(f"{self._file} describes several clusters. Choose an estate with --estate.")
 
     def _kubeconfig_script(self) -> str:
-        self._refuse_several_clusters(saved := self._saved())
+        saved = self._saved()
+        self._refuse_several_clusters(saved)
         out = (saved and saved[0].kubeconfig) or self._file.parent / READER_KUBECONFIG
         return reader.kubeconfig_script(out, self._flags.kubeconfig, self._flags.context)
 

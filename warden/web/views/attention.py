@@ -18,7 +18,7 @@ from warden.domain.incidents import Incident
 from warden.incidents.connections import connections
 from warden.incidents.fleet import Fleet
 from warden.oversight.acknowledgements import Acknowledgement, acknowledge, acknowledgements
-from warden.oversight.needs import Need, Needed, is_known_only_by_alert, needs
+from warden.oversight.needs import AttentionItem, Need, is_known_only_by_alert, needs
 from warden.proposals.reports import Report, report
 from warden.store.marks import verified
 from warden.web.views.advice import advice_of
@@ -69,22 +69,22 @@ class Attention(BaseModel):
 class _Item:
     id: str
     title: str
-    cause: Needed | Trouble
+    cause: AttentionItem | Trouble
 
     @property
     def incident_id(self) -> str | None:
-        return self.cause.incident.id if isinstance(self.cause, Needed) else None
+        return self.cause.incident.id if isinstance(self.cause, AttentionItem) else None
 
     @property
     def signatures(self) -> tuple[str, ...]:
-        return self.cause.incident.signatures if isinstance(self.cause, Needed) else ()
+        return self.cause.incident.signatures if isinstance(self.cause, AttentionItem) else ()
 
     def is_covered_by(self, said: Acknowledgement) -> bool:
         """Whether an acknowledgement still applies.
 
         It doesn't if the fault has ended and returned since, or has none of the errors that it had then.
         """
-        ended = self.cause.last_ended if isinstance(self.cause, Needed) else None
+        ended = self.cause.last_ended if isinstance(self.cause, AttentionItem) else None
         if ended and ended > said.time:
             return False
         return not (said.signatures and self.signatures and set(said.signatures).isdisjoint(self.signatures))
@@ -136,13 +136,13 @@ def acknowledge_item(service: Service, item_id: str, *, by: str, note: str) -> A
     return item.shown_with(said)
 
 
-def acknowledgement_of(fleet: Fleet, needed: Needed) -> Acknowledged | None:
+def acknowledgement_of(fleet: Fleet, needed: AttentionItem) -> Acknowledged | None:
     item = _item_of(needed)
     said = acknowledgements(fleet.store).get(item.id)
     return item.shown_with(said) if said and item.is_covered_by(said) else None
 
 
-def _wanted(item: _Item, needed: Needed) -> Wanted:
+def _wanted(item: _Item, needed: AttentionItem) -> Wanted:
     advice = advice_of(needed.incident).sentence
     return Wanted(
         id=item.id, need=needed.need, title=item.title, advice=advice, incident=report(needed.incident)
@@ -153,7 +153,7 @@ def _items(fleet: Fleet) -> list[_Item]:
     return [_Item(each.id, each.title, each) for each in _troubles(fleet)] + list(map(_item_of, needs(fleet)))
 
 
-def _item_of(needed: Needed) -> _Item:
+def _item_of(needed: AttentionItem) -> _Item:
     return _Item(_fault_id(needed.need, needed.incident), title_of(needed.incident), needed)
 
 

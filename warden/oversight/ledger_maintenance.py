@@ -1,4 +1,8 @@
-"""The sweep's care of the ledger."""
+"""The sweep's work on the ledger: it signs a checkpoint, and removes the incidents that are past retention.
+
+Each new checkpoint is also logged. The log is outside the store, so it can show that a ledger was rolled
+back.
+"""
 
 import logging
 from collections.abc import Collection
@@ -14,7 +18,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(kw_only=True)
-class Bookkeeping:
+class LedgerMaintenance:
     signer: CheckpointSigner
     retention: timedelta | None
     retired_keys: Collection[str]
@@ -30,7 +34,7 @@ class Bookkeeping:
         except WardenError as error:
             _log.error("The ledger's upkeep failed: %s", error)
             raise
-        if pin != self._logged:  # the log is outside the store, so this pins it
+        if pin != self._logged:
             _log.info("The ledger's latest checkpoint is %s", pin)
             self._logged = pin
         return pin

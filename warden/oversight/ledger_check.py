@@ -1,4 +1,7 @@
-"""A check of the ledger that a person asked the service for, and the record of its result."""
+"""Verifies the ledger when a person asks on the dashboard, and stores the result for the dashboard to show.
+
+A verification reads the whole ledger, so a lease lets only one run at a time.
+"""
 
 from collections.abc import Collection
 from datetime import datetime, timedelta
@@ -26,7 +29,7 @@ def check_ledger(fleet: "Fleet", trusted: Collection[str], *, by: str) -> Verifi
         if lease is None:
             raise BadInput("The ledger is already being verified. Wait for that result.")
         found = verify_beside_store(fleet.ledger.chains, lambda: store, trusted)
-        # First, since a broken ledger may take no entry.
+        # The store is written first, since a broken ledger may refuse the entry below.
         result = record_check(store, found, by=by, now=fleet.clock())
         if found.fault != WIPED:  # an entry would hide that from the next check
             body = {

@@ -15,7 +15,7 @@ VARIABLE = re.compile(r"\{\{|\$\{|<<")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Home:
+class OwnRepository:
     """The estate's repository, as far as it is known."""
 
     names: frozenset[str]  # as `slug` gives them
@@ -23,6 +23,7 @@ class Home:
     default_branch: str | None
 
     def is_at(self, url: Any) -> bool | None:
+        """Whether the URL names this repository. None if that can't be told, as for a templated URL."""
         if not (url and self.names) or VARIABLE.search(str(url)):
             return None
         return any(fnmatchcase(name, slug(str(url))) for name in self.names)
