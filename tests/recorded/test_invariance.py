@@ -68,7 +68,7 @@ def incident(request, renderers, tmp_path_factory):
     folder = tmp_path_factory.mktemp("case")
     replay = unpack(request.param, folder / "replay")
     with patch.object(
-        Investigation, "conclude", autospec=True, side_effect=Investigation.conclude
+        Investigation, "with_sources", autospec=True, side_effect=Investigation.with_sources
     ) as concluding:
         CliRunner().invoke(cli, replay.arguments, env={"WARDEN_HOME": str(folder / "home")})
     findings = concluding.call_args.args[0].findings

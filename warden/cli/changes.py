@@ -35,7 +35,8 @@ def changes(target: str, since: str | None, as_json: bool, **flags: Any) -> None
     if isinstance(matching, str):
         raise BadInput(f"{matching} Choose an estate with --estate, or give the namespace with --namespace.")
     if len(matching) > 1:
-        raise BadInput(f"{target} may deploy several estates. Choose one with --estate.")
+        names = ", ".join(each.name for each in matching)
+        raise BadInput(f"Estates {names} all cover {target}. Choose one with --estate.")
     (estate,) = matching
     try:
         start = None if since is None else parse_since(since, estate.cluster.now())
