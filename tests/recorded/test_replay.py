@@ -25,6 +25,8 @@ LEFT_TO_A_PERSON = {
     "parcels-release-with-a-slow-query",
     # A worker has left the queue that it shared, perhaps on purpose.
     "parcels-overlay-loses-its-patch",
+    # The error's words fit a changed e-mail address best, and Warden never restores a value that it hides.
+    "library-release-rejects-a-promise",
     # The patch would loosen a pod's security.
     "library-non-root-with-a-named-user",
     "parcels-read-only-root",
