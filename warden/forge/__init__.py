@@ -4,6 +4,5 @@
 small steps that `github.py`, `gitea.py` (both through `rest.py`) and `local.py` supply. Nothing here can
 merge, or write to a base branch. The `*_rules.py` files read branch protection for `warden doctor`.
 
-A new forge subclasses `RestForge` or `ProposingForge`, must pass `tests/support/forge_contract.py`, and is
-built in `warden/assembly/forges.py`.
+docs/contributing.md lists all that a new forge needs.
 """

@@ -1,8 +1,8 @@
 """One adapter for each Kubernetes kind, so that the rest of the diagnosis needn't know the kinds apart.
 
 An adapter knows a kind's edges, pods and revisions, and what its controller reports. `adapter.py` is the
-interface, and `workload.py` is the base for kinds that have pods. To add a kind, subclass one of them in a
-new file and list it in `_ADAPTERS`. `daemon_set.py` is a short example.
+interface, and `workload.py` is the base for kinds that have pods. `daemon_set.py` is a short example, and
+docs/contributing.md lists all that a new kind needs.
 """
 
 from collections.abc import Mapping
