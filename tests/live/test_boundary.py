@@ -172,7 +172,9 @@ def test_the_reader_reads_all_that_its_manifest_lists(guarded):
     documents = yaml.safe_load_all((bundled("manifests") / "kubernetes" / "reader.yaml").read_text())
     rules = [rule for document in documents for rule in document.get("rules", [])]
     assert {verb for rule in rules for verb in rule["verbs"]} == {"get", "list"}
-    kinds = {kind for rule in rules for kind in rule["resources"]} - {"pods/log"}
-    kinds -= {"httproutes", "grpcroutes"}  # the lab has no Gateway API
+    # The lab has no Gateway API, Flux or Argo. test_deployers.py defines kinds of theirs, and reads those.
+    add_ons = ("gateway.networking.k8s.io", "fluxcd.io", "argoproj.io")
+    built_in = [rule for rule in rules if not rule["apiGroups"][0].endswith(add_ons)]
+    kinds = {kind for rule in built_in for kind in rule["resources"]} - {"pods/log"}
     assert {"deployment.apps/web", "node/node-1"} <= set(read("get", ",".join(kinds), "-o", "name").split())
     assert "catalog listening" in read("logs", "deployment/catalog")

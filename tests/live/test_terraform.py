@@ -315,7 +315,7 @@ def test_the_job_exports_a_signed_ledger_to_the_locked_bucket(made, firestore, m
     monkeypatch.setenv("CLOUD_RUN_JOB", job["name"])
     monkeypatch.setenv("WARDEN_STORE__PREFIX", firestore["prefix"])
     monkeypatch.setattr(
-        "warden.ledger.bucket.upload", lambda target, pieces, _: uploads.update({target.bucket: list(pieces)})
+        "warden.ledger.bucket.upload", lambda bucket, name, pieces, _: uploads.update({bucket: list(pieces)})
     )
     assert load_settings(None).store.kind == "firestore"
     assert warden(*arguments).exit_code == 0
@@ -432,7 +432,9 @@ def test_the_bindings_give_each_identity_the_role_that_is_shipped_for_it(made):
             each["object_id"] for each in made.all("azuread_service_principal") if each["client_id"] == client
         ]
         bound = [each["roleRef"] for each in bindings if each["subjects"][0]["name"] in users]
-        assert {(each["kind"], each["name"]) for each in bound} == roles_in(path)
+        # The module's cluster is deployed by a pipeline, and has no namespace of Flux's or Argo CD's.
+        expected = roles_in(path) - {("ClusterRole", "warden-gitops-reader")}
+        assert {(each["kind"], each["name"]) for each in bound} == expected
     assert [each["roleRef"]["name"] for each in bindings if "namespace" not in each["metadata"]] == [
         "warden-node-reader"
     ]

@@ -72,9 +72,7 @@ def has_fault_ended(fleet: Fleet, incident: Incident) -> bool:
 
 
 def record_recoveries(fleet: Fleet, grouper: Grouper, now: datetime) -> None:
-    """Checks whether the faults that closed incidents left to a person have ended, and records those that
-    have.
-    """
+    """Of the faults that closed incidents left to a person, records those that have ended."""
     for incident in (each.incident for each in needs(fleet) if each.incident.stage is Stage.CLOSED):
         if incident.estate == grouper.estate.name and _has_recovered(incident, grouper):
             note_recovery(fleet.store, incident.key, now)
