@@ -40,6 +40,13 @@ def not_applied(world):
     return _after(world, APPLY + POLL)
 
 
+def overtaken(world):
+    verifying(world)
+    world.commit(CATALOG_URL="http://catalog:8080/other")
+    world.apply()
+    return _after(world, APPLY + SETTLED + POLL)
+
+
 def recovered(world):
     verifying(world)
     world.apply()

@@ -13,6 +13,7 @@ from tests.support.world import World
 from warden.domain.consequences import Ruling
 from warden.domain.incidents import Category, Outcome, Setback, Stage, Verification
 from warden.web.views.advice import advice_of
+from warden.web.views.present import present_of
 
 
 @pytest.fixture
@@ -82,3 +83,9 @@ def test_a_missing_restart_comes_with_its_command(proposed):
         verification=Verification(merge_seen=proposed.opened, next_command="kubectl rollout restart web"),
     )
     assert advice_of(waiting).commands == ["kubectl rollout restart web"]
+
+
+def test_an_overtaken_fix_shows_the_health_that_was_read_beside_it(tmp_path):
+    incident = states.overtaken(World(tmp_path))
+
+    assert (incident.outcome, present_of(incident, None).health) == ("overtaken", "well")

@@ -42,10 +42,15 @@ def present_of(incident: Incident, recovered: datetime | None) -> Present | None
 
 def _last_reading(incident: Incident, name: str) -> Present | None:
     diagnosis = incident.diagnosis
+    healthy = incident.offer.lull if incident.offer else None
     if incident.verification:
-        return _after_the_merge(incident.verification)
-    if incident.offer and incident.offer.lull:
-        return _before_the_merge(incident.offer.lull, name)
+        present = _after_the_merge(incident.verification)
+        # The last reading of an overtaken change is only that it isn't live. Health was read beside that.
+        if incident.outcome is Outcome.OVERTAKEN and healthy:
+            return present.model_copy(update={"health": "well", "well_since": healthy.since})
+        return present
+    if healthy:
+        return _before_the_merge(healthy, name)
     if diagnosis is None or incident.correction:
         return None
     if diagnosis.category is Category.ROLLING_OUT:
