@@ -47,7 +47,7 @@ def service(tmp_path):
 @pytest.fixture
 def proposed(service, monkeypatch):
     """An incident with a pull request, whose diagnosis has these rows."""
-    told = MemoryLookup.told
+    with_diagnosis = MemoryLookup.told
 
     def run(*rows, gap="The routes weren't read.", **fix):
         def with_rows(self, diagnosis):
@@ -60,9 +60,9 @@ def proposed(service, monkeypatch):
                 ruled_out=("An older sentence.",),
                 fix=replace(diagnosis.fix, earlier_revisions=(), **fix),  # the rows' commits are made up
             )
-            return told(self, diagnosis)
+            return with_diagnosis(self, diagnosis)
 
-        monkeypatch.setattr(MemoryLookup, "told", with_rows)
+        monkeypatch.setattr(MemoryLookup, "with_diagnosis", with_rows)
         monkeypatch.setattr(search, "command_to_revert", lambda culprits, head: None)
         return Stepper(service.fleet).proposed(WORKLOAD)
 
