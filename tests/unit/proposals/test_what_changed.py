@@ -47,7 +47,7 @@ def service(tmp_path):
 @pytest.fixture
 def proposed(service, monkeypatch):
     """An incident with a pull request, whose diagnosis has these rows."""
-    with_diagnosis = MemoryLookup.told
+    with_diagnosis = MemoryLookup.with_diagnosis
 
     def run(*rows, gap="The routes weren't read.", **fix):
         def with_rows(self, diagnosis):
