@@ -14,7 +14,7 @@ from warden.domain.errors import ClusterError, ForgeError, ReadDenied, Repositor
 from warden.domain.objects import Ref
 from warden.incidents.fleet import Fleet
 from warden.investigation.estate import Estate
-from warden.store.mark_kinds import Marks
+from warden.store.marks import Marks
 from warden.store.protocol import Store
 
 System = Literal["cluster", "repository", "forge"]

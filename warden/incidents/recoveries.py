@@ -8,7 +8,7 @@ from datetime import datetime
 
 from warden.domain.incidents import Incident
 from warden.domain.objects import Ref
-from warden.store.mark_kinds import Marks
+from warden.store.marks import Marks
 from warden.store.protocol import Store
 
 _FAILING, _RECOVERED = Marks("failing", Ref), Marks("recovered", datetime)  # by the incident key
@@ -51,6 +51,4 @@ def has_recovered_since(store: Store, incident: Incident) -> bool:
 
 
 def prune_recoveries(store: Store, before: datetime) -> None:
-    for key, time in _RECOVERED.all(store).items():
-        if time < before:
-            _RECOVERED.remove(store, key)
+    _RECOVERED.prune(store, lambda time: time < before)

@@ -11,7 +11,7 @@ from warden.incidents.fleet import Fleet
 from warden.ledger.actors import person
 from warden.ledger.names import ACKNOWLEDGEMENTS
 from warden.redaction import redact_line
-from warden.store.mark_kinds import Marks
+from warden.store.marks import Marks
 from warden.store.protocol import Store
 
 LONGEST_NOTE = 500
@@ -53,6 +53,4 @@ def acknowledgements(store: Store) -> dict[str, Acknowledgement]:
 
 
 def prune_acknowledgements(store: Store, before: datetime) -> None:
-    for item, said in acknowledgements(store).items():
-        if said.time < before:
-            _ACKNOWLEDGED.remove(store, item)
+    _ACKNOWLEDGED.prune(store, lambda said: said.time < before)

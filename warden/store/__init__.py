@@ -4,6 +4,6 @@ There are two interfaces. `protocol.py` has `Store`, for state that changes: ale
 messages to send, and marks. `chains.py` has `Chains`, for the ledger's entries, which are only appended.
 
 The `sqlite*.py` files implement both for one machine, and `firestore/` for many replicas. What the two must
-do alike is written once, in `caps.py`, `calls.py` and `search.py`. `leases.py`, `marks.py`, `mark_kinds.py`
+do alike is written once, in `caps.py`, `calls.py` and `search.py`. `leases.py`, `marks.py`
 and `paging.py` are built on `Store`, and so work with either.
 """

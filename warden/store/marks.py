@@ -4,16 +4,52 @@ Each is JSON in a mark: a text that the store keeps under a name. The names are 
 they must not change.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Literal, TypeVar
+from functools import cached_property
+from typing import Generic, Literal, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 from warden.domain.errors import StorageError
 from warden.store.protocol import Store
 
-Mark = TypeVar("Mark")
+Record = TypeVar("Record")
+
+
+class Marks(Generic[Record]):
+    """The records of one kind. `Marks("judged", Judged)` keeps each in a mark called "judged NAME".
+
+    So a new kind of record needs no new table, and no change to either store.
+    """
+
+    def __init__(self, kind: str, record: type[Record]) -> None:
+        self._prefix, self._record = f"{kind} ", record
+
+    @cached_property
+    def _shape(self) -> TypeAdapter[Record]:
+        """Built at first use, since it is slow to build and many commands read no mark."""
+        return TypeAdapter(self._record)
+
+    def get(self, store: Store, name: str) -> Record | None:
+        text = store.mark(self._prefix + name)
+        return _read(self._shape, text) if text else None
+
+    def all(self, store: Store) -> dict[str, Record]:
+        texts = store.marks(self._prefix).items()
+        return {name.removeprefix(self._prefix): _read(self._shape, text) for name, text in texts}
+
+    def set(self, store: Store, name: str, record: Record) -> None:
+        store.set_mark(self._prefix + name, self._shape.dump_json(record).decode())
+
+    def remove(self, store: Store, name: str) -> None:
+        store.set_mark(self._prefix + name, None)
+
+    def prune(self, store: Store, is_old: Callable[[Record], bool]) -> None:
+        for name, record in self.all(store).items():
+            if is_old(record):
+                self.remove(store, name)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,8 +112,11 @@ class Verified:
 
 Fate = Literal["withdrawn", "reverted"]
 
-_TAKEN_BACK, _JUDGED, _VERIFIED = TypeAdapter(TakenBack), TypeAdapter(Judged), TypeAdapter(Verified)
-_HALT, _SILENCE, _TIME = TypeAdapter(Halt), TypeAdapter(Silence), TypeAdapter(datetime)
+_SILENCES, _TAKEN_BACK = Marks("silence", Silence), Marks("taken", TakenBack)
+_RESOLVED, _WOKEN = Marks("resolved", datetime), Marks("woken", datetime)
+_JUDGED = Marks("judged", Judged)
+# These two have a mark whose name is the kind alone.
+_HALT, _VERIFIED = TypeAdapter(Halt), TypeAdapter(Verified)
 
 
 def marked_halts(store: Store) -> dict[str, Halt]:
@@ -101,36 +140,32 @@ def mark_halt(store: Store, halt: Halt, *, is_first: bool) -> None:
 
 
 def silences(store: Store, now: datetime) -> list[Silence]:
-    every = (read_mark(_SILENCE, text) for text in store.marks("silence ").values())
-    return [each for each in every if each.until > now]
+    return [each for each in _SILENCES.all(store).values() if each.until > now]
 
 
 def set_silence(store: Store, silence: Silence) -> None:
     """Replaces the workload's silence. To lift one, set one that has already ended."""
-    name = f"silence {silence.workload} {silence.estate or ''}"
-    store.set_mark(name, _SILENCE.dump_json(silence).decode())
+    _SILENCES.set(store, f"{silence.workload} {silence.estate or ''}", silence)
 
 
 def resolved_at(store: Store, key: str) -> datetime | None:
     """When a sender last said that an alert under this incident key had ended."""
-    text = store.mark(f"resolved {key}")
-    return read_mark(_TIME, text) if text else None
+    return _RESOLVED.get(store, key)
 
 
 def set_resolved(store: Store, key: str, time: datetime) -> None:
-    store.set_mark(f"resolved {key}", _TIME.dump_json(time).decode())
+    _RESOLVED.set(store, key, time)
 
 
 def resolutions(store: Store) -> dict[str, datetime]:
     """Each `resolved_at`, by the incident key."""
-    texts = store.marks("resolved ").items()
-    return {name.removeprefix("resolved "): read_mark(_TIME, text) for name, text in texts}
+    return _RESOLVED.all(store)
 
 
 def forget_resolved(store: Store, key: str) -> None:
     """The alert is firing again."""
     if resolved_at(store, key):
-        store.set_mark(f"resolved {key}", None)
+        _RESOLVED.remove(store, key)
 
 
 def wake(store: Store, incident_id: str, now: datetime) -> None:
@@ -139,7 +174,7 @@ def wake(store: Store, incident_id: str, now: datetime) -> None:
     A step that is under way will overwrite that time when it saves, so this also leaves a mark for it to
     find.
     """
-    store.set_mark(f"woken {incident_id}", _TIME.dump_json(now).decode())
+    _WOKEN.set(store, incident_id, now)
     store.hasten(incident_id, now)
 
 
@@ -153,26 +188,24 @@ def consume_wakeup(store: Store, incident_id: str) -> bool:
 
 
 def taken_back(store: Store, fate: Fate, url: str) -> TakenBack | None:
-    text = store.mark(f"taken {fate} {url}")
-    return read_mark(_TAKEN_BACK, text) if text else None
+    return _TAKEN_BACK.get(store, f"{fate} {url}")
 
 
 def set_taken_back(store: Store, fate: Fate, url: str, record: TakenBack) -> None:
-    store.set_mark(f"taken {fate} {url}", _TAKEN_BACK.dump_json(record).decode())
+    _TAKEN_BACK.set(store, f"{fate} {url}", record)
 
 
 def judged(store: Store, estate: str) -> Judged | None:
-    text = store.mark(f"judged {estate}")
-    return read_mark(_JUDGED, text) if text else None
+    return _JUDGED.get(store, estate)
 
 
 def set_judged(store: Store, estate: str, record: Judged) -> None:
-    store.set_mark(f"judged {estate}", _JUDGED.dump_json(record).decode())
+    _JUDGED.set(store, estate, record)
 
 
 def verified(store: Store) -> Verified | None:
     text = store.mark("verified")
-    return read_mark(_VERIFIED, text) if text else None
+    return _read(_VERIFIED, text) if text else None
 
 
 def set_verified(store: Store, record: Verified) -> None:
@@ -180,15 +213,13 @@ def set_verified(store: Store, record: Verified) -> None:
 
 
 def prune_marks(store: Store, before: datetime) -> None:
-    times = store.marks("resolved ") | store.marks("woken ")
-    ends = {name: read_mark(_TIME, text) for name, text in times.items()}
-    ends |= {name: read_mark(_SILENCE, text).until for name, text in store.marks("silence ").items()}
-    ends |= {name: read_mark(_TAKEN_BACK, text).time for name, text in store.marks("taken ").items()}
-    for name in (name for name, end in ends.items() if end < before):
-        store.set_mark(name, None)
+    _RESOLVED.prune(store, lambda time: time < before)
+    _WOKEN.prune(store, lambda time: time < before)
+    _SILENCES.prune(store, lambda silence: silence.until < before)
+    _TAKEN_BACK.prune(store, lambda record: record.time < before)
 
 
-def read_mark(shape: TypeAdapter[Mark], text: str) -> Mark:
+def _read(shape: TypeAdapter[Record], text: str) -> Record:
     try:
         return shape.validate_json(text)
     except ValidationError as error:

@@ -14,7 +14,7 @@ from warden.domain.incidents import Incident, Outcome
 from warden.domain.pull_requests import PullRequest
 from warden.ledger import actors
 from warden.ledger.chain import Entry, Ledger
-from warden.store.mark_kinds import Marks
+from warden.store.marks import Marks
 from warden.store.protocol import Store
 
 

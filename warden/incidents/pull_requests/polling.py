@@ -14,7 +14,7 @@ from warden.domain.incidents import Incident
 from warden.domain.pull_requests import PullRequest, RehearsalCheck
 from warden.incidents.fleet import Fleet
 from warden.investigation.estate import Estate
-from warden.store.mark_kinds import Marks
+from warden.store.marks import Marks
 from warden.store.protocol import Store
 
 _LONGEST_PAUSE = timedelta(minutes=5)
