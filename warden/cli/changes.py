@@ -25,13 +25,13 @@ def changes(target: str, since: str | None, as_json: bool, **flags: Any) -> None
     from warden.assembly.estates import build_estate, estates_of
     from warden.common.since import parse_since
     from warden.domain.alerts import Alert
-    from warden.incidents.estate_matching import estates_of as covering
+    from warden.incidents.estate_matching import covering_estates
     from warden.investigation.changes import changes_of, required_workload
 
     settings = options.settings_from(flags)
     alert = Alert(key=target, status="firing", name=None, subject=parse_subject(target))
     estates = [build_estate(settings, each, opens_pull_requests=False) for each in estates_of(settings)]
-    matching = covering(alert, estates)
+    matching = covering_estates(alert, estates)
     if isinstance(matching, str):
         raise BadInput(f"{matching} Choose an estate with --estate, or give the namespace with --namespace.")
     if len(matching) > 1:

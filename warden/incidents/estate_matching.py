@@ -13,7 +13,7 @@ from warden.investigation.estate import Estate
 NOT_DEPLOYING = "It names no Flux or Argo CD object that deploys this estate."
 
 
-def estates_of(alert: Alert, estates: Collection[Estate]) -> list[Estate] | str:
+def covering_estates(alert: Alert, estates: Collection[Estate]) -> list[Estate] | str:
     """The estates that cover the alert, or else a sentence that says why it goes no further.
 
     Only the cluster knows what a Flux or Argo CD object deploys, so an alert about one may go to several.

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from warden.alerts.reader import Refusal, read_delivery
 from warden.domain.alerts import Alert, Delivery
 from warden.incidents.dispatcher import Dispatcher
-from warden.incidents.estate_matching import estates_of
+from warden.incidents.estate_matching import covering_estates
 from warden.incidents.fleet import Fleet
 from warden.store.records import ReceivedAlert
 from warden.telemetry import events
@@ -58,7 +58,7 @@ class Intake:
 
     def _received(self, alert_id: str, source: str, alert: Alert) -> list[ReceivedAlert]:
         """One record for each estate that covers the alert, or a single one that says why none does."""
-        estates = estates_of(alert, self.fleet.estates.values())
+        estates = covering_estates(alert, self.fleet.estates.values())
         received = ReceivedAlert(id=alert_id, time=self.fleet.clock(), source=source, alert=alert)
         if isinstance(estates, str):
             return [replace(received, disposition=estates)]

@@ -11,7 +11,7 @@ from dataclasses import replace
 from warden.domain.alerts import Alert
 from warden.domain.errors import BadInput, WardenError
 from warden.domain.incidents import WAITING, Incident, Outcome, Stage
-from warden.incidents.estate_matching import NOT_DEPLOYING, estates_of, may_deploy
+from warden.incidents.estate_matching import NOT_DEPLOYING, covering_estates, may_deploy
 from warden.incidents.fleet import Fleet
 from warden.incidents.same_fault import open_under
 from warden.incidents.steps.advance import Interrupted, advance
@@ -36,7 +36,7 @@ def open_incidents(fleet: Fleet, alerts: Iterable[Alert]) -> list[Incident]:
 
     for alert in alerts:
         is_resolved = alert.status == "resolved" and not alert.ignore_reason
-        matching = "The alert is resolved." if is_resolved else estates_of(alert, estates)
+        matching = "The alert is resolved." if is_resolved else covering_estates(alert, estates)
         if isinstance(matching, str):
             dismiss(alert, matching)
             continue
