@@ -221,6 +221,14 @@ class Refuted:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Replacement:
+    """A later commit has replaced the merged change. `since` starts again when that reaches the cluster."""
+
+    since: datetime
+    is_live: bool
+
+
+@dataclass(frozen=True, kw_only=True)
 class Verification:
     """What the verifier has seen so far. `since` is when the readings last changed."""
 
@@ -236,6 +244,7 @@ class Verification:
     evidence: tuple[Citation, ...] = ()
     remaining: tuple[Ref, ...] = ()  # the workloads that still fail
     git_read: datetime | None = None  # when git last showed that it still has the change
+    replacement: Replacement | None = None
     ending: str | None = None  # why the open revert is no longer needed, once that is so
 
 

@@ -42,10 +42,10 @@ _OUTCOMES = {
 
 
 def look(
-    estate: Estate, incident: Incident, seen: Verification, now: datetime
+    estate: Estate, incident: Incident, seen: Verification, state: ClusterState, now: datetime
 ) -> tuple[Verification, Outcome | None]:
-    """The verification after one fresh reading, and the outcome that it has earned, if any."""
-    seen, reading = _read(estate, incident, seen, now)
+    """The verification after reading a `fresh_state`, and the outcome that it has earned, if any."""
+    seen, reading = _read(estate, incident, seen, state, now)
     key = f"{reading.state} {reading.mark}"
     is_unbroken = is_recent(seen.looked, now, estate.timeouts)
     since = seen.since if seen.since and seen.reading == key and is_unbroken else now
@@ -176,10 +176,9 @@ def _has_merge(estate: Estate, incident: Incident, commit: str) -> bool | None:
 
 
 def _read(
-    estate: Estate, incident: Incident, seen: Verification, now: datetime
+    estate: Estate, incident: Incident, seen: Verification, state: ClusterState, now: datetime
 ) -> tuple[Verification, Reading]:
-    workload = incident.plan.workload
-    deltas, state = expected_in_cluster(incident), fresh_state(estate, incident)
+    workload, deltas = incident.plan.workload, expected_in_cluster(incident)
 
     def not_live(summary: str) -> tuple[Verification, Reading]:
         return replace(seen, in_effect=None), Reading(state=State.NOT_LIVE, summary=summary)

@@ -40,7 +40,51 @@ def test_a_fix_that_another_overtook_ends_and_the_next_crash_is_investigated(wor
     assert told(world) == ["proposed", "not_applied", "overtaken", "proposed"]
 
 
-def test_so_does_one_that_a_change_by_hand_overtook_once_its_apply_is_overdue(world):
+def test_a_later_commit_gets_its_own_time_to_be_applied(world):
+    world.merge(1)
+    world.wait(PAST_THE_APPLY)
+    world.commit(CATALOG_URL=BETTER_URL)
+    world.wait(APPLY - POLL)
+    assert outcomes(world) == ["not_applied"]
+
+    world.apply()
+    world.wait(POLL)
+
+    assert outcomes(world) == ["overtaken"]
+    assert told(world) == ["proposed", "not_applied", "overtaken"]
+
+
+def test_and_then_to_work_however_late_it_was_applied(world):
+    world.merge(1)
+    world.wait(PAST_THE_APPLY)
+    world.commit(CATALOG_URL=BETTER_URL)
+    world.wait(APPLY - POLL)
+    world.ail(OUTAGE)
+    world.apply()
+    world.wait(WINDOW)
+
+    world.ail(None)
+    world.wait(POLL)
+
+    assert outcomes(world) == ["overtaken"]
+
+
+@pytest.mark.parametrize(("is_applied", "category"), [(False, "unapplied_fix"), (True, "outside_outage")])
+def test_a_failure_that_outlasts_that_time_is_investigated_afresh(world, is_applied, category):
+    world.merge(1)
+    world.wait(PAST_THE_APPLY)
+    world.commit(CATALOG_URL=BETTER_URL)
+    if is_applied:
+        world.ail(OUTAGE)
+        world.apply()
+
+    world.wait(PAST_THE_WINDOW if is_applied else PAST_THE_APPLY)
+
+    assert outcomes(world) == ["overtaken", "escalated"]
+    assert world.incidents[1].diagnosis.category == category
+
+
+def test_a_fix_that_a_change_by_hand_overtook_ends_once_its_apply_is_overdue(world):
     world.merge(1)
     world.apply(CATALOG_URL=BETTER_URL)
     world.wait(PAST_THE_WINDOW)

@@ -14,7 +14,7 @@ from warden.domain.evidence import Log, LogLine
 from warden.domain.incidents import Category, Diagnosis, Fix, Incident, Offer, Verification
 from warden.domain.objects import Ref, container_path, nested, ref_of, selects, template_path
 from warden.investigation.estate import Timeouts
-from warden.investigation.verification import look
+from warden.investigation.verification import fresh_state, look
 
 MERGED = datetime(2026, 3, 10, 3, 0, tzinfo=UTC)
 WINDOW, APPLY, POLL = 120, 300, 15
@@ -104,16 +104,13 @@ class World:
             retry=timedelta(minutes=10),
             repeat=timedelta(hours=1),
         )
+        estate = SimpleNamespace(
+            cluster=self, gitops=Mock(), namespaces=(), prometheus=None, timeouts=timeouts
+        )
         outcomes = []
         for _ in range(seconds // POLL):
-            seen, outcome = look(
-                SimpleNamespace(
-                    cluster=self, gitops=Mock(), namespaces=(), prometheus=None, timeouts=timeouts
-                ),
-                self.incident,
-                self.incident.verification,
-                self.now(),
-            )
+            state = fresh_state(estate, self.incident)
+            seen, outcome = look(estate, self.incident, self.incident.verification, state, self.now())
             self.incident = replace(self.incident, verification=seen)
             self.seconds += POLL
             outcomes += [outcome] * (outcome is not None and outcome not in outcomes)

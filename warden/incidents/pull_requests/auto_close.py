@@ -15,6 +15,7 @@ from warden.diagnosis.health.recovery import restart_mark
 from warden.diagnosis.health.verdict import health_of
 from warden.diagnosis.health.workloads import WorkloadState
 from warden.domain.errors import RenderError
+from warden.domain.evidence import ClusterState
 from warden.domain.incidents import HealthyPeriod, Incident
 from warden.domain.objects import Object, Ref
 from warden.domain.pull_requests import PullRequest
@@ -27,9 +28,9 @@ from warden.store.protocol import Store
 _OUT_OF_ORDER = timedelta(minutes=10)
 
 
-def examine_afresh(estate: Estate, incident: Incident) -> list[WorkloadState]:
-    """Reads the workload and what it depends on from the cluster. Empty if it has been deleted."""
-    state, workload = fresh_state(estate, incident), incident.plan.workload
+def examine_workload(incident: Incident, state: ClusterState) -> list[WorkloadState]:
+    """The incident's workload and what it depends on. Empty if it has been deleted."""
+    workload = incident.plan.workload
     return examine(state, workload, incident.alert) if workload in state.objects else []
 
 
@@ -59,7 +60,7 @@ def healthy_period_of(
     estate: Estate, store: Store, incident: Incident, now: datetime
 ) -> HealthyPeriod | None:
     """The healthy period, with an `ending` once that makes the pull request needless."""
-    examined = examine_afresh(estate, incident)
+    examined = examine_workload(incident, fresh_state(estate, incident))
     period = healthy_period(estate, store, incident, examined, now)
     if period is None or now - period.since < healthy_window(estate, incident):
         return period

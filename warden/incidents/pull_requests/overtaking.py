@@ -1,15 +1,17 @@
 """Notices when another change has replaced a merged fix before it reached the cluster.
 
 For example, the fix sets the image back to `v1`, and someone pushes `v3` before the pipeline has run. The
-cluster will never have `v1`, so the incident ends as `overtaken` instead of waiting for it.
+cluster will never have `v1`, so the incident ends as `overtaken` instead of waiting for it. First `v3` gets
+the time to work that `v1` had, so that nobody is told that it has failed while it is on its way.
 """
 
 from dataclasses import replace
 from datetime import datetime
 
 from warden.domain.errors import RenderError
-from warden.domain.incidents import Incident, Verification
-from warden.incidents.pull_requests.auto_close import examine_afresh, healthy_period, objects_in_git
+from warden.domain.evidence import ClusterState
+from warden.domain.incidents import Incident, Replacement, Verification
+from warden.incidents.pull_requests.auto_close import examine_workload, healthy_period, objects_in_git
 from warden.incidents.pull_requests.polling import pause_at
 from warden.investigation.estate import Estate
 from warden.investigation.verification import (
@@ -22,11 +24,11 @@ from warden.store.protocol import Store
 
 
 def look_for_overtaking(
-    estate: Estate, store: Store, incident: Incident, seen: Verification, now: datetime
+    estate: Estate, store: Store, incident: Incident, seen: Verification, state: ClusterState, now: datetime
 ) -> tuple[Incident, Verification, str | None]:
     """The updated incident and verification, and a sentence on how the fix was overtaken, if it was."""
     workload = incident.plan.workload
-    examined = examine_afresh(estate, incident)
+    examined = examine_workload(incident, state)
     period = healthy_period(estate, store, incident, examined, now)
     if incident.offer:
         incident = replace(incident, offer=replace(incident.offer, lull=period))
@@ -41,16 +43,21 @@ def look_for_overtaking(
     is_git_due = seen.git_read is None or now - seen.git_read >= pause_at(now - seen.merge_seen)
     if not ((has_other_values or is_overdue) and is_git_due):
         return incident, seen, None
-    if _is_in_git(estate, incident):
-        return incident, replace(seen, git_read=now), None
+    try:
+        in_git, merged = objects_in_git(estate, incident), expected_in_git(incident)
+    except RenderError:
+        return incident, replace(seen, git_read=now), None  # nothing shows that it has gone
+    if all(delta.holds_in(in_git.get(delta.ref)) for delta in merged):
+        return incident, replace(seen, git_read=now, replacement=None), None
+
+    # A commit that only takes the fix back gives the pipeline nothing new to apply.
+    is_taken_back = all(delta.inverse().holds_in(in_git.get(delta.ref)) for delta in merged)
+    if not (period or is_taken_back):
+        replacement = seen.replacement
+        if replacement is None or replacement.is_live != has_other_values:
+            replacement = Replacement(since=now, is_live=has_other_values)
+        if now - replacement.since < (estate.timeouts.window if has_other_values else estate.timeouts.apply):
+            return incident, replace(seen, replacement=replacement), None
     health = "is healthy" if period else "isn't healthy, so its alert is investigated afresh"
     how = f"{workload.name} {health if examined else 'has been deleted'}"
     return incident, seen, f"A later commit has replaced the merged change. {how}."
-
-
-def _is_in_git(estate: Estate, incident: Incident) -> bool:
-    try:
-        objects = objects_in_git(estate, incident)
-    except RenderError:
-        return True  # nothing shows that it has gone
-    return all(delta.holds_in(objects.get(delta.ref)) for delta in expected_in_git(incident))

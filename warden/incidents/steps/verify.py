@@ -14,7 +14,7 @@ from warden.domain.pull_requests import PullRequest
 from warden.incidents.pull_requests.overtaking import look_for_overtaking
 from warden.incidents.steps.context import StepContext
 from warden.investigation.marked_bad import refuse_marked
-from warden.investigation.verification import is_still_waiting, look
+from warden.investigation.verification import fresh_state, is_still_waiting, look
 from warden.proposals.pull_requests import revert_proposal, terms_of
 from warden.store.marks import taken_back
 
@@ -28,9 +28,10 @@ def verify(context: StepContext, fix: PullRequest, seen: Verification) -> Incide
     if late := taken_back(store, "reverted", merged.url):
         return incident.closed(Outcome.EXPIRED, late.reason)
 
-    seen, earned = look(estate, incident, seen, now)
+    state = fresh_state(estate, incident)
+    seen, earned = look(estate, incident, seen, state, now)
     if seen.in_effect is None:
-        incident, seen, how = look_for_overtaking(estate, store, incident, seen, now)
+        incident, seen, how = look_for_overtaking(estate, store, incident, seen, state, now)
         if how:
             seen = replace(seen, summary=how, next_command=None)
             return replace(incident, verification=seen).closed(Outcome.OVERTAKEN)
@@ -54,7 +55,10 @@ def _report(context: StepContext, incident: Incident, fix: PullRequest, seen: Ve
         then = replace(incident, verification=latest, outcome=Outcome.REVERT_PROPOSED)
         return writer.open("verifier", patch, proposal, then)
 
-    verifier = Verifier(estate, incident, lambda: look(estate, incident, seen, fleet.clock()), open_revert)
+    def look_again() -> tuple[Verification, Outcome | None]:
+        return look(estate, incident, seen, fresh_state(estate, incident), fleet.clock())
+
+    verifier = Verifier(estate, incident, look_again, open_revert)
     try:
         report = context.run(
             "verifier",
