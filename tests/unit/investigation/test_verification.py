@@ -19,6 +19,7 @@ from warden.investigation.verification import fresh_state, look
 MERGED = datetime(2026, 3, 10, 3, 0, tzinfo=UTC)
 WINDOW, APPLY, POLL = 120, 300, 15
 ALERTED, LONG_AGO = -600, -86400
+REVISIONS = {"bad": "1", "good": "2"}
 
 
 def at(seconds):
@@ -63,6 +64,7 @@ class World:
         template, (phase, status) = _template(app, mode, {}), deepcopy(state)
         if workload["kind"] == "Deployment":
             owner = self.put("ReplicaSet", f"{app}-{mode}", owner=workload, spec={"template": template})
+            owner["metadata"]["annotations"] = {"deployment.kubernetes.io/revision": REVISIONS[mode]}
         elif workload["kind"] == "CronJob":
             template["spec"]["restartPolicy"] = "Never"
             phase = phase if "waiting" not in status["state"] else "Failed"
@@ -213,6 +215,28 @@ def test_an_old_pod_that_fails_its_probe_does_not_condemn_a_slow_starter(world, 
     assert world.watch(3 * WINDOW) == ["revert_proposed"]  # its own deadline has passed
 
 
+@pytest.mark.parametrize(("start", "outcome"), [(running(0), "recovered"), (crashed(10), "revert_proposed")])
+def test_nor_does_one_that_crashes_on_where_the_fix_is_in_another_object(world, web, start, outcome):
+    """A generated ConfigMap or a chart's values give the fix to new pods alone."""
+    world.merged(web, config_fix(world))
+    world.pod(web, "web-old", "bad", crashed(10), restarts=6)
+    world.pod(web, "web-new", "good", running(0, ready=False), created=0)
+    assert world.watch(2 * WINDOW) == []
+
+    del world.held["Pod", "web-old"]
+    world.pod(web, "web-new", "good", start, created=0, restarts=int(outcome != "recovered"))
+    assert world.watch(4 * WINDOW) == [outcome]
+
+
+def test_nor_does_the_retry_of_a_run_that_began_before_such_a_fix(world):
+    world.merged(report := world.workload("CronJob", "report"), config_fix(world))
+    world.pod(report, "report-1", "bad", crashed(10), created=-300)
+    assert world.watch(2 * WINDOW) == ["awaiting_restart"]
+
+    world.pod(report, "report-2", "good", crashed(240), created=240)
+    assert world.watch(2 * WINDOW) == ["revert_proposed"]
+
+
 def test_a_pod_that_admission_rewrote_still_has_the_fix(world, web):
     world.pod(web, "web-1", "good", running(0))["spec"] = _template("web", "rewritten", {})["spec"]
     assert world.watch(2 * WINDOW) == ["recovered"]
@@ -238,6 +262,20 @@ def test_a_long_back_off_is_waited_out_and_the_next_run_decides(world, web, next
     assert world.command == "kubectl -n shop rollout restart deployment/web"
     world.pod(web, "web-1", "good", next_run, restarts=9)
     assert world.watch(4 * WINDOW) == [outcome]
+
+
+@pytest.mark.parametrize(("is_ready", "outcome"), [(True, "recovered"), (False, "revert_proposed")])
+def test_a_container_that_restarts_with_the_fix_has_as_long_to_start_as_a_new_pod(
+    world, web, is_ready, outcome
+):
+    world.merged(web, config_fix(world))
+    world.pod(web, "web-1", "good", crashed(-110), restarts=8)
+    world.watch(POLL)
+    world.pod(web, "web-1", "good", running(10, ready=False, after_crash_of=-110), restarts=9)
+    assert world.watch(4 * WINDOW) == []
+
+    world.pod(web, "web-1", "good", running(10, ready=is_ready, after_crash_of=-110), restarts=9)
+    assert world.watch(3 * WINDOW) == [outcome]
 
 
 def test_a_refusal_from_before_a_quota_was_raised_earns_no_revert(world, web):

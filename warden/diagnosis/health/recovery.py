@@ -18,7 +18,7 @@ from warden.diagnosis.pod_status import last_end, statuses
 from warden.diagnosis.symptoms import VAGUE, Kind, Symptom
 from warden.domain.changes import Delta
 from warden.domain.evidence import Citation, last_seen
-from warden.domain.objects import WORKLOAD_KINDS, Object, Ref, at, ref_of, template_path, time_at
+from warden.domain.objects import WORKLOAD_KINDS, Object, Ref, at, pod_spec, ref_of, template_path, time_at
 from warden.domain.restarts import rollout_command
 
 # A mounted ConfigMap follows within the kubelet's sync period, and a Service within seconds.
@@ -164,7 +164,8 @@ def _read_failing(
     renewed = _without_old_pods(workload, deltas)
     current = [s for s in renewed.symptoms if s.pods] + [s for s in symptoms if not s.pods]
     for symptom in current:
-        if not symptom.is_young and _fails_with_fix(workload, symptom, deltas, since):
+        is_starting = symptom.is_young or _is_warming_up(workload, symptom, since)
+        if not is_starting and _fails_with_fix(workload, symptom, deltas, since):
             summary = f"{workload.ref.name} still fails with the merged change: {symptom.summary}."
             return Reading(
                 state=State.FAILING, summary=summary, evidence=symptom.citations, remaining=(workload.ref,)
@@ -227,8 +228,20 @@ def _is_trial(pod: Object, workload: WorkloadState, deltas: Sequence[Delta], ale
     return not is_past and _carries(pod, workload, deltas)
 
 
+def _may_lack_fix(pod: Object, workload: WorkloadState, deltas: Sequence[Delta]) -> bool:
+    """Whether the pod may never get the fix, however often it restarts.
+
+    A fix in another object, such as a generated ConfigMap or a chart's values, may arrive as a new template.
+    """
+    if not _carries(pod, workload, deltas):
+        return True
+    revision, newest = workload.revision_of(pod), next(iter(workload.revisions), None)
+    is_superseded = revision and newest and pod_spec(revision) != pod_spec(newest)
+    return bool(is_superseded) and not all(_is_in_template(delta, workload) for delta in deltas)
+
+
 def _without_old_pods(workload: WorkloadState, deltas: Sequence[Delta]) -> WorkloadState:
-    old = {ref_of(pod) for pod in workload.pods.values() if not _carries(pod, workload, deltas)}
+    old = {ref_of(pod) for pod in workload.pods.values() if _may_lack_fix(pod, workload, deltas)}
     objects = {ref: obj for ref, obj in workload.state.objects.items() if ref not in old}
     return replace(workload, state=replace(workload.state, objects=objects))
 
@@ -236,6 +249,24 @@ def _without_old_pods(workload: WorkloadState, deltas: Sequence[Delta]) -> Workl
 def _has_restarted(pod: Object, container: str | None, since: datetime) -> bool:
     started = time_at(statuses(pod).get(container or ""), "state", "running", "startedAt")
     return bool(started and started > since)
+
+
+def _is_warming_up(workload: WorkloadState, symptom: Symptom, since: datetime) -> bool:
+    """Whether it is only unready, in containers that have restarted with the fix and still have time.
+
+    A container that has crashed before is never `is_young`, but this run is its first with the fix.
+    """
+    earliest = max(since, workload.state.now - workload.progress_deadline)
+    is_unready = symptom.kind is Kind.PROBE and not _was_killed(symptom) and bool(symptom.pods)
+    return is_unready and all(
+        at(statuses(pod), symptom.container or "", "restartCount")
+        and _has_restarted(pod, symptom.container, earliest)
+        for pod in (workload.pods[name] for name in symptom.pods)
+    )
+
+
+def _was_killed(symptom: Symptom) -> bool:
+    return "killed" in symptom.summary
 
 
 def _fails_with_fix(
@@ -250,6 +281,10 @@ def _fails_with_fix(
     # The fix is in another object, so only what began after it counts.
     elif symptom.kind is Kind.REJECTED:
         starts = _refusals(workload)
+    elif symptom.pods and workload.ref.kind == "CronJob":
+        # A run's retries keep the template that it began with.
+        runs = (workload.revision_of(workload.pods[name]) for name in symptom.pods)
+        starts = [time_at(run, "metadata", "creationTimestamp") for run in runs]
     elif symptom.pods:
         starts = [_start(workload.pods[name], symptom) for name in symptom.pods]
     else:
@@ -269,7 +304,7 @@ def _start(pod: Object, symptom: Symptom) -> datetime | None:
     if symptom.kind not in {*VAGUE, Kind.MEMORY}:
         return time_at(pod, "metadata", "creationTimestamp")
     status = statuses(pod).get(symptom.container or "", {})
-    has_ended = symptom.kind in (Kind.CRASH, Kind.MEMORY) or "killed" in symptom.summary
+    has_ended = symptom.kind in (Kind.CRASH, Kind.MEMORY) or _was_killed(symptom)
     return time_at(last_end(status) if has_ended else at(status, "state", "running"), "startedAt")
 
 

@@ -77,6 +77,10 @@ class WorkloadState:
         return self._adapter.has_stalled(self.state, self.obj)
 
     @property
+    def progress_deadline(self) -> timedelta:
+        return timedelta(seconds=at(self.obj, "spec", "progressDeadlineSeconds") or _DEFAULT_DEADLINE)
+
+    @property
     def readiness(self) -> str:
         return self._adapter.readiness(self.state, self.obj)
 
@@ -248,7 +252,7 @@ class WorkloadState:
     def _is_starting(self, pod: Object) -> bool:
         if self.has_stalled:
             return False
-        deadline = timedelta(seconds=at(self.obj, "spec", "progressDeadlineSeconds") or _DEFAULT_DEADLINE)
+        deadline = self.progress_deadline
         if self.has_rolled_out:
             deadline = min(deadline, _START_ALLOWANCE)
         return age(pod, self.state.now) < deadline
