@@ -84,7 +84,7 @@ def test_a_remote_that_is_down_costs_the_mirror_nothing(mirror):
     objects = sorted(mirror.folder.glob("objects/??/*"))
     shutil.rmtree(mirror.shop.repo / ".git")
 
-    with pytest.raises(RepositoryError, match="Check --repo"):
+    with pytest.raises(RepositoryError, match="Check its address and access"):
         mirror.head()
 
     assert sorted(mirror.folder.glob("objects/??/*")) == objects != []

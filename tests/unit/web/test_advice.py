@@ -9,7 +9,7 @@ import pytest
 from tests.support import incident_states as states
 from tests.support.recorded_shop import LOCAL_FORGE, WORKLOAD, broken_shop
 from tests.support.stepping import Stepper
-from tests.support.world import World
+from tests.support.world import POLL, World
 from warden.domain.consequences import Ruling
 from warden.domain.incidents import Category, Outcome, Setback, Stage, Verification
 from warden.web.views.advice import advice_of
@@ -89,3 +89,13 @@ def test_an_overtaken_fix_shows_the_health_that_was_read_beside_it(tmp_path):
     incident = states.overtaken(World(tmp_path))
 
     assert (incident.outcome, present_of(incident, None).health) == ("overtaken", "well")
+
+
+def test_nobody_is_asked_to_deploy_a_fix_that_a_later_commit_has_replaced(tmp_path):
+    states.not_applied(world := World(tmp_path))
+    world.commit(CATALOG_URL="http://catalog:8080/other")
+    world.wait(POLL)
+
+    (incident,) = world.incidents
+    assert advice_of(incident).sentence == "See that the commit which replaced the merged fix gets deployed."
+    assert present_of(incident, None).sentence.startswith("A later commit has replaced the merged change.")

@@ -294,7 +294,7 @@ class Repository:
             raise RepositoryError(f"git {args[0]} took over {seconds} s on {self.name}. Check it.") from None
         if done.returncode and done.returncode not in accept:
             cause = redact_text(done.stderr.decode(errors="replace").strip().partition("\n")[0])
-            remedy = "--branch" if "couldn't find remote ref" in cause else "--repo and its access"
+            remedy = "--branch" if "couldn't find remote ref" in cause else "its address and access"
             raise RepositoryError(f"Can't read {self.name}: {cause.rstrip('.')}. Check {remedy}.{lack}")
         return done.stdout.decode(errors="surrogateescape")
 

@@ -67,7 +67,7 @@ def healthy_period_of(
     is_in_git = _is_fault_in_git(estate, incident)
     how = f"{incident.plan.workload.name} {'is healthy' if examined else 'has been deleted'}"
     if not is_in_git:
-        return replace(period, ending=f"{how}, and another commit has changed what this would.")
+        return replace(period, ending=f"{how}, and another commit has already changed the same settings.")
     # After a rollback by hand the fault is still in git, and the next apply would bring it back.
     runs_with_fault = examined and all(
         delta.inverse().holds_in(examined[0].objects.get(delta.ref))

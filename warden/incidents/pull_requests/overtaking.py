@@ -22,6 +22,8 @@ from warden.investigation.verification import (
 )
 from warden.store.protocol import Store
 
+_REPLACED = "A later commit has replaced the merged change."
+
 
 def look_for_overtaking(
     estate: Estate, store: Store, incident: Incident, seen: Verification, state: ClusterState, now: datetime
@@ -57,7 +59,8 @@ def look_for_overtaking(
         if replacement is None or replacement.is_live != has_other_values:
             replacement = Replacement(since=now, is_live=has_other_values)
         if now - replacement.since < (estate.timeouts.window if has_other_values else estate.timeouts.apply):
-            return incident, replace(seen, replacement=replacement), None
+            summary = f"{_REPLACED} Warden is waiting for that one to take effect."
+            return incident, replace(seen, replacement=replacement, summary=summary), None
     health = "is healthy" if period else "isn't healthy, so its alert is investigated afresh"
     how = f"{workload.name} {health if examined else 'has been deleted'}"
-    return incident, seen, f"A later commit has replaced the merged change. {how}."
+    return incident, seen, f"{_REPLACED} {how}."

@@ -131,6 +131,8 @@ def _review_revert(incident: Incident, revert: PullRequest) -> Advice:
 def _while_open(incident: Incident, name: str, is_halted: bool) -> Advice:
     change = "revert" if incident.is_reverted or incident.correction else "fix"
     if incident.outcome is Outcome.NOT_APPLIED:
+        if incident.verification and incident.verification.replacement:
+            return Advice(sentence=f"See that the commit which replaced the merged {change} gets deployed.")
         merged = incident.revert if incident.is_reverted else incident.pull_request
         return Advice(
             sentence=f"Deploy the merged {change}, or find out why your pipeline hasn't.",
