@@ -62,13 +62,25 @@ def refuse_marked(
     cause: Callable[[], str] | None = None,
 ) -> None:
     """Raises MarkedBad if a patch with these deltas, or for this cause, would bring a marked thing in."""
+    if fact := mark_against(ledger, estate, incident, deltas, cause):
+        raise MarkedBad(f"Warden won't propose the change that it found, since {fact}")
+
+
+def mark_against(
+    ledger: Ledger,
+    estate: Estate,
+    incident: Incident,
+    deltas: Sequence[Delta],
+    cause: Callable[[], str] | None = None,
+) -> LateFact | None:
     for fact in marked(ledger):
         if fact.commit and estate.name in fact.estates:
             estate.gitops.repository.head()  # fetches, since the commit may be newer than the diagnosis
         branch = fact.branch if estate.name in fact.estates else None
         is_again = cause and branch and branch.startswith(f"{BRANCH_PREFIX}{cause()}")
         if is_again or brought_in(fact, estate, incident, deltas):
-            raise MarkedBad(f"Warden won't propose the change that it found, since {fact}")
+            return fact
+    return None
 
 
 def brought_in(fact: LateFact, estate: Estate, incident: Incident, deltas: Sequence[Delta]) -> list[Delta]:

@@ -203,7 +203,8 @@ def _read(
     if not is_live(deltas, examined[0]):
         if reading := why_not_live(state, workload, has_merge, merged):
             return replace(seen, in_effect=None), reading
-        return not_live("The pull request is merged, but the cluster lacks the change. Check the pipeline.")
+        advice = " Check the pipeline." if now - seen.merge_seen >= estate.timeouts.apply else ""
+        return not_live(f"The pull request is merged, but the cluster lacks the change.{advice}")
     if reading := unsettled_release(state, workload, has_merge, merged, was_the_failure=was_a_release):
         return seen, reading
     unwell = incident.offer.unwell if incident.offer else ()

@@ -291,3 +291,16 @@ def test_an_old_pull_request_is_asked_about_at_once_when_its_workload_recovers(w
     world.wait(2 * POLL)
 
     assert {each.stage for each in world.incidents} == {Stage.VERIFY}
+
+
+def test_nobody_is_asked_to_deploy_a_fix_that_is_marked_as_bad(world):
+    world.alert()
+    world.merge(1)
+    world.wait(POLL)
+    config = world.shop.repo.parent / "warden.yaml"
+    assert warden("mark", "change", "1", "--reason", "It is wrong", "--config", config).exit_code == 0
+
+    world.wait(APPLY + POLL)
+
+    assert [each["outcome"] for each in world.inbox.reports] == ["proposed", "escalated"]
+    assert world.incidents[0].reason.startswith("Don't put the merged change into effect, since ")

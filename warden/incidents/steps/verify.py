@@ -13,12 +13,13 @@ from warden.domain.patches import Patch
 from warden.domain.pull_requests import PullRequest
 from warden.incidents.pull_requests.overtaking import look_for_overtaking
 from warden.incidents.steps.context import StepContext
-from warden.investigation.marked_bad import refuse_marked
-from warden.investigation.verification import fresh_state, is_still_waiting, look
+from warden.investigation.marked_bad import mark_against, refuse_marked
+from warden.investigation.verification import expected_in_git, fresh_state, is_still_waiting, look
 from warden.proposals.pull_requests import revert_proposal, terms_of
 from warden.store.marks import taken_back
 
 _VERIFICATION_ENDS = timedelta(days=7)
+_ASKS_FOR_THE_CHANGE = (Outcome.NOT_APPLIED, Outcome.AWAITING_RESTART)  # each asks a person to bring it in
 
 
 def verify(context: StepContext, fix: PullRequest, seen: Verification) -> Incident:
@@ -36,6 +37,11 @@ def verify(context: StepContext, fix: PullRequest, seen: Verification) -> Incide
             seen = replace(seen, summary=how, next_command=None)
             return replace(incident, verification=seen).closed(Outcome.OVERTAKEN)
     incident = replace(incident, verification=seen)
+    if (earned or incident.outcome) in _ASKS_FOR_THE_CHANGE and (
+        fact := mark_against(context.fleet.ledger, estate, incident, expected_in_git(incident))
+    ):
+        incident = replace(incident, verification=replace(seen, next_command=None))
+        return incident.closed(Outcome.ESCALATED, f"Don't put the merged change into effect, since {fact}")
     if earned not in (None, incident.outcome):
         return _report(context, incident, fix, seen)
     if now - seen.merge_seen > _VERIFICATION_ENDS:
@@ -76,7 +82,7 @@ def _report(context: StepContext, incident: Incident, fix: PullRequest, seen: Ve
         return report.with_revert
 
     incident, outcome = replace(incident, verification=report.seen), report.outcome
-    if outcome is None or outcome in (Outcome.NOT_APPLIED, Outcome.AWAITING_RESTART):
+    if outcome is None or outcome in _ASKS_FOR_THE_CHANGE:
         return replace(incident, outcome=outcome or incident.outcome)
     if outcome is Outcome.RECOVERED and incident.is_reverted:
         outcome = Outcome.REVERTED
