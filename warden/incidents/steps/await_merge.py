@@ -12,10 +12,10 @@ from warden.domain.incidents import Incident, Offer, Outcome, Refuted, Stage, Ve
 from warden.domain.pull_requests import PullRequest, RehearsalCheck
 from warden.forge.protocol import updated_head
 from warden.incidents.pull_requests.auto_close import healthy_period_of, is_needless
-from warden.incidents.pull_requests.overtaking import look_for_overtaking
+from warden.incidents.pull_requests.overtaking import read_merged_change
 from warden.incidents.pull_requests.polling import note_event, poll
 from warden.incidents.steps.context import StepContext
-from warden.investigation.verification import as_merged, fresh_state, look
+from warden.investigation.verification import as_merged
 from warden.ledger import actors
 from warden.proposals.comments import needless_revert_note, refutation_note, withdrawal_note
 from warden.proposals.pull_requests import rehearsal_comment
@@ -72,11 +72,8 @@ def await_revert(context: StepContext, revert: PullRequest, seen: Verification) 
     incident, estate = context.incident, context.estate
     store, now = context.fleet.store, context.fleet.clock()
     # Read afresh each time, since the reason may have passed while Warden was down or halted.
-    state = fresh_state(estate, incident)
-    seen, earned = look(estate, incident, seen, state, now)
-    ending = seen.summary if earned is Outcome.RECOVERED else None
-    if seen.in_effect is None:
-        incident, seen, ending = look_for_overtaking(estate, store, incident, seen, state, now)
+    incident, seen, earned, overtaken = read_merged_change(estate, store, incident, seen, now)
+    ending = seen.summary if earned is Outcome.RECOVERED else overtaken
     incident = replace(incident, verification=replace(seen, ending=ending))
 
     may_withdraw = ending and _is_untouched(context, revert) and is_needless(store, incident.id, revert)

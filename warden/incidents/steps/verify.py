@@ -11,7 +11,7 @@ from warden.domain.errors import BudgetExhausted, Declined, ModelError, ModelUna
 from warden.domain.incidents import Incident, Outcome, Stage, Verification
 from warden.domain.patches import Patch
 from warden.domain.pull_requests import PullRequest
-from warden.incidents.pull_requests.overtaking import look_for_overtaking
+from warden.incidents.pull_requests.overtaking import read_merged_change
 from warden.incidents.steps.context import StepContext
 from warden.investigation.marked_bad import mark_against, refuse_marked
 from warden.investigation.verification import expected_in_git, fresh_state, is_still_waiting, look
@@ -29,13 +29,10 @@ def verify(context: StepContext, fix: PullRequest, seen: Verification) -> Incide
     if late := taken_back(store, "reverted", merged.url):
         return incident.closed(Outcome.EXPIRED, late.reason)
 
-    state = fresh_state(estate, incident)
-    seen, earned = look(estate, incident, seen, state, now)
-    if seen.in_effect is None:
-        incident, seen, how = look_for_overtaking(estate, store, incident, seen, state, now)
-        if how:
-            seen = replace(seen, summary=how, next_command=None)
-            return replace(incident, verification=seen).closed(Outcome.OVERTAKEN)
+    incident, seen, earned, overtaken = read_merged_change(estate, store, incident, seen, now)
+    if overtaken:
+        seen = replace(seen, summary=overtaken, next_command=None)
+        return replace(incident, verification=seen).closed(Outcome.OVERTAKEN)
     incident = replace(incident, verification=seen)
     if (earned or incident.outcome) in _ASKS_FOR_THE_CHANGE and (
         fact := mark_against(context.fleet.ledger, estate, incident, expected_in_git(incident))
