@@ -8,6 +8,7 @@ way.
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 from warden.comparison.objects import compare
@@ -73,9 +74,10 @@ def mark_against(
     deltas: Sequence[Delta],
     cause: Callable[[], str] | None = None,
 ) -> LateFact | None:
+    fetch_once = cache(lambda: estate.gitops.repository.head())
     for fact in marked(ledger):
         if fact.commit and estate.name in fact.estates:
-            estate.gitops.repository.head()  # fetches, since the commit may be newer than the diagnosis
+            fetch_once()  # the commit may be newer than the diagnosis
         branch = fact.branch if estate.name in fact.estates else None
         is_again = cause and branch and branch.startswith(f"{BRANCH_PREFIX}{cause()}")
         if is_again or brought_in(fact, estate, incident, deltas):
