@@ -279,24 +279,33 @@ class Repository:
                 f"GIT_CONFIG_VALUE_{index}": f"Authorization: {header}",
             }
         seconds = _FETCH_SECONDS if remote else _LOCAL_SECONDS
-        try:
-            done = subprocess.run(
-                ["git", *args],
-                cwd=self._folder if self._folder.is_dir() else None,
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=seconds,
-            )
-        except FileNotFoundError as error:
-            raise MissingProgram("git is not on PATH. Install it.") from error
-        except subprocess.TimeoutExpired:
-            raise RepositoryError(f"git {args[0]} took over {seconds} s on {self.name}. Check it.") from None
+        folder = self._folder if self._folder.is_dir() else None
+        too_slow = f"git {args[0]} took over {seconds} s on {self.name}. Check it."
+        done = run_git(args, environment, seconds, too_slow, cwd=folder)
         if done.returncode and done.returncode not in accept:
             cause = redact_text(done.stderr.decode(errors="replace").strip().partition("\n")[0])
             remedy = "--branch" if "couldn't find remote ref" in cause else "its address and access"
             raise RepositoryError(f"Can't read {self.name}: {cause.rstrip('.')}. Check {remedy}.{lack}")
         return done.stdout.decode(errors="surrogateescape")
+
+
+def run_git(
+    args: Sequence[str], environment: Mapping[str, str], seconds: int, too_slow: str, cwd: Path | None = None
+) -> subprocess.CompletedProcess[bytes]:
+    """Leaves the exit status to the caller. `too_slow` is the error's text if the deadline passes."""
+    try:
+        return subprocess.run(
+            ["git", *args],
+            cwd=cwd,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=seconds,
+        )
+    except FileNotFoundError as error:
+        raise MissingProgram("git is not on PATH. Install it.") from error
+    except subprocess.TimeoutExpired:
+        raise RepositoryError(too_slow) from None
 
 
 def _time(seconds: str) -> datetime:

@@ -1,11 +1,10 @@
 """The few git commands that concern a person's checkout, and not its commits."""
 
 import os
-import subprocess
 from pathlib import Path
 
-from warden.domain.errors import MissingProgram, RepositoryError
-from warden.gitops.git.repository import git_environment
+from warden.domain.errors import RepositoryError
+from warden.gitops.git.repository import git_environment, run_git
 from warden.redaction import redact_text
 
 _SECONDS = 60
@@ -13,18 +12,12 @@ _SECONDS = 60
 
 def git(folder: Path, *arguments: str, accept: tuple[int, ...] = ()) -> str:
     """An exit status in `accept` means that there is no answer."""
-    try:
-        done = subprocess.run(
-            ["git", "-C", folder, "-c", "core.fsmonitor=false", *arguments],
-            env=git_environment(remote=True),  # a partial clone's `status`, or a person's hook, may fetch
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_SECONDS,
-        )
-    except FileNotFoundError as error:
-        raise MissingProgram("git is not on PATH. Install it.") from error
-    except subprocess.TimeoutExpired:
-        raise RepositoryError(f"git {arguments[0]} took over {_SECONDS} s. Check {folder}.") from None
+    done = run_git(
+        ["-C", str(folder), "-c", "core.fsmonitor=false", *arguments],
+        git_environment(remote=True),  # a partial clone's `status`, or a person's hook, may fetch
+        _SECONDS,
+        f"git {arguments[0]} took over {_SECONDS} s. Check {folder}.",
+    )
     if done.returncode in accept:
         return ""
     if done.returncode:
